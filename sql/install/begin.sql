@@ -1,0 +1,22 @@
+-- Each statement must see what a concurrent migration committed while this one waited.
+set transaction isolation level read committed;
+set local client_min_messages = warning;
+set local search_path = pg_catalog, pg_temp;
+
+-- One migration at a time. The key spells "slot".
+do $$ begin perform pg_advisory_xact_lock(x'736c6f74'::int, 0); end $$;
+
+-- Live traffic queues behind a migration that waits for a table, so it soon backs off instead.
+set local lock_timeout = '500ms';
+
+-- Looked up first, because "create schema if not exists" needs a privilege that the schema's owner may lack.
+do $$ begin
+    if to_regnamespace('slotwise') is null then
+        create schema slotwise;
+    end if;
+end $$;
+
+create table if not exists slotwise.migration (
+    version int primary key,
+    applied_at timestamptz not null default now()
+);

@@ -1,0 +1,94 @@
+//! What can go wrong, sorted by what the caller should do about it.
+
+use std::{io, time::Duration};
+
+/// The result of a slotwise call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failed call. Its text is one line that gives the cause and, where there is one, the remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument was refused, and nothing was stored.
+    #[error("{0}")]
+    InvalidArgument(String),
+
+    /// A limit was passed, and nothing was stored.
+    #[error("{0}")]
+    LimitExceeded(String),
+
+    /// No such job, worker or daemon exists.
+    #[error("{0}")]
+    NotFound(String),
+
+    /// The database role lacks the access level that the call needs.
+    #[error("{0}; give this role access with slotwise.grant_access")]
+    PermissionDenied(String),
+
+    /// The database has no slotwise schema, or an older one than this release needs.
+    #[error("the slotwise schema in this database is missing or out of date; run `slotwise migrate`")]
+    NotMigrated,
+
+    /// A later release has migrated the database.
+    #[error("the database has schema version {found}, but this slotwise knows up to {known}; upgrade slotwise")]
+    #[non_exhaustive]
+    SchemaTooNew {
+        /// The version in the database.
+        found: i32,
+        /// The latest version that this release knows.
+        known: i32,
+    },
+
+    /// No connection could be made, or it broke. A call that was under way may or may not have committed.
+    #[error("cannot reach the database: {0}; check the database URL and that Postgres is running")]
+    Unreachable(sqlx::Error),
+
+    /// Postgres refused the call for a reason of its own.
+    #[error("{0}")]
+    Database(sqlx::Error),
+}
+
+impl Error {
+    /// Whether the same call may succeed later with nothing changed: an outage, a failover or a conflict.
+    pub fn is_transient(&self) -> bool {
+        // Connection, read-only standby, rollback, resources, lock time-out, and operator intervention.
+        const PASSING: [&str; 7] = ["08", "25006", "25P03", "40", "53", "55P03", "57"];
+        match self {
+            Self::Unreachable(_) => true,
+            _ => self.sqlstate().is_some_and(|code| PASSING.iter().any(|prefix| code.starts_with(prefix))),
+        }
+    }
+
+    pub(crate) fn sqlstate(&self) -> Option<String> {
+        match self {
+            Self::Database(sqlx::Error::Database(error)) => error.code().map(Into::into),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn no_answer(waited: Duration) -> Self {
+        let message = format!("no answer within {}", humantime::format_duration(waited));
+        Self::Unreachable(io::Error::new(io::ErrorKind::TimedOut, message).into())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolTimedOut, Protocol, Tls};
+        let refusal = match &error {
+            Database(refusal) => refusal,
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut => return Self::Unreachable(error),
+            _ => return Self::Database(error),
+        };
+        let message = refusal.message().to_owned();
+        match refusal.code().as_deref() {
+            // All of class 22, so that text which Postgres cannot store counts as a bad argument too.
+            Some(code) if code.starts_with("22") => Self::InvalidArgument(message),
+            Some("54000" | "54001") => Self::LimitExceeded(message),
+            Some("P0002") => Self::NotFound(message),
+            Some("42501") => Self::PermissionDenied(message),
+            Some("3F000" | "42883" | "42P01") if message.contains("slotwise") => Self::NotMigrated,
+            _ => Self::Database(error),
+        }
+    }
+}

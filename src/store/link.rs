@@ -1,0 +1,68 @@
+//! A connection of a long-running process, replaced whenever it fails.
+
+use std::time::Duration;
+
+use sqlx::{PgConnection, PgPool};
+
+use super::{
+    connect::{open, options_of, within},
+    statement::{Query, Row, Statements, only},
+};
+use crate::{Error, Result};
+
+const FIRST_TIME_LIMIT: Duration = Duration::from_secs(4);
+const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// Takes only its settings from the application's pool, so that neither can starve the other.
+pub(crate) struct Link {
+    pool: PgPool,
+    statements: Statements,
+    connection: Option<PgConnection>,
+    time_limit: Duration,
+    shortest_time_limit: Duration,
+}
+
+impl Link {
+    pub(crate) fn new(pool: &PgPool, statements: Statements) -> Self {
+        let (time_limit, shortest_time_limit) = (FIRST_TIME_LIMIT, FIRST_TIME_LIMIT);
+        Self { pool: pool.clone(), statements, connection: None, time_limit, shortest_time_limit }
+    }
+
+    /// How long a call may take before its connection counts as dead.
+    pub(crate) fn set_time_limit(&mut self, limit: Duration) {
+        (self.time_limit, self.shortest_time_limit) = (limit, limit);
+    }
+
+    /// Runs `query` as a transaction of its own. After a transient error it may or may not have committed.
+    pub(crate) async fn fetch<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
+        // Taken out, so that a failed or abandoned call closes it: it may be dead, or lead to a demoted server.
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => open(&options_of(&self.pool)).await?,
+        };
+        let started = tokio::time::Instant::now();
+        let rows = within(self.time_limit, self.statements.fetch(&mut connection, query)).await;
+        self.adapt_time_limit(started.elapsed(), rows.is_ok());
+        if matches!(rows, Ok(_) | Err(Error::InvalidArgument(_) | Error::LimitExceeded(_) | Error::NotFound(_))) {
+            self.connection = Some(connection);
+        }
+        rows
+    }
+
+    pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<T> {
+        only(self.fetch(query).await?)
+    }
+
+    pub(crate) async fn execute(&mut self, query: Query) -> Result<()> {
+        self.fetch::<()>(query).await.map(drop)
+    }
+
+    /// A call that is merely slow gets longer each time, and quick calls win the short limit back by degrees.
+    fn adapt_time_limit(&mut self, took: Duration, succeeded: bool) {
+        if took >= self.time_limit {
+            self.time_limit = (self.time_limit * 2).min(LONGEST_TIME_LIMIT);
+        } else if succeeded && took < self.time_limit / 4 {
+            self.time_limit = self.time_limit.mul_f32(0.95).max(self.shortest_time_limit);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Waits for notifications on one channel. They only shorten a wait: callers poll as well.
+
+use std::time::Duration;
+
+use sqlx::{
+    PgPool,
+    postgres::{PgListener, PgPoolOptions},
+};
+use tokio::time::Instant;
+
+use super::{
+    connect::{CONNECT_TIMEOUT, options_of, within},
+    statement::{Query, Row, only},
+};
+use crate::Result;
+
+/// A listener hears nothing from a dead connection, so a quiet one is tested this often.
+const PROBE_AFTER: Duration = Duration::from_secs(5);
+const RECONNECT_AFTER: Duration = Duration::from_millis(500);
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Listener {
+    pool: PgPool,
+    channel: String,
+    connection: Option<PgListener>,
+    heard_at: Instant,
+    reconnect_at: Instant,
+}
+
+/// Why a wait ended.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Wake {
+    /// The payloads of the notifications that had arrived.
+    Notified(Vec<String>),
+    /// The connection was lost or is new, so notifications may have been missed.
+    Gap,
+    TimedOut,
+}
+
+impl Listener {
+    pub(crate) fn new(pool: &PgPool, channel: String) -> Self {
+        let now = Instant::now();
+        Self { pool: pool.clone(), channel, connection: None, heard_at: now, reconnect_at: now }
+    }
+
+    /// Safe to drop at any point.
+    pub(crate) async fn wait(&mut self, longest: Duration) -> Wake {
+        self.try_wait(longest).await.unwrap_or_else(|error| {
+            tracing::debug!(%error, "not listening; polling meanwhile");
+            self.connection = None;
+            Wake::Gap
+        })
+    }
+
+    async fn try_wait(&mut self, longest: Duration) -> Result<Wake> {
+        if self.heard_at.elapsed() >= PROBE_AFTER {
+            self.fetch_one::<()>(query!("ping")).await?;
+        }
+        let Some(connection) = &mut self.connection else {
+            return self.reconnect(longest).await;
+        };
+        let Ok(received) = tokio::time::timeout(longest, connection.try_recv()).await else {
+            return Ok(Wake::TimedOut);
+        };
+        let first = received?.ok_or(sqlx::Error::PoolClosed)?;
+        let all = std::iter::once(first).chain(std::iter::from_fn(|| connection.next_buffered()));
+        self.heard_at = Instant::now();
+        Ok(Wake::Notified(all.map(|notification| notification.payload().to_owned()).collect()))
+    }
+
+    async fn reconnect(&mut self, longest: Duration) -> Result<Wake> {
+        if Instant::now() < self.reconnect_at {
+            tokio::time::sleep_until(self.reconnect_at.min(Instant::now() + longest)).await;
+            return Ok(Wake::TimedOut);
+        }
+        self.reconnect_at = Instant::now() + RECONNECT_AFTER;
+        // Never reused, because the session may hold an advisory lock.
+        let single = PgPoolOptions::new().max_connections(1).after_release(|_, _| Box::pin(async { Ok(false) }));
+        let single = single.acquire_timeout(CONNECT_TIMEOUT).connect_lazy_with(options_of(&self.pool));
+        let listen = async {
+            let mut connection = PgListener::connect_with(&single).await?;
+            connection.eager_reconnect(false);
+            connection.listen(&self.channel).await?;
+            Ok(connection)
+        };
+        self.connection = Some(within(TIME_LIMIT, listen).await?);
+        self.heard_at = Instant::now();
+        Ok(Wake::Gap)
+    }
+
+    /// Runs `query` in the listening session, if there is one.
+    pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<Option<T>> {
+        let Some(mut connection) = self.connection.take() else { return Ok(None) };
+        let rows = within(TIME_LIMIT, async { Ok(query.fetch_all(&mut connection).await?) }).await?;
+        (self.connection, self.heard_at) = (Some(connection), Instant::now());
+        Ok(Some(T::from_row(&only(rows)?)?))
+    }
+}

@@ -1,0 +1,14 @@
+//! The only module that runs SQL.
+
+/// The query in `sql/queries/<name>.sql`, ready for `bind`.
+macro_rules! query {
+    ($name:literal) => {
+        sqlx::query(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/queries/", $name, ".sql")))
+    };
+}
+
+pub(crate) mod connect;
+pub(crate) mod link;
+pub(crate) mod listener;
+pub(crate) mod migrate;
+pub(crate) mod statement;
