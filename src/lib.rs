@@ -1,5 +1,8 @@
 //! A job scheduler that lives in Postgres.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod ids;
 mod store;

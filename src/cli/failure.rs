@@ -1,0 +1,57 @@
+//! A failure as one line on standard error, and an exit code.
+
+use std::{
+    io::{self, Write, stderr},
+    process::ExitCode,
+};
+
+use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
+
+const USAGE_ERROR: u8 = 2;
+
+pub(super) fn report(error: &anyhow::Error) -> ExitCode {
+    // The reader has seen enough, as in `slotwise jobs | head`.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    print(&format!("{error:#}"));
+    ExitCode::FAILURE
+}
+
+pub(super) fn report_usage(error: &clap::Error) -> ExitCode {
+    if matches!(error.kind(), DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand) {
+        error.exit();
+    }
+    let rendered = error.to_string();
+    let cause_and_tips: Vec<String> = rendered
+        .trim_start_matches("error: ")
+        .split("\n\n")
+        .take_while(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more information"))
+        .map(|paragraph| paragraph.split_whitespace().map(without_password).collect::<Vec<_>>().join(" "))
+        .collect();
+    print(&format!("{}; see --help", cause_and_tips.join("; ")));
+    ExitCode::from(USAGE_ERROR)
+}
+
+/// clap quotes a misplaced argument, which may be the database URL.
+fn without_password(word: &str) -> &str {
+    if word.contains("postgres://") || word.contains("postgresql://") { "<database URL>" } else { word }
+}
+
+fn print(message: &str) {
+    // With standard error closed, the exit code is all that can be said.
+    let _ = writeln!(stderr(), "error: {}", harmless(message));
+}
+
+/// `text` with its control characters escaped, so that it stays on one line and cannot drive the terminal.
+pub(super) fn harmless(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}

@@ -1,0 +1,73 @@
+//! The command line: a module for each subcommand, with its arguments and a `run`.
+//!
+//! Results go to standard output through `writeln!(stdout(), ..)?`, since `println!` panics on a closed pipe.
+
+mod completions;
+mod context;
+mod failure;
+mod logging;
+mod migrate;
+mod signals;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::{context::Context, logging::Logging};
+
+const EXAMPLES: &str = "\
+Examples:
+  slotwise demo                                  Watch jobs being placed on a mixed fleet
+  slotwise dev                                   Start a private Postgres and a scheduler
+  slotwise migrate                               Install the schema in $DATABASE_URL
+  slotwise scheduler                             Run a scheduler replica
+  slotwise worker --kind resize -- ./resize.sh   Run a command for each job
+  slotwise enqueue resize '{\"image\": 7}' --wait  Enqueue a job and wait for its result";
+
+/// A job scheduler that lives in Postgres
+#[derive(Parser)]
+#[command(name = "slotwise", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// The database, as postgres://user:password@host/database
+    #[arg(long, global = true, value_name = "URL", help_heading = "Global options")]
+    #[arg(env = "DATABASE_URL", hide_env_values = true)]
+    database_url: Option<String>,
+
+    #[command(flatten)]
+    logging: Logging,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Migrate(migrate::Migrate),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> anyhow::Result<()> {
+        match self {
+            Self::Migrate(command) => command.run(context).await,
+            Self::Completions(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => run(cli).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS),
+        Err(error) => failure::report_usage(&error),
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    cli.logging.start()?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(cli.command.run(&Context::new(cli.database_url)));
+    // A blocked read of standard input or a slow name look-up must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    outcome
+}

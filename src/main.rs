@@ -1,0 +1,5 @@
+//! The `slotwise` command.
+
+fn main() -> std::process::ExitCode {
+    slotwise::cli::main()
+}
