@@ -5,10 +5,12 @@
 pub mod cli;
 mod error;
 mod ids;
+mod job;
 mod store;
 
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};
+pub use job::{Job, LabelValue, NewJob, Quantity, Sticky, UniqueUntil};
 pub use store::{
     connect::connect,
     migrate::{migrate, migration_script},

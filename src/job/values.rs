@@ -1,0 +1,44 @@
+//! Values that may be written as numbers or as text. The database checks them.
+
+use serde::Serialize;
+use serde_json::{Number, Value};
+
+/// An amount of a resource: a number, or a Kubernetes quantity such as `"500m"` or `"4Gi"`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Quantity(Value);
+
+/// The value of a worker's label: text, a number or a boolean.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct LabelValue(Value);
+
+macro_rules! from_text_and_numbers {
+    ($name:ident) => {
+        from_text_and_numbers!($name: &str, String, u8, u16, u32, u64, usize, i32, i64);
+
+        impl From<&String> for $name {
+            fn from(text: &String) -> Self {
+                text.as_str().into()
+            }
+        }
+
+        impl From<f64> for $name {
+            fn from(number: f64) -> Self {
+                // JSON has no NaN or infinity. As text they can be named in an error.
+                Self(Number::from_f64(number).map_or_else(|| number.to_string().into(), Value::Number))
+            }
+        }
+    };
+    ($name:ident: $($source:ty),*) => {$(
+        impl From<$source> for $name {
+            fn from(value: $source) -> Self {
+                Self(value.into())
+            }
+        }
+    )*};
+}
+
+from_text_and_numbers!(Quantity);
+from_text_and_numbers!(LabelValue);
+from_text_and_numbers!(LabelValue: bool);
