@@ -6,11 +6,15 @@ pub mod cli;
 mod error;
 mod ids;
 mod job;
+#[cfg(feature = "local-postgres")]
+mod local_postgres;
 mod store;
 
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};
 pub use job::{Job, LabelValue, NewJob, Quantity, Sticky, UniqueUntil};
+#[cfg(feature = "local-postgres")]
+pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
 pub use store::{
     connect::connect,
     migrate::{migrate, migration_script},

@@ -1,0 +1,110 @@
+//! Configures and starts a server.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Seek},
+    net::{Ipv4Addr, TcpListener},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use uuid::Uuid;
+
+use super::{LocalPostgres, account::Account, directories::Directories, programs};
+
+const SUPERVISE: &str = include_str!("supervise.sh");
+
+/// Only names the socket file when the server is not on loopback.
+const DEFAULT_PORT: u16 = 5432;
+
+/// The choices for a [`LocalPostgres`].
+#[derive(Debug, Default)]
+#[must_use]
+pub struct LocalPostgresBuilder {
+    kept: Option<PathBuf>,
+    loopback: bool,
+    settings: Vec<(String, String)>,
+}
+
+impl LocalPostgresBuilder {
+    /// Keeps the data and the log in `directory`, which one server can use at a time.
+    pub fn keep_in(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.kept = Some(directory.into());
+        self
+    }
+
+    /// Listens on a free port of 127.0.0.1 as well, behind a random password. The URL then has both.
+    pub fn loopback(mut self) -> Self {
+        self.loopback = true;
+        self
+    }
+
+    /// Sets a parameter, as in `postgresql.conf`.
+    pub fn setting(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.settings.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Starts the server, and blocks until it takes connections: about a second.
+    pub fn start(self) -> io::Result<LocalPostgres> {
+        let account = Account::choose()?;
+        let programs = programs::find(&account)?;
+        let (directories, log) = Directories::prepare(self.kept.as_deref(), &account)?;
+        let port = if self.loopback { free_port()? } else { DEFAULT_PORT };
+
+        let (ready, announce) = io::pipe()?;
+        let supervisor = account
+            .command("/bin/sh")
+            .args(["-c", SUPERVISE, "slotwise-postgres"])
+            .args([&programs, &directories.home, directories.scratch.path()])
+            .env("PGDATA", directories.data())
+            .env("SETTINGS", self.configuration(directories.socket(), port))
+            .env("NEW_PASSWORD", Uuid::new_v4().simple().to_string())
+            // Out of the terminal's reach: on Ctrl-C the owner may still have work to save.
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(announce)
+            .stderr(log.try_clone()?)
+            .spawn()?;
+        let mut server = LocalPostgres { supervisor, account, programs, directories, port, password: None };
+
+        let Some(password) = BufReader::new(ready).lines().next().transpose()? else {
+            return Err(io::Error::other(format!("Postgres did not start: {}", complaints(log)?)));
+        };
+        server.password = self.loopback.then_some(password);
+        Ok(server)
+    }
+
+    fn configuration(&self, socket_directory: &Path, port: u16) -> String {
+        let line = |name: &str, value: &str| {
+            format!("{name} = '{}'\n", value.replace('\\', r"\\").replace('\'', "''").replace('\n', r"\n"))
+        };
+        let own = [
+            line("listen_addresses", if self.loopback { "127.0.0.1" } else { "" }),
+            line("port", &port.to_string()),
+            line("unix_socket_directories", &format!("\"{}\"", socket_directory.display())),
+            // Some packages turn the collector on, which would hide why a start failed.
+            line("logging_collector", "off"),
+            line("log_line_prefix", "%m [%p] %d "),
+        ];
+        own.into_iter().chain(self.settings.iter().map(|(name, value)| line(name, value))).collect()
+    }
+}
+
+/// Below the range of outgoing connections, one of which could take the port before Postgres binds it.
+fn free_port() -> io::Result<u16> {
+    (0..100)
+        .map(|_| fastrand::u16(20_000..32_000))
+        .find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
+        .ok_or_else(|| io::Error::new(io::ErrorKind::AddrInUse, "found no free port on 127.0.0.1"))
+}
+
+/// The start of the log, on one line.
+fn complaints(mut log: File) -> io::Result<String> {
+    log.rewind()?;
+    let log = io::read_to_string(log)?;
+    let messages = log.lines().take_while(|line| !line.starts_with("pg_ctl: could not start")).take(8);
+    let messages = messages.map(|line| line.split_once(":  ").map_or(line, |(_, message)| message));
+    Ok(messages.collect::<Vec<_>>().join("; "))
+}

@@ -1,0 +1,97 @@
+//! One test's database.
+
+use std::{ops::Deref, process::Stdio, thread};
+
+use sqlx::PgPool;
+
+use super::{Finished, KIND, Process, Program, Server, Sql, SqlWorker, Value, json, merged, slotwise};
+
+/// Has all the methods of [`Sql`], each of which commits by itself.
+pub struct Db {
+    pub server: Server,
+    pub name: String,
+    pub url: String,
+    pub pool: PgPool,
+    sql: Sql,
+}
+
+impl Db {
+    /// A migrated database on the shared server.
+    pub async fn new() -> Self {
+        Server::shared().db().await
+    }
+
+    /// A database on the shared server that has not been migrated.
+    pub async fn empty() -> Self {
+        Server::shared().empty_db().await
+    }
+
+    pub(super) async fn open(server: Server, name: String) -> Self {
+        let url = server.postgres.url_of(&name);
+        let pool = slotwise::connect(&url).await.unwrap();
+        Self { sql: Sql::Pool(pool.clone()), server, name, url, pool }
+    }
+
+    /// A connection of its own, for `set role` and the like.
+    pub async fn connect(&self) -> Sql {
+        Sql::connect(&self.url).await
+    }
+
+    /// A transaction that stays open until `commit` or `rollback`.
+    pub async fn begin(&self) -> Sql {
+        let connection = self.connect().await;
+        connection.execute("begin").await;
+        connection
+    }
+
+    /// Makes a role that can log in and do nothing else. Returns its name, and this database's URL as that role.
+    pub async fn role(&self, purpose: &str) -> (String, String) {
+        let role = format!("{}_{purpose}", self.name);
+        self.execute(format!("create role {role} login password 'secret'")).await;
+        let (_, address) = self.url.split_once('@').unwrap();
+        let url = format!("postgres://{role}:secret@{address}");
+        (role, url)
+    }
+
+    /// Registers a worker with these arguments of `register_worker`. It heartbeats until told to go silent.
+    pub async fn worker(&self, name: &str, arguments: Value) -> SqlWorker {
+        SqlWorker::register(self.sql.clone(), merged(json!({"name": name, "kinds": [KIND]}), arguments)).await
+    }
+
+    /// The binary, with this database in `DATABASE_URL`.
+    pub fn slotwise(&self, arguments: &[&str]) -> Program {
+        slotwise(arguments).env("DATABASE_URL", &self.url)
+    }
+
+    /// Runs the binary, and expects it to succeed.
+    pub async fn run(&self, arguments: &[&str]) -> Finished {
+        self.slotwise(arguments).succeeds().await
+    }
+
+    /// Starts the binary, which is killed when the result is dropped.
+    pub fn spawn(&self, arguments: &[&str]) -> Process {
+        self.slotwise(arguments).spawn()
+    }
+
+    /// Runs every sweep and round until nothing more changes.
+    pub async fn round(&self) {
+        self.run(&["scheduler", "--once"]).await;
+    }
+}
+
+impl Deref for Db {
+    type Target = Sql;
+
+    fn deref(&self) -> &Sql {
+        &self.sql
+    }
+}
+
+impl Drop for Db {
+    /// Frees the disk space in the background. What this misses goes with the server.
+    fn drop(&mut self) {
+        let mut dropdb = self.server.postgres.command("dropdb");
+        dropdb.args(["--force", &self.name]).stdout(Stdio::null()).stderr(Stdio::null());
+        thread::spawn(move || dropdb.status());
+    }
+}

@@ -1,0 +1,42 @@
+//! Helpers for tests. They panic on anything unexpected, so that a test reads as its steps:
+//!
+//! ```text
+//! let db = Db::new().await;
+//! let worker = db.worker("gpu-1", json!({"labels": {"vram": 80}})).await;
+//! let id = db.enqueue(json!({"requires": "vram>=40"})).await;
+//! db.round().await;
+//! assert_eq!(worker.complete_all().await, [id]);
+//! ```
+
+mod db;
+mod process;
+mod server;
+mod sql;
+mod wait;
+mod worker;
+
+use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+
+pub use db::Db;
+pub use nix::sys::signal::Signal;
+pub use process::{Finished, Process, Program, slotwise};
+pub use serde_json::{Value, json};
+pub use server::Server;
+pub use sql::{Refusal, Sql};
+pub use wait::{PATIENCE, eventually, eventually_eq, soon};
+pub use worker::SqlWorker;
+
+/// The kind of jobs and workers in tests that name none.
+pub const KIND: &str = "task";
+
+/// The object `defaults`, with the keys of `overrides` laid over it.
+pub fn merged(mut defaults: Value, overrides: Value) -> Value {
+    let Value::Object(overrides) = overrides else { panic!("{overrides} is not an object") };
+    defaults.as_object_mut().expect("an object").extend(overrides);
+    defaults
+}
+
+/// A temporary directory that Postgres can enter, also when the tests run as root.
+pub fn open_directory() -> tempfile::TempDir {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap()
+}

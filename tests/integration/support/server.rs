@@ -1,0 +1,95 @@
+//! Postgres servers: one that the tests share, and others for tests that break theirs.
+
+use std::{
+    process::Stdio,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
+};
+
+use slotwise::{LocalPostgres, LocalPostgresBuilder};
+use tokio::task::spawn_blocking;
+
+use super::{Db, Program};
+
+const MIGRATED: &str = "migrated";
+
+/// Never dropped: the server stops when the test process ends.
+static SHARED: LazyLock<Server> =
+    LazyLock::new(|| Server::start(LocalPostgres::builder().setting("max_connections", 1000)));
+
+#[derive(Clone)]
+pub struct Server {
+    pub postgres: Arc<LocalPostgres>,
+}
+
+impl Server {
+    pub fn shared() -> &'static Self {
+        &SHARED
+    }
+
+    /// A server on loopback, with a password, that is one test's alone.
+    pub async fn dedicated() -> Self {
+        Self::dedicated_with(LocalPostgres::builder()).await
+    }
+
+    pub async fn dedicated_with(settings: LocalPostgresBuilder) -> Self {
+        spawn_blocking(|| Self::start(settings.loopback())).await.unwrap()
+    }
+
+    fn start(settings: LocalPostgresBuilder) -> Self {
+        let postgres = settings.start().unwrap_or_else(|error| panic!("{error}"));
+        assert!(postgres.command("createdb").arg(MIGRATED).status().unwrap().success());
+        let migration = std::process::Command::new(env!("CARGO_BIN_EXE_slotwise"))
+            .args(["migrate", "--database-url", &postgres.url_of(MIGRATED)])
+            .output()
+            .unwrap();
+        assert!(migration.status.success(), "{}", String::from_utf8_lossy(&migration.stderr));
+        Self { postgres: Arc::new(postgres) }
+    }
+
+    /// A new database with the schema installed.
+    pub async fn db(&self) -> Db {
+        self.copy_of(MIGRATED).await
+    }
+
+    /// A new database with nothing in it.
+    pub async fn empty_db(&self) -> Db {
+        self.copy_of("template0").await
+    }
+
+    async fn copy_of(&self, template: &str) -> Db {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let name = format!("test_{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        self.program("createdb").args(["--template", template, &name]).succeeds().await;
+        Db::open(self.clone(), name).await
+    }
+
+    /// `psql`, `pg_dump` and the like, aimed at this server.
+    pub fn program(&self, name: &str) -> Program {
+        Program::from(self.postgres.command(name))
+    }
+
+    /// Ends every server process with no checkpoint, so that the next start has to recover.
+    pub async fn crash(&self) {
+        self.control(&["stop", "--mode", "immediate"]).await;
+    }
+
+    pub async fn stop(&self) {
+        self.control(&["stop", "--mode", "fast"]).await;
+    }
+
+    /// Starts the server after `crash` or `stop`, at the same address.
+    pub async fn start_again(&self) {
+        self.control(&["start"]).await;
+    }
+
+    async fn control(&self, arguments: &[&str]) {
+        assert!(self.postgres.url().contains("127.0.0.1"), "other tests need this server; use Server::dedicated");
+        // Not captured: a server that is started would hold the pipes open.
+        let mut pg_ctl = tokio::process::Command::from(self.postgres.command("pg_ctl"));
+        let status = pg_ctl.args(arguments).stdout(Stdio::null()).status().await.unwrap();
+        assert!(status.success(), "pg_ctl {arguments:?} failed");
+    }
+}
