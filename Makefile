@@ -1,0 +1,23 @@
+# Debian keeps pgbouncer in /usr/sbin, which only root has on its path.
+export PATH := $(PATH):/usr/sbin
+
+SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
+
+.PHONY: demo test lint
+
+# Shows jobs being placed on a mixed fleet, on a private Postgres.
+demo:
+	@scripts/install.sh demo
+	cargo run --locked -- demo
+
+test:
+	@scripts/install.sh test
+	cargo test --locked --all-features --no-fail-fast
+
+lint:
+	@scripts/install.sh lint
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo clippy --locked --no-default-features -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --all-features --no-deps
+	shellcheck $(SHELL_SCRIPTS)

@@ -1,0 +1,66 @@
+#!/bin/sh
+# Installs the programs that a make target needs and this machine lacks, or says how to.
+set -eu
+
+# A line for each: `check || want DEBIAN_PACKAGE FEDORA_PACKAGE HOMEBREW_FORMULA`.
+needs_of_demo() {
+    has_postgres || want postgresql postgresql-server postgresql@17
+}
+
+needs_of_test() {
+    needs_of_demo
+    has pgbouncer || want pgbouncer pgbouncer pgbouncer
+}
+
+needs_of_lint() {
+    has shellcheck || want shellcheck ShellCheck shellcheck
+    cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+    cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+}
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+# Looks where src/local_postgres/programs.rs does.
+has_postgres() {
+    for server in "${PG_BIN:-/nowhere}/postgres" "$(command -v postgres)" /usr/lib/postgresql/*/bin/postgres \
+        /usr/pgsql-*/bin/postgres /usr/lib/postgresql*/bin/postgres \
+        /opt/homebrew/opt/postgresql@*/bin/postgres /usr/local/opt/postgresql@*/bin/postgres; do
+        if [ -x "$server" ]; then return 0; fi
+    done
+    return 1
+}
+
+debian='' fedora='' homebrew=''
+want() {
+    debian="$debian $1" fedora="$fedora $2" homebrew="$homebrew $3"
+}
+
+fail() {
+    echo "error: $1" >&2
+    exit 1
+}
+
+install_wanted() {
+    if [ "$(id -u)" = 0 ]; then sudo=''; else sudo='sudo '; fi
+    if has apt-get; then
+        install="${sudo}apt-get update -qq; ${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -qqy$debian"
+    elif has dnf; then
+        install="${sudo}dnf install -y$fedora"
+    elif has brew; then
+        install="brew install$homebrew"
+    else
+        fail "found none of apt-get, dnf and brew; install these with your package manager:$debian"
+    fi
+    echo "Installing what is missing: $install" >&2
+    sh -c "$install" || fail "the installation failed; run this yourself, then try again: $install"
+}
+
+case "${1:-}" in
+demo) needs_of_demo ;;
+test) needs_of_test ;;
+lint) needs_of_lint ;;
+*) fail "usage: $0 demo|test|lint" ;;
+esac
+if [ -n "$debian" ]; then install_wanted; fi
