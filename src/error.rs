@@ -39,6 +39,18 @@ pub enum Error {
         known: i32,
     },
 
+    /// Another worker has registered under this worker's name.
+    #[error("another worker has registered as {0:?} and replaced this one; give each worker a name of its own")]
+    Replaced(String),
+
+    /// The worker no longer holds the assignment, so the handler's transaction must roll back.
+    #[error("this attempt no longer holds job {0}; roll back its transaction")]
+    AssignmentLost(crate::JobId),
+
+    /// The operating system refused something that a worker needs, such as a thread.
+    #[error("the operating system refused: {0}")]
+    System(io::Error),
+
     /// No connection could be made, or it broke. A call that was under way may or may not have committed.
     #[error("cannot reach the database: {0}; check the database URL and that Postgres is running")]
     Unreachable(sqlx::Error),
@@ -64,6 +76,10 @@ impl Error {
             Self::Database(sqlx::Error::Database(error)) => error.code().map(Into::into),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_lock_timeout(&self) -> bool {
+        self.sqlstate().is_some_and(|code| code == "55P03")
     }
 
     pub(crate) fn no_answer(waited: Duration) -> Self {

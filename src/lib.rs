@@ -9,6 +9,7 @@ mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
 mod store;
+mod worker;
 
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};
@@ -18,4 +19,7 @@ pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
 pub use store::{
     connect::connect,
     migrate::{migrate, migration_script},
+    worker::assignments::Peer,
 };
+pub use tokio_util::sync::CancellationToken;
+pub use worker::{Context, Worker, WorkerBuilder};

@@ -35,18 +35,33 @@ impl Link {
 
     /// Runs `query` as a transaction of its own. After a transient error it may or may not have committed.
     pub(crate) async fn fetch<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
-        // Taken out, so that a failed or abandoned call closes it: it may be dead, or lead to a demoted server.
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => open(&options_of(&self.pool)).await?,
-        };
+        let mut connection = self.take_connection().await?;
         let started = tokio::time::Instant::now();
         let rows = within(self.time_limit, self.statements.fetch(&mut connection, query)).await;
         self.adapt_time_limit(started.elapsed(), rows.is_ok());
-        if matches!(rows, Ok(_) | Err(Error::InvalidArgument(_) | Error::LimitExceeded(_) | Error::NotFound(_))) {
+        if rows.as_ref().err().is_none_or(is_about_the_call) {
             self.connection = Some(connection);
         }
         rows
+    }
+
+    /// Reads rows until one is `enough`. To stop early closes the connection, the one way to refuse the rest.
+    pub(crate) async fn read_until<T: Row>(&mut self, query: Query, enough: impl FnMut(&T) -> bool) -> Result<Vec<T>> {
+        let mut connection = self.take_connection().await?;
+        let started = tokio::time::Instant::now();
+        let read = within(self.time_limit, self.statements.read_until(&mut connection, query, enough)).await;
+        self.adapt_time_limit(started.elapsed(), read.is_ok());
+        let (rows, stopped_early) = read?;
+        self.connection = (!stopped_early).then_some(connection);
+        Ok(rows)
+    }
+
+    /// Taken out, so that a failed or abandoned call closes it: it may be dead, or lead to a demoted server.
+    async fn take_connection(&mut self) -> Result<PgConnection> {
+        match self.connection.take() {
+            Some(connection) => Ok(connection),
+            None => open(&options_of(&self.pool)).await,
+        }
     }
 
     pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<T> {
@@ -65,4 +80,9 @@ impl Link {
             self.time_limit = self.time_limit.mul_f32(0.95).max(self.shortest_time_limit);
         }
     }
+}
+
+/// Whether `error` leaves no doubt about the connection.
+fn is_about_the_call(error: &Error) -> bool {
+    matches!(error, Error::InvalidArgument(_) | Error::LimitExceeded(_) | Error::NotFound(_)) || error.is_lock_timeout()
 }

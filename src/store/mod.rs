@@ -12,3 +12,4 @@ pub(crate) mod link;
 pub(crate) mod listener;
 pub(crate) mod migrate;
 pub(crate) mod statement;
+pub(crate) mod worker;

@@ -1,7 +1,8 @@
 //! Runs one statement, in a way that a transaction-mode pooler can or cannot follow.
 
+use futures_util::TryStreamExt;
 use sqlx::{
-    Connection, FromRow, PgConnection, Postgres,
+    Connection, Executor, FromRow, PgConnection, Postgres,
     postgres::{PgArguments, PgRow},
 };
 
@@ -39,6 +40,30 @@ impl Statements {
             rows
         };
         Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
+    }
+
+    /// Reads rows until one is `enough`, and says whether one was. If so, the connection is left in mid-reply.
+    pub(crate) async fn read_until<T: Row>(
+        self,
+        connection: &mut PgConnection,
+        query: Query,
+        mut enough: impl FnMut(&T) -> bool,
+    ) -> Result<(Vec<T>, bool)> {
+        if self == Self::PoolerSafe {
+            connection.execute("begin").await?;
+        }
+        let mut rows = Vec::new();
+        let mut reply = query.persistent(self == Self::Prepared).fetch(&mut *connection);
+        while let Some(row) = reply.try_next().await? {
+            if enough(rows.push_mut(T::from_row(&row)?)) {
+                return Ok((rows, true));
+            }
+        }
+        drop(reply);
+        if self == Self::PoolerSafe {
+            connection.execute("commit").await?;
+        }
+        Ok((rows, false))
     }
 }
 

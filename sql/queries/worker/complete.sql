@@ -1,0 +1,1 @@
+select slotwise.complete($1, $2, $3::text::jsonb);

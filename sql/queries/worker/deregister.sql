@@ -1,0 +1,1 @@
+select slotwise.deregister_worker($1);

@@ -1,0 +1,5 @@
+//! The worker's side of the SQL protocol.
+
+pub(crate) mod assignments;
+pub(crate) mod registration;
+pub(crate) mod reports;

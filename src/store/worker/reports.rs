@@ -1,0 +1,51 @@
+//! Ends assignments.
+
+use std::time::Duration;
+
+use sqlx::PgConnection;
+
+use crate::{
+    AssignmentId, Result, WorkerId,
+    store::{
+        link::Link,
+        statement::{Statements, only},
+    },
+};
+
+/// The SQL function that a report calls, with the arguments that a whole batch shares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Complete,
+    Fail { retry: bool },
+    Release { delay: Duration, backpressure: bool },
+}
+
+/// Reports a batch, and counts those accepted. `texts` are its results as JSON, or its errors.
+pub(crate) async fn report(
+    link: &mut Link,
+    worker: WorkerId,
+    verb: Verb,
+    assignments: &[AssignmentId],
+    texts: Option<Vec<Option<&str>>>,
+) -> Result<i64> {
+    let query = match verb {
+        Verb::Complete => query!("worker/complete_many").bind(worker).bind(assignments).bind(texts),
+        Verb::Fail { retry } => query!("worker/fail_many").bind(worker).bind(assignments).bind(texts).bind(retry),
+        Verb::Release { delay, backpressure } => {
+            query!("worker/release_many").bind(worker).bind(assignments).bind(delay.as_secs_f64()).bind(backpressure)
+        }
+    };
+    link.fetch_one(query).await.map(|(accepted,)| accepted)
+}
+
+/// Completes one assignment in the connection's transaction, and says whether that was accepted.
+pub(crate) async fn complete(
+    connection: &mut PgConnection,
+    statements: Statements,
+    worker: WorkerId,
+    assignment: AssignmentId,
+    result: Option<String>,
+) -> Result<bool> {
+    let query = query!("worker/complete").bind(worker).bind(assignment).bind(result);
+    only(statements.fetch(connection, query).await?).map(|(accepted,)| accepted)
+}

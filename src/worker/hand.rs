@@ -1,0 +1,223 @@
+//! The assignments that a worker has in hand, from when they arrive until their reports are answered.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::sync::Notify;
+
+use super::{
+    Context,
+    context::Host,
+    outbox::{Outbox, Report},
+    outcome::Outcome,
+};
+use crate::{
+    AssignmentId,
+    store::worker::{assignments::Assignment, reports::Verb},
+};
+
+/// No more is received while so many bytes wait to start, and no more is started while so many wait to be reported.
+pub(super) const MAX_BYTES: usize = 64 << 20;
+
+pub(super) struct Hand {
+    host: Arc<Host>,
+    slots: usize,
+    state: Mutex<State>,
+    /// Wakes the reporter.
+    finished: Notify,
+    /// Wakes a life that is ending.
+    emptied: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    held: BTreeSet<AssignmentId>,
+    waiting: VecDeque<Assignment>,
+    waiting_bytes: usize,
+    running: BTreeMap<AssignmentId, Context>,
+    /// Runners that are spawned and have not yet asked for a job.
+    starting: usize,
+    outbox: Outbox,
+    /// Reported without having been received. A reply that was already on its way may still bring them.
+    forestalled: BTreeSet<AssignmentId>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Open,
+    /// What has not started is handed back.
+    Closed,
+    /// What runs is told to stop as well.
+    Stopping,
+}
+
+/// A payload, and the attempt that it is for.
+pub(super) type Start = (String, Context);
+
+impl Hand {
+    pub(super) fn new(host: Host, slots: usize) -> Self {
+        Self { host: host.into(), slots, state: Mutex::default(), finished: Notify::new(), emptied: Notify::new() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.state().waiting_bytes < MAX_BYTES
+    }
+
+    pub(super) fn accept(&self, assignments: Vec<Assignment>) {
+        let mut state = self.state();
+        for assignment in assignments {
+            if !state.forestalled.remove(&assignment.id) && state.held.insert(assignment.id) {
+                state.waiting_bytes += assignment.bytes();
+                state.waiting.push_back(assignment);
+            }
+        }
+        if state.phase != Phase::Open {
+            self.release_waiting(&mut state, |_| true, Outcome::handed_back);
+        }
+    }
+
+    /// Takes a slot for a new runner if there is work for one. That runner must call [`Self::first`].
+    pub(super) fn claim_slot(&self) -> bool {
+        let mut state = self.state();
+        let wanted = state.waiting.len() > state.starting && state.outbox.bytes() < MAX_BYTES;
+        let claimed = wanted && state.starting + state.running.len() < self.slots;
+        state.starting += usize::from(claimed);
+        claimed
+    }
+
+    pub(super) fn first(&self) -> Option<Start> {
+        let mut state = self.state();
+        state.starting -= 1;
+        self.start(&mut state)
+    }
+
+    /// Records how an attempt ended, and gives its slot to the next.
+    pub(super) fn next(&self, ended: &Context, mut outcome: Outcome) -> Option<Start> {
+        let mut state = self.state();
+        // It is not the job's fault that the worker had to go.
+        if state.phase == Phase::Stopping && matches!(outcome.verb, Verb::Fail { .. }) {
+            outcome = Outcome::handed_back();
+        }
+        let assignment = ended.assignment_id();
+        state.running.remove(&assignment);
+        self.post(&mut state, Report { assignment, outcome, may_be_locked: ended.completed_in_transaction() });
+        if state.phase != Phase::Open {
+            self.emptied.notify_one();
+        }
+        self.start(&mut state)
+    }
+
+    fn start(&self, state: &mut State) -> Option<Start> {
+        let has_room = state.outbox.bytes() < MAX_BYTES;
+        let mut assignment = state.waiting.pop_front_if(|_| has_room)?;
+        state.waiting_bytes -= assignment.bytes();
+        let payload = mem::take(&mut assignment.payload);
+        let context = Context::new(assignment, self.host.clone());
+        state.running.insert(context.assignment_id(), context.clone());
+        Some((payload, context))
+    }
+
+    /// Cancels those that run, and reports the others without running them.
+    pub(super) fn stop(&self, assignments: &BTreeSet<AssignmentId>) {
+        let unstarted = || Outcome::released(Duration::ZERO, false);
+        let mut state = self.state();
+        self.release_waiting(&mut state, |waiting| assignments.contains(&waiting.id), unstarted);
+        for &assignment in assignments {
+            if let Some(context) = state.running.get(&assignment) {
+                context.stop_token().cancel();
+            } else if state.held.insert(assignment) {
+                state.forestalled.insert(assignment);
+                self.post(&mut state, Report { assignment, outcome: unstarted(), may_be_locked: false });
+            }
+        }
+    }
+
+    /// Forgets the stops up to `received`, which no reply can bring any more.
+    pub(super) fn forget_forestalled(&self, received: AssignmentId) {
+        self.state().forestalled.retain(|assignment| *assignment > received);
+    }
+
+    /// The assignments that only one side counts as open: the database, or this worker.
+    pub(super) fn disputed(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
+        let state = self.state();
+        let running = state.running.values().filter(|context| !context.completed_in_transaction());
+        let unfinished = running.map(Context::assignment_id).chain(state.waiting.iter().map(|waiting| waiting.id));
+        unfinished
+            .filter(|assignment| !open.contains(assignment))
+            .chain(open.difference(&state.held).copied())
+            .collect()
+    }
+
+    /// Starts nothing more.
+    pub(super) fn close(&self) {
+        let mut state = self.state();
+        state.phase = Phase::Closed;
+        self.release_waiting(&mut state, |_| true, Outcome::handed_back);
+    }
+
+    /// Cancels all that runs in a closed hand.
+    pub(super) fn stop_all(&self) {
+        let mut state = self.state();
+        state.phase = Phase::Stopping;
+        state.running.values().for_each(|context| context.stop_token().cancel());
+    }
+
+    fn release_waiting(&self, state: &mut State, chosen: impl Fn(&Assignment) -> bool, outcome: fn() -> Outcome) {
+        let (released, kept): (VecDeque<_>, _) = mem::take(&mut state.waiting).into_iter().partition(chosen);
+        state.waiting = kept;
+        for waiting in released {
+            state.waiting_bytes -= waiting.bytes();
+            self.post(state, Report { assignment: waiting.id, outcome: outcome(), may_be_locked: false });
+        }
+    }
+
+    fn post(&self, state: &mut State, report: Report) {
+        if state.outbox.is_empty() {
+            self.finished.notify_one();
+        }
+        state.outbox.push(report);
+    }
+
+    /// The next reports to send, if there are any. Each must come back through [`Self::settle`].
+    pub(super) fn take_reports(&self) -> Vec<Report> {
+        self.state().outbox.take_batch()
+    }
+
+    /// Lets go of assignments whose reports were accepted or refused.
+    pub(super) fn settle(&self, assignments: &[AssignmentId]) {
+        let mut state = self.state();
+        for assignment in assignments {
+            state.held.remove(assignment);
+        }
+        self.emptied.notify_one();
+    }
+
+    pub(super) async fn reports_posted(&self) {
+        self.finished.notified().await;
+    }
+
+    /// Waits until no handler runs in a closed hand.
+    pub(super) async fn handlers_ended(&self) {
+        while !self.state().running.is_empty() {
+            self.emptied.notified().await;
+        }
+    }
+
+    /// Waits until a closed hand holds nothing but what still runs.
+    pub(super) async fn reports_answered(&self) {
+        let is_answered = |state: MutexGuard<State>| state.held.len() <= state.running.len();
+        while !is_answered(self.state()) {
+            self.emptied.notified().await;
+        }
+    }
+}

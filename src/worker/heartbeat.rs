@@ -1,0 +1,100 @@
+//! Tells the database that the worker lives, and learns what it must stop.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use super::{backoff::Backoff, life::Life};
+use crate::{
+    Error, Result,
+    store::{
+        link::Link,
+        worker::registration::{self, Answer, Resources, Standing},
+    },
+};
+
+/// Stands in for `next_in` until the first answer.
+const FIRST_INTERVAL: Duration = Duration::from_millis(500);
+const SHORTEST_PATIENCE: Duration = Duration::from_millis(200);
+
+/// A stream of stops shares its heartbeats.
+const SHORTEST_GAP: Duration = Duration::from_millis(10);
+
+pub(super) struct Heartbeat<'a> {
+    life: &'a Life<'a>,
+    link: &'a mut Link,
+    interval: Duration,
+}
+
+impl<'a> Heartbeat<'a> {
+    pub(super) fn new(life: &'a Life<'a>, link: &'a mut Link) -> Self {
+        Self { life, link, interval: FIRST_INTERVAL }
+    }
+
+    /// Beats until the worker is evicted, or meets an error that will not pass.
+    pub(super) async fn run_until_evicted(mut self) -> Result<()> {
+        let mut backoff = Backoff::default();
+        loop {
+            match self.beat().await {
+                Ok(Answer { standing: Standing::Evicted, .. }) => return Ok(()),
+                Ok(Answer { standing: Standing::Replaced, .. }) => {
+                    return Err(Error::Replaced(self.life.settings.registration.name.clone()));
+                }
+                Ok(Answer { standing: Standing::Live, stop, next_in }) => {
+                    backoff.succeeded("send a heartbeat");
+                    self.interval = next_in;
+                    if !stop.is_empty() {
+                        self.life.hand().stop(&stop.into_iter().collect());
+                    }
+                    tokio::time::sleep(SHORTEST_GAP).await;
+                    let _ =
+                        tokio::time::timeout(next_in.saturating_sub(SHORTEST_GAP), self.life.beat_now.notified()).await;
+                }
+                Err(error @ (Error::NotMigrated | Error::PermissionDenied(_))) => return Err(error),
+                Err(error) => {
+                    self.life.links.reset();
+                    backoff.failed("send a heartbeat", &error, self.interval / 2).await;
+                }
+            }
+        }
+    }
+
+    /// Usage that cannot be measured, or is refused, must not cost the worker its life.
+    async fn beat(&mut self) -> Result<Answer> {
+        let measure = self.life.settings.usage.as_deref();
+        let usage = measure.and_then(|measure| std::panic::catch_unwind(AssertUnwindSafe(measure)).ok());
+        match self.send(usage.as_ref()).await {
+            Err(error @ (Error::InvalidArgument(_) | Error::LimitExceeded(_))) if usage.is_some() => {
+                tracing::warn!(%error, "the measured usage was refused");
+                self.send(None).await
+            }
+            answer => answer,
+        }
+    }
+
+    /// A slow server and a dead connection look alike. So the first call keeps waiting while new connections race it:
+    /// a short time limit alone would never reach a slow server, and a long one would get the worker evicted.
+    async fn send(&mut self, usage: Option<&Resources>) -> Result<Answer> {
+        let Life { id, settings, pool, links, .. } = self.life;
+        let patience = (self.interval / 2).max(SHORTEST_PATIENCE);
+        let on_new_connections = async {
+            tokio::time::sleep(patience).await;
+            loop {
+                let mut link = Link::new(pool, settings.statements());
+                let call = registration::heartbeat(&mut link, *id, usage);
+                match tokio::time::timeout(patience * 2, call).await {
+                    Ok(Ok(answer)) => return (link, answer),
+                    Ok(Err(_)) => tokio::time::sleep(patience).await,
+                    Err(_) => {}
+                }
+            }
+        };
+        let (link, answer) = tokio::select! {
+            biased;
+            answer = registration::heartbeat(self.link, *id, usage) => return answer,
+            won = on_new_connections => won,
+        };
+        tracing::warn!("a connection to the database went silent, and was replaced");
+        *self.link = link;
+        links.reset();
+        Ok(answer)
+    }
+}

@@ -1,0 +1,25 @@
+//! Runs handlers for the assignments that the scheduler makes.
+//!
+//! Handlers run on the caller's runtime. Everything that talks to the database (heartbeat, receiver and reporter) runs
+//! on a thread of the worker's own, where no handler can hold it up. The two sides meet in the `Hand`.
+
+mod backoff;
+mod builder;
+pub(crate) mod context;
+mod hand;
+pub(crate) mod handler;
+mod heartbeat;
+mod life;
+mod links;
+mod outbox;
+pub(crate) mod outcome;
+mod receiver;
+mod reporter;
+mod runner;
+pub(crate) mod settings;
+mod supervisor;
+
+pub use self::{
+    builder::{Worker, WorkerBuilder},
+    context::Context,
+};

@@ -1,0 +1,102 @@
+//! Sends reports as soon as there are any, and keeps each until the database has answered it.
+
+use std::{collections::VecDeque, time::Duration};
+
+use tokio::time::Instant;
+
+use super::{backoff::Backoff, life::Life, outbox::Report};
+use crate::{Error, Result, store::worker::reports};
+
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const RETRY_LOCKED_AFTER: Duration = Duration::from_millis(250);
+
+/// A batch that one report spoils is cut in so many parts, again and again, until that report is alone.
+const PARTS: usize = 8;
+
+pub(super) struct Reporter<'a> {
+    life: &'a Life<'a>,
+    parts: Vec<Vec<Report>>,
+    /// Reports whose assignments another transaction holds, with the time to try each again.
+    locked: VecDeque<(Instant, Report)>,
+}
+
+impl<'a> Reporter<'a> {
+    pub(super) fn new(life: &'a Life<'a>) -> Self {
+        Self { life, parts: Vec::new(), locked: VecDeque::new() }
+    }
+
+    /// New reports take turns with the troubled ones, so that neither kind holds up the other.
+    pub(super) async fn run(mut self) -> ! {
+        let mut new_has_turn = false;
+        loop {
+            new_has_turn = !new_has_turn;
+            let batch = match new_has_turn {
+                true => self.take_new().or_else(|| self.take_troubled()),
+                false => self.take_troubled().or_else(|| self.take_new()),
+            };
+            match (batch, self.locked.front()) {
+                (Some(batch), _) => self.deliver(batch).await,
+                (None, Some((due, _))) => drop(tokio::time::timeout_at(*due, self.life.hand().reports_posted()).await),
+                (None, None) => self.life.hand().reports_posted().await,
+            }
+        }
+    }
+
+    fn take_new(&self) -> Option<Vec<Report>> {
+        let batch = self.life.hand().take_reports();
+        // Jobs may have been waiting for the memory that these results took.
+        self.life.runners.fill_slots();
+        (!batch.is_empty()).then_some(batch)
+    }
+
+    fn take_troubled(&mut self) -> Option<Vec<Report>> {
+        let due = || self.locked.pop_front_if(|(due, _)| *due <= Instant::now()).map(|(_, report)| vec![report]);
+        self.parts.pop().or_else(due)
+    }
+
+    async fn deliver(&mut self, batch: Vec<Report>) {
+        let mut backoff = Backoff::default();
+        loop {
+            match self.send(&batch).await {
+                Ok(()) => return backoff.succeeded("report"),
+                Err(error @ (Error::InvalidArgument(_) | Error::LimitExceeded(_))) => {
+                    self.isolate(batch, &error);
+                    // Even a report that no change can mend must not be sent in a tight loop.
+                    return tokio::time::sleep(Duration::from_millis(1)).await;
+                }
+                Err(error) if error.is_lock_timeout() => return self.isolate(batch, &error),
+                Err(error) => backoff.failed("report", &error, LONGEST_PAUSE).await,
+            }
+        }
+    }
+
+    async fn send(&self, batch: &[Report]) -> Result<()> {
+        let Life { id, links, .. } = self.life;
+        let assignments: Vec<_> = batch.iter().map(|report| report.assignment).collect();
+        let texts = batch.iter().map(|report| report.outcome.text.as_deref());
+        let texts = texts.clone().any(|text| text.is_some()).then(|| texts.collect());
+        let verb = batch[0].outcome.verb;
+        let accepted = links.with(async |link| reports::report(link, *id, verb, &assignments, texts).await).await?;
+        tracing::debug!(?verb, sent = assignments.len(), accepted, "reported");
+        self.life.hand().settle(&assignments);
+        if self.life.settings.poll_only {
+            self.life.receive_now.notify_one();
+        }
+        Ok(())
+    }
+
+    fn isolate(&mut self, batch: Vec<Report>, error: &Error) {
+        match <[Report; 1]>::try_from(batch) {
+            Ok([report]) if error.is_lock_timeout() => {
+                self.locked.push_back((Instant::now() + RETRY_LOCKED_AFTER, report));
+            }
+            Ok([report]) => self.parts.push(vec![Report { outcome: report.outcome.after_refusal(error), ..report }]),
+            Err(mut batch) => {
+                let size = batch.len().div_ceil(PARTS);
+                while !batch.is_empty() {
+                    self.parts.push(batch.split_off(batch.len().saturating_sub(size)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Tasks that each fill one slot, and take job after job for as long as any is waiting.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Context,
+    hand::Hand,
+    handler::{Handler, catch_panic},
+    outcome::Outcome,
+};
+use crate::store::worker::reports::Verb;
+
+pub(super) struct Runners {
+    pub hand: Hand,
+    pub handlers: BTreeMap<String, Handler>,
+    pub runtime: Handle,
+    pub grace_period: Duration,
+    /// Ends the grace period of every attempt that was told to stop.
+    pub abort: CancellationToken,
+}
+
+impl Runners {
+    /// Called from the worker's own thread. A task that a runner spawned could be stuck behind its blocking handler.
+    pub(super) fn fill_slots(self: &Arc<Self>) {
+        while self.hand.claim_slot() {
+            self.runtime.spawn(self.clone().run());
+        }
+    }
+
+    async fn run(self: Arc<Self>) {
+        let mut start = self.hand.first();
+        while let Some((payload, context)) = start {
+            let mut outcome = catch_panic(self.attempt(payload, &context)).await;
+            // Only the database knows whether that transaction committed. If it did, this report is refused.
+            if context.completed_in_transaction() && outcome.verb == Verb::Complete {
+                outcome = Outcome::failed("the handler completed the job in a transaction that did not commit");
+            }
+            tracing::debug!(job = %context.job_id(), attempt = context.attempt(), report = ?outcome.verb, "ended");
+            start = self.hand.next(&context, outcome);
+            // Handlers that never wait must not keep the application's other tasks from their turn.
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+
+    async fn attempt(&self, payload: String, context: &Context) -> Outcome {
+        let kind = &context.assignment().kind;
+        let Some(handler) = self.handlers.get(kind) else {
+            return Outcome::failed(&format!("this worker has no handler for {kind}"));
+        };
+        let overdue = async {
+            context.cancelled().await;
+            let _ = tokio::time::timeout(self.grace_period, self.abort.cancelled()).await;
+        };
+        tokio::select! {
+            // So that a handler which is ready at once costs no token and no timer.
+            biased;
+            outcome = handler(payload, context.clone()) => outcome,
+            () = overdue => Outcome::failed("told to stop, and aborted after the grace period"),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! All that a worker is told before it starts.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio_util::sync::CancellationToken;
+
+use super::handler::Handler;
+use crate::{
+    Error, Result,
+    store::{
+        statement::Statements,
+        worker::registration::{Registration, Resources},
+    },
+};
+
+pub(crate) const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    /// Without kinds and slots, which follow from the fields below.
+    pub registration: Registration,
+    pub handlers: BTreeMap<String, Handler>,
+    pub slots: u32,
+    pub prefetch: u32,
+    pub poll_only: bool,
+    pub grace_period: Duration,
+    pub usage: Option<Arc<dyn Fn() -> Resources + Send + Sync>>,
+    pub force: CancellationToken,
+    /// Kept until the worker runs, so that building one needs no `?`.
+    pub problem: Option<String>,
+}
+
+impl Settings {
+    pub(super) fn new(name: String) -> Self {
+        Self {
+            registration: Registration { name, pool: "default".to_owned(), ..Registration::default() },
+            handlers: BTreeMap::new(),
+            slots: 1,
+            prefetch: 0,
+            poll_only: false,
+            grace_period: DEFAULT_GRACE_PERIOD,
+            usage: None,
+            force: CancellationToken::new(),
+            problem: None,
+        }
+    }
+
+    pub(super) fn statements(&self) -> Statements {
+        Statements::for_poll_only(self.poll_only)
+    }
+
+    /// Checks what the database cannot see.
+    pub(super) fn full_registration(&self) -> Result<Registration> {
+        let refuse = |problem: &str| Err(Error::InvalidArgument(problem.to_owned()));
+        if let Some(problem) = &self.problem {
+            return refuse(problem);
+        }
+        if self.handlers.is_empty() {
+            return refuse("the worker has no handler; add one with `handle`");
+        }
+        if self.slots == 0 {
+            return refuse("slots must be at least 1");
+        }
+        let Ok(slots) = i32::try_from(self.slots.saturating_add(self.prefetch)) else {
+            return refuse("slots and prefetch must add up to less than 2147483648");
+        };
+        Ok(Registration { kinds: self.handlers.keys().cloned().collect(), slots, ..self.registration.clone() })
+    }
+}

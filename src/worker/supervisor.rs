@@ -1,0 +1,85 @@
+//! The worker's own thread, which takes it from one life to the next.
+
+use std::time::Duration;
+
+use sqlx::PgPool;
+use tokio::{runtime::Handle, sync::oneshot};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::{backoff::Backoff, life::Life, settings::Settings};
+use crate::{
+    Error, Result, WorkerId,
+    store::{
+        link::Link,
+        migrate::check_schema,
+        worker::registration::{self, Registration},
+    },
+};
+
+pub(super) async fn run(mut settings: Settings, pool: PgPool, shutdown: CancellationToken) -> Result<()> {
+    let registration = settings.full_registration()?;
+    settings.force = settings.force.child_token();
+    let _force_when_dropped = settings.force.clone().drop_guard();
+    let span = tracing::info_span!("worker", name = ?registration.name);
+    let supervisor = Supervisor { settings, registration, pool, shutdown, runtime: Handle::current() };
+    let (done, ending) = oneshot::channel();
+    let supervise = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::System)?;
+        let ending = runtime.block_on(supervisor.run().instrument(span));
+        // A slow name look-up must not hold up the end.
+        runtime.shutdown_background();
+        ending
+    };
+    let thread = std::thread::Builder::new().name("slotwise-worker".to_owned());
+    thread.spawn(move || done.send(supervise())).map_err(Error::System)?;
+    ending.await.expect("the worker's thread panicked")
+}
+
+struct Supervisor {
+    settings: Settings,
+    registration: Registration,
+    pool: PgPool,
+    shutdown: CancellationToken,
+    /// The caller's, for handlers.
+    runtime: Handle,
+}
+
+impl Supervisor {
+    async fn run(self) -> Result<()> {
+        let mut link = Link::new(&self.pool, self.settings.statements());
+        let mut registered = self.unless_ending(self.register(&mut link)).await;
+        while let Some(id) = registered.transpose()? {
+            tracing::info!(%id, kinds = ?self.registration.kinds, slots = self.registration.slots, "registered");
+            Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown).run(&mut link).await?;
+            registered = self.unless_ending(self.register_again(&mut link)).await;
+        }
+        Ok(())
+    }
+
+    async fn unless_ending<T>(&self, call: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.shutdown.cancelled() => None,
+            () = self.settings.force.cancelled() => None,
+            returned = call => Some(returned),
+        }
+    }
+
+    async fn register(&self, link: &mut Link) -> Result<WorkerId> {
+        check_schema(link).await?;
+        registration::register(link, &self.registration).await
+    }
+
+    /// Unlike the first registration, this one outwaits an outage.
+    async fn register_again(&self, link: &mut Link) -> Result<WorkerId> {
+        tracing::warn!("evicted; registering again");
+        let mut backoff = Backoff::default();
+        loop {
+            match self.register(link).await {
+                Err(error) if error.is_transient() => backoff.failed("register", &error, Duration::from_secs(1)).await,
+                registered => return registered,
+            }
+        }
+    }
+}
