@@ -1,0 +1,45 @@
+-- Tells schedulers and workers what changed.
+--
+-- Advisory locks have two keys. The first spells "slot", "slop", "slos" or "slow":
+--   (slot, 0)  a migration                  (slop, pool)  a round, or a change that must not overtake one
+--   (slot, 1)  a sleeping scheduler         (slos, name)  a sweep
+--                                           (slow, pool)  the count of a pool's workers
+
+-- NOTIFY serialises commits, so it is sent only while a scheduler sleeps, holding this lock. Otherwise the caller
+-- keeps the lock until it commits, and schedulers poll.
+create or replace function slotwise._wake_schedulers() returns void
+language plpgsql as $$
+begin
+    if not pg_try_advisory_xact_lock_shared(x'736c6f74'::int, 1) then
+        perform pg_notify('slotwise', '');
+    end if;
+end $$;
+
+create or replace function slotwise._wake_worker(worker uuid, about text) returns void
+language sql as $$
+    select pg_notify('slotwise_' || worker::text, about)
+$$;
+
+create or replace function slotwise._publish(
+    topic slotwise.topic, subject uuid = null, number bigint = null, pool text = null, name text = null,
+    ids bigint[] = null
+) returns void
+language plpgsql as $$
+begin
+    insert into slotwise.event (topic, subject, number, pool, name, ids) values (topic, subject, number, pool, name, ids);
+    perform slotwise._wake_schedulers();
+end $$;
+
+-- Every way that a job can finish ends here, for retention and for its dependants.
+create or replace function slotwise._publish_finished(
+    queue text, state slotwise.final_state, job_ids bigint[], finished_at timestamptz
+) returns void
+language plpgsql as $$
+begin
+    insert into slotwise.finished_batch
+    select queue, state = 'completed', finished_at, job_ids[first : first + 4999]
+    from generate_series(1, cardinality(job_ids), 5000) first;
+
+    perform slotwise._publish('finished', name => queue, ids => job_ids,
+        number => case state when 'completed' then cardinality(job_ids) when 'failed' then 0 end);
+end $$;

@@ -1,0 +1,63 @@
+-- Cancelling. It never waits: a job that is running or locked gets a standing request, which a sweep carries out.
+
+-- Asks workers to end these assignments. They hold their capacity until they are reported.
+create or replace function slotwise._request_stops(assignments slotwise.assignment[], why slotwise.outcome) returns bigint
+language plpgsql as $$
+declare
+    workers uuid[];
+begin
+    with requested as (
+        insert into slotwise.stop
+        select a.worker, a.id, why, clock_timestamp() from unnest(assignments) a
+        where (select true from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) limit 1) is null
+        returning worker
+    )
+    select array_agg(distinct worker) into workers from requested;
+    perform slotwise._wake_worker(worker, 'stop') from unnest(workers) worker;
+    return coalesce(cardinality(workers), 0);
+end $$;
+
+create or replace function slotwise._stop_jobs(job_ids bigint[]) returns bigint
+language plpgsql as $$
+begin
+    return slotwise._request_stops(array(select a from slotwise.assignment a where a.job_id = any (job_ids)), 'cancelled');
+end $$;
+
+-- Returns how many of the jobs had not finished.
+create or replace function slotwise._cancel(job_ids bigint[]) returns bigint
+language plpgsql as $$
+declare
+    ended constant bigint[] := slotwise._end_waiting(job_ids, 'cancelled', null);
+    others constant bigint[] := array(
+        select id from (select unnest(job_ids) except select unnest(ended)) rest (id)
+        where slotwise._final_state(id) is null);
+begin
+    if others <> '{}' then
+        insert into slotwise.cancellation select unnest(others);
+        perform slotwise._stop_jobs(others), slotwise._publish('sweep');
+    end if;
+    return cardinality(ended) + cardinality(others);
+end $$;
+
+create or replace function slotwise.cancel(job_id bigint) returns boolean
+language plpgsql security definer as $$
+begin
+    perform slotwise._check_job_exists(job_id);
+    return slotwise._cancel(array[job_id]) > 0;
+end $$;
+
+comment on function slotwise.cancel is
+    'Cancels a waiting job, or asks its worker to stop a running one. False if the job had already finished.';
+
+create or replace function slotwise.cancel_jobs(queue text = null, kind text = null, state text = null, tenant text = null)
+returns bigint
+language plpgsql security definer as $$
+declare
+    unfinished constant text[] := '{scheduled, blocked, queued, running}';
+begin
+    perform slotwise._check_choice('state', state, unfinished);
+    return slotwise._cancel(slotwise._matching_jobs(queue, kind, state, tenant, unfinished));
+end $$;
+
+comment on function slotwise.cancel_jobs is
+    'Cancels every unfinished job that matches all the filters given, and returns their number.';

@@ -1,0 +1,90 @@
+-- Bulk enqueueing. Jobs with the same options are checked once and stored by one statement.
+
+create or replace function slotwise._validated_in_batch(
+    options jsonb, index bigint, payload_bytes int, metadata_bytes int
+) returns slotwise.job
+language plpgsql as $$
+declare
+    job slotwise.job;
+begin
+    job := slotwise._job_from_json(options);
+    perform slotwise._check_size('payload', payload_bytes), slotwise._check_size('metadata', metadata_bytes);
+    return job;
+exception when invalid_parameter_value or program_limit_exceeded then
+    raise using errcode = sqlstate, message = format('jobs[%s]: %s', index, sqlerrm);
+end $$;
+
+create or replace function slotwise._check_parents_in_batch(parents bigint[], index bigint) returns void
+language plpgsql as $$
+begin
+    -- Locked outside the block below, which would otherwise use up a transaction id for each job.
+    perform slotwise._lock_parents(parents);
+    begin
+        perform slotwise._check_parents_exist(parents);
+    exception when no_data_found then
+        raise using errcode = sqlstate, message = format('jobs[%s]: %s', index, sqlerrm);
+    end;
+end $$;
+
+create or replace function slotwise.enqueue_many(jobs jsonb) returns table (id bigint, created boolean)
+-- Grouping by hash, in memory, keeps the input order within a group.
+language plpgsql security definer set work_mem = '1GB' set enable_sort = off as $$
+declare
+    new_ids bigint[];
+    ids bigint[];
+    alike record;
+    job slotwise.job;
+    holder bigint;
+    place bigint;
+begin
+    if jsonb_typeof(jobs) is distinct from 'array' then
+        perform slotwise._refuse('jobs', 'must be a JSON array of objects such as {"kind": "send_mail"}');
+    end if;
+    perform slotwise._check_limit('jobs', jsonb_array_length(jobs), 100000, 'jobs');
+    new_ids := array(select nextval('slotwise.job_id') from generate_series(1, jsonb_array_length(jobs)));
+    ids := new_ids;
+
+    for alike in
+        select options, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
+            array_agg(metadata) as metadatas, max(payload_bytes) as payload_bytes, max(metadata_bytes) as metadata_bytes
+        from (
+            select *,
+                -- An oversized job gets a group of its own, so that the error gives its index.
+                case when greatest(payload_bytes, metadata_bytes) > 16 * 1024 * 1024 then n end as oversized
+            from (
+                select n, value -> 'payload' as payload, nullif(value -> 'metadata', 'null') as metadata,
+                    case jsonb_typeof(value) when 'object' then value - '{payload, metadata}'::text[] end as options,
+                    octet_length((value -> 'payload')::text) as payload_bytes,
+                    octet_length((value -> 'metadata')::text) as metadata_bytes
+                from jsonb_array_elements(jobs) with ordinality as element (value, n)
+                offset 0
+            ) measured
+        ) input
+        group by options, oversized
+        -- Keys are taken in one order, so that two batches cannot deadlock.
+        order by options ->> 'unique_key' collate "C" nulls first,
+            case when options ->> 'unique_key' is not null then options ->> 'kind' end collate "C", min(n)
+    loop
+        job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payload_bytes, alike.metadata_bytes);
+        if job.depends_on is not null then
+            perform slotwise._check_parents_in_batch(job.depends_on, alike.places[1] - 1);
+        end if;
+        if job.unique_key is null then
+            perform slotwise._store_jobs(job, alike.ids, alike.payloads, alike.metadatas);
+            continue;
+        end if;
+
+        holder := slotwise._claim_key(job.kind, job.unique_key, alike.ids[1]);
+        if holder = alike.ids[1] then
+            perform slotwise._store_jobs(job, alike.ids[1:1], alike.payloads[1:1], alike.metadatas[1:1]);
+        end if;
+        foreach place in array alike.places loop
+            ids[place] := holder;
+        end loop;
+    end loop;
+
+    return query select unnest(ids), unnest(ids) = unnest(new_ids);
+end $$;
+
+comment on function slotwise.enqueue_many is
+    'Adds up to 100,000 jobs, all or none, from an array of objects keyed like enqueue''s arguments. Keeps their order.';

@@ -1,0 +1,65 @@
+-- Reads a job from a JSON object that is keyed like enqueue's arguments.
+
+create or replace function slotwise._job_from_json(options jsonb) returns slotwise.job
+language plpgsql as $$
+declare
+    texts constant text[] :=
+        '{kind, queue, requires, sticky_key, sticky_worker, sticky, unique_key, unique_until, concurrency_key, tenant}';
+    others constant text[] := '{payload, metadata, priority, run_at, delay, prefers, slots, resources, sticky_wait,
+        max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout, concurrency_limit, depends_on, gang,
+        gang_spread}';
+    job slotwise.job;
+    delay interval;
+    key text;
+    value jsonb;
+begin
+    if jsonb_typeof(options) is distinct from 'object' then
+        perform slotwise._refuse('a job', 'must be a JSON object such as {"kind": "send_mail", "payload": {}}');
+    end if;
+    for key, value in select * from jsonb_each(options) loop
+        if key = any (texts) then
+            if jsonb_typeof(value) in ('object', 'array') then
+                perform slotwise._refuse(key, format('must be text, not a JSON %s', jsonb_typeof(value)));
+            end if;
+        elsif key <> all (others) then
+            perform slotwise._refuse(slotwise._quoted(key), 'is not an argument of enqueue' || coalesce(
+                '; did you mean ' || slotwise._closest(key, texts || others) || '?', ''));
+        end if;
+        begin
+            if key = 'delay' then
+                delay := value #>> '{}';
+            else
+                job := jsonb_populate_record(job, jsonb_build_object(key, value));
+            end if;
+        exception when data_exception then
+            perform slotwise._refuse(key, format('cannot be %s: %s', left(value::text, 80), left(sqlerrm, 200)));
+        end;
+    end loop;
+    return slotwise._validated(slotwise._without_defaults(job), delay);
+end $$;
+
+-- The choice that a mistyped word most likely meant: the one with the fewest letters that only one of them has.
+create or replace function slotwise._closest(word text, choices text[]) returns text
+language sql immutable as $$
+    select choice
+    from unnest(choices) choice,
+        lateral (select length(translate(choice, lower(word), '')) + length(translate(lower(word), choice, ''))
+            + abs(length(choice) - length(word))) as measured (distance)
+    where distance <= 3 and left(choice, 1) = lower(left(word, 1))
+    order by distance, choice
+    limit 1
+$$;
+
+create or replace function slotwise._without_defaults(job slotwise.job) returns slotwise.job
+language plpgsql immutable as $$
+begin
+    job.queue := coalesce(job.queue, 'default');
+    job.priority := coalesce(job.priority, 0);
+    job.max_attempts := coalesce(job.max_attempts, 20);
+    job.slots := nullif(job.slots, 1);
+    job.sticky := nullif(job.sticky, 'soft');
+    job.sticky_wait := nullif(job.sticky_wait, '0');
+    job.concurrency_limit := nullif(job.concurrency_limit, 1);
+    job.gang_spread := nullif(job.gang_spread, false);
+    return job;
+end $$;

@@ -1,0 +1,87 @@
+-- Settings of queues. A queue needs no declaring: one without a row has the defaults.
+
+create or replace view slotwise._queue_defaults as
+select null::text as name, 'default' as pool, false as paused, 'most_free_slots' as strategy, 1 as weight,
+    null::int as concurrency_limit, null::int as rate_limit, interval '1 second' as rate_period,
+    interval '1 day' as retention, interval '14 days' as failed_retention;
+
+create or replace function slotwise._check_queue_is_still(queue_name text) returns void
+language plpgsql as $$
+begin
+    if exists (select from slotwise.assignment a where a.queue = queue_name) then
+        perform slotwise._refuse('pool', format(
+            'cannot change while jobs of queue %s run; pause the queue and let them finish', slotwise._quoted(queue_name)));
+    end if;
+end $$;
+
+create or replace function slotwise._change_queue(queue_name text, changes jsonb) returns void
+language plpgsql as $$
+declare
+    old slotwise.queue;
+    new slotwise.queue;
+begin
+    perform slotwise._check_name('queue', queue_name);
+    set constraints slotwise.fence deferred;
+    insert into slotwise.queue
+    select queue_name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention
+    from slotwise._queue_defaults on conflict do nothing;
+
+    select * into old from slotwise.queue q where q.name = queue_name for update;
+    new := jsonb_populate_record(old, changes);
+    if new.pool <> old.pool then
+        perform slotwise._check_queue_is_still(queue_name), slotwise._ensure_pool(new.pool);
+    end if;
+    update slotwise.queue q
+    set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention)
+        = row(new.*)
+    where q.name = queue_name;
+    perform slotwise._publish('settings');
+end $$;
+
+create or replace function slotwise.configure_queue(
+    queue text,
+    pool text = null,
+    strategy text = null,
+    weight int = null,
+    concurrency_limit int = null,
+    rate_limit int = null,
+    rate_period interval = null,
+    retention interval = null,
+    failed_retention interval = null,
+    reset text[] = null
+) returns void
+language plpgsql security definer as $$
+begin
+    perform
+        slotwise._check_optional_name('pool', pool),
+        slotwise._check_choice('strategy', strategy, '{most_free_slots, pack, least_loaded, most_available, round_robin,
+            least_recently_used, most_recently_used, random}'),
+        slotwise._check_at_least('weight', weight, 1),
+        slotwise._check_at_least('concurrency_limit', concurrency_limit, 1),
+        slotwise._check_at_least('rate_limit', rate_limit, 1),
+        slotwise._check_interval('rate_period', rate_period, false),
+        slotwise._check_interval('retention', retention, true),
+        slotwise._check_interval('failed_retention', failed_retention, true);
+    perform slotwise._change_queue(queue, slotwise._changes(
+        jsonb_build_object(
+            'pool', pool, 'strategy', strategy, 'weight', weight, 'concurrency_limit', concurrency_limit,
+            'rate_limit', rate_limit, 'rate_period', rate_period, 'retention', retention, 'failed_retention', failed_retention),
+        reset, (select to_jsonb(d) from slotwise._queue_defaults d)));
+end $$;
+
+comment on function slotwise.configure_queue is
+    'Sets a queue''s pool, strategy, limits and retention. A setting left out keeps its value; "reset" restores defaults.';
+
+create or replace function slotwise.pause_queue(queue text) returns void
+language sql security definer as $$
+    select slotwise._change_queue(queue, '{"paused": true}')
+$$;
+
+comment on function slotwise.pause_queue is 'Stops placing the jobs of a queue. Running jobs go on, and enqueueing works.';
+
+create or replace function slotwise.resume_queue(queue text) returns void
+language sql security definer as $$
+    select slotwise._change_queue(queue, '{"paused": false}')
+$$;
+
+comment on function slotwise.resume_queue is 'Places the jobs of a paused queue again.';

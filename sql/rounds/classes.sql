@@ -1,0 +1,71 @@
+-- Reads the heads of classes. A read starts where the last one ended, so it never walks over dead rows twice.
+
+-- Every class that has queue items, and its first job, by one index probe each.
+create or replace function slotwise._list_classes() returns table (class uuid, first_job bigint)
+language plpgsql stable security definer as $$
+begin
+    return query
+    with recursive head as (
+        (select i.class, i.job_id from slotwise.queue_item i order by i.class, i.job_id limit 1)
+        union all
+        select next.* from head, lateral (
+            select i.class, i.job_id from slotwise.queue_item i where i.class > head.class order by i.class, i.job_id limit 1
+        ) next
+    )
+    select * from head;
+end $$;
+
+create or replace function slotwise._describe_class(job_id bigint) returns jsonb
+language plpgsql stable as $$
+begin
+    return (
+        select jsonb_strip_nulls(jsonb_build_object(
+            'home', case when j.sticky_key is not null then (
+                select b.worker from slotwise.sticky_binding b
+                where b.sticky_key = j.sticky_key
+                    and b.pool = coalesce((select q.pool from slotwise.queue q where q.name = j.queue), 'default')) end,
+            'spec', jsonb_build_object(
+                'shape', (select s.shape from slotwise._job_shape s where s.job_id = j.id),
+                'priority', j.priority, 'tenant', j.tenant, 'sticky_key', j.sticky_key, 'sticky_worker', j.sticky_worker,
+                'sticky_hard', j.sticky is not distinct from 'hard', 'sticky_wait', coalesce(slotwise._micros(j.sticky_wait), 0),
+                'concurrency_key', j.concurrency_key, 'concurrency_limit', coalesce(j.concurrency_limit, 1))))
+        from slotwise.job j where j.id = _describe_class.job_id);
+end $$;
+
+-- One row for each class asked for, in order. `passed_over` is the first item left out because another transaction
+-- has locked it: no event will tell if that transaction rolls back.
+create or replace function slotwise._read_classes(classes uuid[], from_jobs bigint[], counts int[], describe boolean)
+returns table (job_ids bigint[], ready_at timestamptz[], passed_over bigint, description jsonb)
+language plpgsql security definer as $$
+declare
+    wanted record;
+    seen bigint[];
+    maybe_locked boolean;
+begin
+    for wanted in select * from unnest(classes, from_jobs, counts) as w (class, first, count) loop
+        select array_agg(i.job_id), array_agg(i.ready_at), bool_or(i.touched) into job_ids, ready_at, maybe_locked
+        from (
+            select i.job_id, i.ready_at, not i.xmax = '0' as touched from slotwise.queue_item i
+            where i.class = wanted.class and i.job_id >= wanted.first
+                and (i.expires_at is null or i.expires_at > statement_timestamp())
+            order by i.job_id limit wanted.count
+        ) i;
+
+        -- Only taking a lock tells a live one from one that has ended, and that writes, so it is the exception.
+        passed_over := null;
+        if maybe_locked then
+            seen := job_ids;
+            select array_agg(i.job_id), array_agg(i.ready_at) into job_ids, ready_at
+            from (
+                select i.job_id, i.ready_at from slotwise.queue_item i
+                where i.class = wanted.class and i.job_id >= wanted.first
+                    and (i.expires_at is null or i.expires_at > statement_timestamp())
+                order by i.job_id limit wanted.count for update skip locked
+            ) i;
+            select min(id) into passed_over from (select unnest(seen) except select unnest(job_ids)) left_out (id);
+        end if;
+
+        description := case when describe and job_ids is not null then slotwise._describe_class(job_ids[1]) end;
+        return next;
+    end loop;
+end $$;

@@ -1,0 +1,83 @@
+-- Commits a plan. The plan was made outside any transaction, so it is checked here, under the pool's lock, against
+-- everything that happened since its snapshot. Being one statement, this holds no lock while a replica stalls.
+
+create or replace function slotwise._plan_is_stale(pool_name text, since pg_snapshot, since_generation bigint, workers uuid[])
+returns boolean
+language plpgsql stable as $$
+begin
+    return not slotwise._feed_reaches(since_generation) or exists (
+        select from slotwise._events_since(since) e
+        where e.topic = 'settings'
+            or e.topic in ('round', 'binding') and e.pool = pool_name
+            or e.topic = 'worker' and e.subject = any (workers));
+end $$;
+
+-- The parts of a plan that most rounds do not have.
+create or replace function slotwise._commit_extras(pool_name text, now timestamptz, extras jsonb) returns void
+language plpgsql as $$
+begin
+    perform slotwise._start_daemon(pool_name, now, s.daemon, s.worker, s.devices)
+    from jsonb_to_recordset(extras -> 'daemon_starts') as s (daemon text, worker uuid, devices jsonb);
+    if extras -> 'daemon_stops' <> '[]' then
+        perform slotwise._stop_daemons(array(select jsonb_array_elements(extras -> 'daemon_stops')::bigint));
+    end if;
+    perform slotwise._assign_gang(pool_name, now, g.job, g.members)
+    from jsonb_to_recordset(extras -> 'gangs') as g (job bigint, members jsonb);
+
+    perform slotwise._bind(pool_name, now, b.sticky_key, b.worker)
+    from jsonb_to_recordset(extras -> 'bindings') as b (sticky_key text, worker text);
+    perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(extras -> 'notes') note;
+    insert into slotwise.rate_grant
+    select g.queue, now, g.count from jsonb_to_recordset(extras -> 'grants') as g (queue text, count int);
+end $$;
+
+-- `status` is one of:
+--   committed  with `first_assignment` if the jobs were all placed, in order, under consecutive numbers
+--   stale      the feed has something that the plan did not know
+--   impaired   time has changed the condition of a worker in the plan
+--   locked     another round, or a change to the pool, is committing
+--
+-- `classes` sums up each class in the plan as {"class", "first_job", "queue", "jobs", "total_wait", "max_wait"}.
+create or replace function slotwise._commit_plan(
+    pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[], classes jsonb,
+    job_ids bigint[], job_classes uuid[], job_workers uuid[], job_devices jsonb[], job_queues text[], job_timeouts bigint[],
+    extras jsonb,
+    out status text, out first_assignment bigint, out assigned_at bigint, out xid text
+)
+language plpgsql security definer set lock_timeout = '1s' as $$
+declare
+    now timestamptz;
+begin
+    assert current_setting('transaction_isolation') = 'read committed', 'a round must see what commits before its lock';
+    if not slotwise._try_lock_pool(pool_name) then
+        status := 'locked';
+    elsif slotwise._plan_is_stale(pool_name, since::pg_snapshot, since_generation, planned_workers) then
+        status := 'stale';
+    elsif exists (select from slotwise._worker w where w.id = any (planned_workers) and w.condition <> 'ready') then
+        status := 'impaired';
+    end if;
+    if status is not null then
+        return;
+    end if;
+
+    now := clock_timestamp();
+    if extras is not null then
+        perform slotwise._commit_extras(pool_name, now, extras);
+    end if;
+    first_assignment := slotwise._assign_jobs(
+        pool_name, now, job_ids, job_classes, job_workers, job_devices, job_queues, job_timeouts);
+
+    with class as (
+        select * from jsonb_to_recordset(classes)
+            as c (class uuid, first_job bigint, queue text, jobs bigint, total_wait float8, max_wait float8)
+    )
+    insert into slotwise.event (topic, subject, number, pool, name, total_wait, max_wait)
+    select 'round'::slotwise.topic, replica, null::bigint, pool_name, null, null::float8, null::float8
+    union all
+    select 'class', c.class, c.first_job, null, null, null, null from class c
+    union all
+    select 'started', null, sum(c.jobs)::bigint, null, c.queue, sum(c.total_wait), max(c.max_wait) from class c group by c.queue;
+
+    perform slotwise._wake_worker(worker, 'assignments') from unnest(planned_workers) worker;
+    select 'committed', slotwise._micros(now), pg_current_xact_id()::text into status, assigned_at, xid;
+end $$;

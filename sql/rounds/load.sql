@@ -1,0 +1,104 @@
+-- What a replica loads into its cache, as JSON in the planner's form. Each call reads the present, and events say
+-- when to read again, so loading something twice does no harm.
+
+create or replace function slotwise._load_settings() returns jsonb
+language sql stable security definer as $$
+    select jsonb_strip_nulls(jsonb_object_agg(p.name, jsonb_build_object(
+        'reserve_after', slotwise._micros(p.reserve_after),
+        'queues', (
+            select jsonb_object_agg(q.name, jsonb_build_object(
+                'strategy', q.strategy, 'weight', q.weight, 'paused', q.paused, 'concurrency_limit', q.concurrency_limit,
+                'rate_limit', q.rate_limit, 'rate_period', slotwise._micros(q.rate_period)))
+            from slotwise.queue q where q.pool = p.name),
+        'daemons', (
+            select jsonb_agg(d.spec order by d.name collate "C")
+            from slotwise._daemon_spec d where d.pool = p.name))))
+    from slotwise.pool p
+$$;
+
+create or replace function slotwise._worker_spec(w slotwise._worker, last_assignment bigint) returns jsonb
+language plpgsql stable as $$
+begin
+    return jsonb_strip_nulls(jsonb_build_object(
+        'id', w.id, 'name', w.name, 'kinds', w.kinds, 'queues', w.queues, 'slots', w.slots,
+        'labels', (select coalesce(jsonb_object_agg(key, value), '{}') from jsonb_each_text(w.labels)),
+        'resources', w.resources, 'devices', w.devices, 'condition', w.condition, 'overloaded', w.overloaded,
+        'last_assignment',
+            greatest(last_assignment, (select t.last_assignment from slotwise.worker_tally t where t.worker = w.id)),
+        'daemons', (
+            select jsonb_agg(jsonb_build_object(
+                'daemon', r.daemon, 'revision', r.revision, 'assignment', r.assignment, 'stopping', r.stopping,
+                'started_at', slotwise._micros(r.started_at), 'ended_at', slotwise._micros(r.ended_at), 'end', r.ending,
+                'quick_ends', r.quick_ends))
+            from slotwise.daemon_run r where r.worker_name = w.name)));
+end $$;
+
+-- These workers, or if null all that are live or still hold something.
+create or replace function slotwise._load_workers(ids uuid[]) returns table (pool text, spec jsonb)
+language plpgsql stable security definer as $$
+declare
+    last_assignments jsonb;
+begin
+    if ids is null then
+        ids := array(select w.id from slotwise.worker w where not w.cleared);
+        -- A replica that follows the feed learns of later assignments from it.
+        select jsonb_object_agg(subject, last) into last_assignments
+        from (select e.subject, max(e.ids[2]) as last from slotwise.event e where e.topic = 'assigned' group by 1) unfolded;
+    end if;
+    return query
+    select w.pool, slotwise._worker_spec(w, (last_assignments ->> w.id::text)::bigint)
+    from slotwise._worker w where w.id = any (ids);
+end $$;
+
+-- The workers whose state can change with time alone, and so without an event.
+create or replace function slotwise._impaired_workers() returns table (id uuid, condition text, overloaded boolean)
+language plpgsql stable security definer as $$
+begin
+    return query
+    select w.id, w.condition, w.overloaded from slotwise._suspect_worker w
+    where w.condition in ('unhealthy', 'paused') or w.overloaded;
+end $$;
+
+-- The open assignments of each worker, from a number on.
+create or replace function slotwise._load_holdings(workers uuid[], from_assignments bigint[])
+returns table (
+    pool text, assignment bigint, worker uuid, job bigint, queue text, concurrency_key text, slots int, resources jsonb,
+    devices jsonb, daemon text
+)
+language plpgsql stable security definer as $$
+begin
+    return query
+    select w.pool, a.id, a.worker, a.job_id, a.queue, j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources',
+        a.devices, j.daemon
+    from unnest(workers, from_assignments) as wanted (worker, first),
+        lateral (select w.pool from slotwise.worker w where w.id = wanted.worker offset 0) w,
+        lateral (select * from slotwise.assignment a where a.worker = wanted.worker and a.id >= wanted.first offset 0) a,
+        lateral (select j.concurrency_key, j.slots, j.parsed, j.daemon from slotwise.job j where j.id = a.job_id offset 0) j;
+end $$;
+
+create or replace function slotwise._load_homes(pools text[], sticky_keys text[])
+returns table (pool text, sticky_key text, worker text)
+language plpgsql stable security definer as $$
+begin
+    return query
+    select k.pool, k.key, (select b.worker from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (k.pool, k.key))
+    from unnest(pools, sticky_keys) as k (pool, key);
+end $$;
+
+create or replace function slotwise._load_memory(pool_name text) returns jsonb
+language plpgsql stable security definer as $$
+begin
+    return jsonb_build_object(
+        'notes', (select coalesce(jsonb_agg(n.note), '[]') from slotwise.planner_note n where n.pool = pool_name),
+        'grants', (
+            select coalesce(jsonb_agg(
+                jsonb_build_object('queue', q.name, 'at', slotwise._micros(g.granted_at), 'count', g.jobs)
+                order by g.granted_at), '[]')
+            from slotwise.queue q, lateral (
+                select * from slotwise.rate_grant g
+                where g.queue = q.name
+                    and g.granted_at > statement_timestamp() - make_interval(secs => slotwise._seconds(q.rate_period) + 10)
+                offset 0
+            ) g
+            where q.pool = pool_name and q.rate_limit is not null));
+end $$;

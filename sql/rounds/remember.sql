@@ -1,0 +1,32 @@
+-- What a round leaves for later rounds. A pool of plain jobs writes none of it.
+
+create or replace function slotwise._bind(pool_name text, now timestamptz, key text, home text) returns void
+language plpgsql as $$
+declare
+    binding slotwise.sticky_binding;
+begin
+    select * into binding from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (pool_name, key);
+    if not found then
+        insert into slotwise.sticky_binding values (pool_name, key, home, now);
+    elsif binding.worker <> home or binding.needed_at < now - interval '1 hour' then
+        -- A locked binding is being removed, by a transaction that the round must not wait for.
+        update slotwise.sticky_binding set worker = home, needed_at = now where ctid = (
+            select b.ctid from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (pool_name, key) for update skip locked);
+    end if;
+    if binding.worker is distinct from home then
+        insert into slotwise.event (topic, pool, name) values ('binding', pool_name, key);
+    end if;
+end $$;
+
+create or replace function slotwise._keep_note(pool_name text, new_note jsonb) returns void
+language plpgsql as $$
+declare
+    note_key constant uuid := slotwise._hash((new_note - 'value')::text);
+begin
+    if new_note -> 'value' = 'null' then
+        delete from slotwise.planner_note where (pool, key) = (pool_name, note_key);
+    else
+        insert into slotwise.planner_note values (pool_name, note_key, new_note)
+        on conflict on constraint planner_note_pkey do update set note = new_note;
+    end if;
+end $$;

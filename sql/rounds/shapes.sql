@@ -1,0 +1,19 @@
+-- A shape is what a job asks of a worker. Many classes share one, and the planner scores workers once for it.
+-- These are views, and call only built-in functions, so that public views can be built on them.
+
+create or replace view slotwise._job_shape as
+select j.id as job_id, s.shape || jsonb_build_object('id', encode(substr(sha256(jsonb_send(s.shape)), 1, 16), 'hex')) as shape
+from slotwise.job j, lateral (
+    select coalesce(j.parsed, '{}') || jsonb_strip_nulls(jsonb_build_object(
+        'queue', j.queue, 'kind', j.kind, 'slots', coalesce(j.slots, 1), 'gang', j.gang,
+        'gang_spread', coalesce(j.gang_spread, false)))
+    offset 0
+) as s (shape);
+
+create or replace view slotwise._daemon_spec as
+select d.name, coalesce(q.pool, 'default') as pool,
+    jsonb_build_object('name', d.name, 'revision', d.revision, 'restart', d.restart, 'shape',
+        coalesce(d.parsed, '{}') || jsonb_build_object(
+            'id', slotwise._hash('daemon ' || d.revision), 'queue', d.queue, 'kind', d.kind, 'slots', coalesce(d.slots, 1),
+            'gang_spread', false)) as spec
+from slotwise.daemon d left join slotwise.queue q on q.name = d.queue;

@@ -1,0 +1,38 @@
+-- Small pure conversions.
+
+create or replace function slotwise._hash(value text) returns uuid
+language sql stable as $$
+    select encode(substr(sha256(convert_to(value, 'UTF8')), 1, 16), 'hex')::uuid
+$$;
+
+-- Capped at about 1,000 years, so that no sum with a timestamp overflows. A day is always 24 hours.
+create or replace function slotwise._seconds(span interval) returns float8
+language sql immutable as $$
+    select case when span is not null then greatest(least(date_part('epoch', span), 3e10), 0) end
+$$;
+
+create or replace function slotwise._after(start timestamptz, span interval) returns timestamptz
+language sql stable as $$
+    select start + make_interval(secs => slotwise._seconds(span))
+$$;
+
+create or replace function slotwise._micros(span interval) returns bigint
+language sql immutable as $$
+    select (slotwise._seconds(span) * 1e6)::bigint
+$$;
+
+create or replace function slotwise._micros(moment timestamptz) returns bigint
+language sql stable as $$
+    select (extract(epoch from moment) * 1000000)::bigint
+$$;
+
+-- Error text is never refused: it is cut to 16 KiB, between characters.
+create or replace function slotwise._cut(error text) returns text
+language plpgsql immutable as $$
+begin
+    error := left(error, 16384);
+    while octet_length(error) > 16384 loop
+        error := left(error, -((octet_length(error) - 16384 + 3) / 4));
+    end loop;
+    return error;
+end $$;

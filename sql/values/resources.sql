@@ -1,0 +1,76 @@
+-- Quantities, devices and labels. A parsed quantity is a count of thousandths, kept as a JSON string to stay exact.
+
+create or replace function slotwise._parse_quantity(argument text, resource text, quantity jsonb) returns text
+language plpgsql as $$
+declare
+    parts text[] := regexp_match(left(quantity #>> '{}', 400),
+        '^\+?((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?)([numkMGTPE]|[KMGTPE]i)?$');
+    units numeric := parts[1]::numeric * case
+        when parts[2] is null then 1
+        when parts[2] like '_i' then 1024::numeric ^ strpos('KMGTPE', left(parts[2], 1))
+        else 1000::numeric ^ (strpos('num kMGTPE', parts[2]) - 4)
+    end;
+begin
+    if units is null or units > 1e19 then
+        perform slotwise._refuse(argument, format(
+            'gives %s as %s, which is not a quantity from 0 to 10E such as 2, 0.5, "500m" or "4Gi"',
+            slotwise._quoted(resource), slotwise._quoted(quantity #>> '{}')));
+    end if;
+    return ceil(units * 1000)::text;
+end $$;
+
+create or replace function slotwise._parse_resources(argument text, resources jsonb) returns jsonb
+language plpgsql as $$
+begin
+    perform slotwise._check_object(argument, resources, '{"cpu": "500m"}');
+    return (
+        select coalesce(jsonb_object_agg(key, slotwise._parse_quantity(argument, key, value)), '{}')
+        from jsonb_each(resources)
+    );
+end $$;
+
+-- A worker's resources, in which each kind of device counts too.
+create or replace function slotwise._parse_capacity(resources jsonb, devices jsonb) returns jsonb
+language plpgsql as $$
+declare
+    capacity jsonb := slotwise._parse_resources('resources', resources);
+    device text;
+    units jsonb;
+    amount text;
+begin
+    perform slotwise._check_object('devices', devices, '{"gpu": ["0", "1"]}');
+    for device, units in select * from jsonb_each(devices) loop
+        if jsonb_typeof(units) <> 'array' or units @? 'strict $[*] ? (@.type() != "string")' then
+            perform slotwise._refuse('devices',
+                format('must give %s an array of names, such as ["0", "1"]', slotwise._quoted(device)));
+        end if;
+        perform slotwise._check_limit('devices', jsonb_array_length(units), 1024, 'units of one kind');
+        perform slotwise._check_name('a unit in devices', unit) from jsonb_array_elements_text(units) unit;
+        perform slotwise._refuse('devices', format('names the unit %s twice', slotwise._quoted(unit)))
+        from jsonb_array_elements_text(units) unit group by unit having count(*) > 1;
+
+        amount := jsonb_array_length(units) * 1000;
+        if capacity ->> device <> amount then
+            perform slotwise._refuse('devices', format('and resources disagree on %s', slotwise._quoted(device)));
+        end if;
+        capacity := capacity || jsonb_build_object(device, amount);
+    end loop;
+    return capacity;
+end $$;
+
+create or replace function slotwise._check_labels(labels jsonb) returns void
+language plpgsql as $$
+begin
+    perform slotwise._check_object('labels', labels, '{"zone": "a"}');
+    perform slotwise._check_size('labels', octet_length(labels::text));
+    perform slotwise._refuse('labels',
+        format('gives %s a JSON %s; a label is a string, number or boolean', slotwise._quoted(key), jsonb_typeof(value)))
+    from jsonb_each(labels)
+    where jsonb_typeof(value) not in ('string', 'number', 'boolean');
+end $$;
+
+-- Selectors compare a label's text.
+create or replace function slotwise._label_texts(labels jsonb) returns jsonb
+language sql immutable as $$
+    select coalesce(jsonb_object_agg(key, value), '{}') from jsonb_each_text(labels)
+$$;

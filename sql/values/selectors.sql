@@ -1,0 +1,87 @@
+-- Selectors are parsed here, where every enqueue passes, and judged by the planner.
+-- The parsed form is an array of {"key", "op", "values"}.
+
+create or replace function slotwise._parse_term(argument text, term text) returns jsonb
+language plpgsql as $$
+declare
+    word constant text := '[^\s,()=!<>]+';
+    parts text[];
+    key text;
+    op text;
+    operands text[] := '{}';
+begin
+    if term ~ format('^!?\s*%s$', word) then
+        parts := regexp_match(term, '^(!?)\s*(.*)$');
+        key := parts[2];
+        op := case parts[1] when '!' then 'absent' else 'exists' end;
+    elsif term ~ format('^%1$s\s*(==?|!=|[<>]=?)\s*%1$s$', word) then
+        parts := regexp_match(term, format('^(%s)\s*([=!<>]+)\s*(.*)$', word));
+        key := parts[1];
+        op := '{"=": "in", "==": "in", "!=": "not_in", ">": "gt", ">=": "ge", "<": "lt", "<=": "le"}'::jsonb ->> parts[2];
+        operands := array[parts[3]];
+        if op not in ('in', 'not_in') and parts[3] !~ '^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$' then
+            perform slotwise._refuse(argument,
+                format('has the term %s, but %s needs a decimal number', slotwise._quoted(term), parts[2]));
+        end if;
+    elsif term ~* format('^%1$s\s+(not)?in\s*\(\s*%1$s(\s*,\s*%1$s)*\s*\)$', word) then
+        parts := regexp_match(term, format('^(%s)\s+([a-z]+)\s*\(\s*(.*\S)\s*\)$', word), 'i');
+        key := parts[1];
+        op := case length(parts[2]) when 2 then 'in' else 'not_in' end;
+        operands := regexp_split_to_array(parts[3], '\s*,\s*');
+    else
+        perform slotwise._refuse(argument, format(
+            'has the term %s, which is none of k, !k, k=v, k!=v, k>n, k>=n, k<n, k<=n, k in (a,b) and k notin (a,b)',
+            slotwise._quoted(term)));
+    end if;
+    perform slotwise._check_name('a key in ' || argument, key);
+    return jsonb_build_object('key', key, 'op', op, 'values', operands);
+end $$;
+
+create or replace function slotwise._parse_selector(argument text, selector text) returns jsonb
+language plpgsql as $$
+declare
+    piece text;
+    term text;
+    terms jsonb := '[]';
+begin
+    perform slotwise._check_limit(argument, length(selector), 65536, 'characters');
+    if selector ~ '^\s*$' then
+        return terms;
+    end if;
+    foreach piece in array string_to_array(selector, ',') loop
+        term := concat_ws(',', term, piece);
+        -- A comma inside parentheses does not end the term.
+        continue when strpos(term, '(') > 0 and strpos(piece, ')') = 0;
+        terms := terms || slotwise._parse_term(argument, btrim(term, E' \t\r\n'));
+        term := null;
+        if jsonb_array_length(terms) > 64 then
+            raise program_limit_exceeded using message = argument || ' has more than 64 terms, which is the limit';
+        end if;
+    end loop;
+    if term is not null then
+        perform slotwise._refuse(argument, format('has no closing parenthesis in %s', slotwise._quoted(term)));
+    end if;
+    return terms;
+end $$;
+
+create or replace function slotwise._parse_preferences(prefers jsonb) returns jsonb
+language plpgsql as $$
+declare
+    selector text;
+    weight jsonb;
+    preferences jsonb := '[]';
+begin
+    if jsonb_typeof(prefers) <> 'object' then
+        perform slotwise._refuse('prefers', 'must be a JSON object of selectors and weights, such as {"zone=a": 100}');
+    end if;
+    perform slotwise._check_limit('prefers', count(*), 64, 'selectors') from jsonb_object_keys(prefers);
+    for selector, weight in select * from jsonb_each(prefers) loop
+        if not weight @? 'strict $ ? (@ >= -2147483648 && @ <= 2147483647 && @.floor() == @)' then
+            perform slotwise._refuse('prefers', format('gives %s the weight %s, which is not a 32-bit integer',
+                slotwise._quoted(selector), left(weight::text, 80)));
+        end if;
+        preferences := preferences
+            || jsonb_build_object('selector', slotwise._parse_selector('prefers', selector), 'weight', weight::int);
+    end loop;
+    return preferences;
+end $$;

@@ -1,0 +1,94 @@
+-- Jobs and their attempts. What only some columns need is a subquery, so that a count by state does not pay for it.
+
+create or replace view slotwise.jobs as
+select
+    j.id,
+    j.queue,
+    j.kind,
+    case
+        when ending.state is not null then ending.state::text
+        when open.job_id is not null or gang.job_id is not null then 'running'
+        when deferred.ready_at > statement_timestamp() then 'scheduled'
+        when deferred.parents_left > 0 then 'blocked'
+        else 'queued'
+    end as state,
+    j.priority,
+    coalesce(
+        ending.attempt, open.attempt, gang.attempt, (select max(h.attempt) from slotwise.history h where h.job_id = j.id), 0
+    ) as attempt,
+    coalesce(
+        ending.worker, gang.peers -> 0 ->> 'worker', (select w.name from slotwise.worker w where w.id = open.worker)
+    ) as worker,
+    j.payload,
+    ending.result,
+    case when ending.state is not null then ending.error else (
+        select h.error from slotwise.history h where h.job_id = j.id and h.error is not null
+        order by h.finished_at desc limit 1
+    ) end as error,
+    j.created_at,
+    coalesce(
+        (select h.retry_at from slotwise.history h where h.job_id = j.id and h.retry_at is not null and h.member is null
+        order by h.finished_at desc limit 1),
+        j.run_at
+    ) as run_at,
+    ending.finished_at,
+    j.requires,
+    j.prefers,
+    coalesce(j.slots, 1) as slots,
+    j.resources,
+    j.sticky_key,
+    j.sticky_worker,
+    coalesce(j.sticky, 'soft') as sticky,
+    coalesce(j.sticky_wait, '0') as sticky_wait,
+    j.max_attempts,
+    coalesce(j.retry_delay, '2 seconds') as retry_delay,
+    coalesce(j.retry_max_delay, '1 hour') as retry_max_delay,
+    j.timeout,
+    j.schedule_timeout,
+    j.unique_key,
+    coalesce(j.unique_until, 'finished') as unique_until,
+    j.concurrency_key,
+    coalesce(j.concurrency_limit, 1) as concurrency_limit,
+    j.tenant,
+    j.metadata,
+    j.depends_on,
+    j.gang,
+    coalesce(j.gang_spread, false) as gang_spread,
+    j.daemon
+from slotwise.job j
+    -- "offset 0" keeps this an index probe, whatever the statistics say.
+    left join lateral (
+        select * from slotwise.history h where h.job_id = j.id and h.state is not null offset 0
+    ) ending on true
+    left join lateral (
+        select * from slotwise.assignment a where ending.state is null and (a.job_id, a.member) = (j.id, 0) offset 0
+    ) open on true
+    left join lateral (
+        select * from slotwise.gang_run g where j.gang is not null and g.job_id = j.id offset 0
+    ) gang on true
+    left join lateral (
+        select * from slotwise.deferred_item d where ending.state is null and d.job_id = j.id offset 0
+    ) deferred on true;
+
+comment on view slotwise.jobs is 'Every job until retention removes it. run_at is when its latest attempt was, or is, due.';
+
+create or replace view slotwise.attempts as
+select
+    a.assignment, a.job_id, a.attempt, a.member, a.worker, a.outcome, a.assigned_at, a.finished_at, a.error,
+    (select coalesce(j.slots, 1) from slotwise.job j where j.id = a.job_id) as slots,
+    coalesce(a.devices, '{}') as devices, a.worker_id, a.deadline, a.stop
+from (
+    select a.id as assignment, a.job_id, a.attempt, case when a.in_gang then a.member::int end as member,
+        (select w.name from slotwise.worker w where w.id = a.worker) as worker, null::text as outcome, a.assigned_at,
+        null::timestamptz as finished_at, null::text as error, a.devices, a.worker as worker_id, a.deadline,
+        (select s.reason::text from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id)
+        order by s.requested_at limit 1) as stop
+    from slotwise.assignment a
+    union all
+    select h.assignment, h.job_id, h.attempt, h.member::int, h.worker, h.outcome::text, h.assigned_at, h.finished_at, h.error,
+        h.devices, null, null, null
+    from slotwise.history h where h.outcome is not null
+) a;
+
+comment on view slotwise.attempts is
+    'Every assignment of a job or gang member. While it is open, outcome is null and worker_id, deadline and stop are set.';

@@ -1,0 +1,99 @@
+-- Workers and pools. Amounts are shown in whole units.
+
+create or replace view slotwise._worker_load as
+select w.id, coalesce(held.running, 0) as running, coalesce(held.slots, 0) as used_slots, amounts.resources,
+    amounts.free_resources
+from slotwise.worker w,
+    lateral (
+        select count(*) as running, sum(coalesce(j.slots, 1)) as slots,
+            array_agg(j.resources) filter (where j.resources is not null) as resources
+        from slotwise.assignment a,
+            lateral (select j.slots, j.parsed -> 'resources' as resources from slotwise.job j where j.id = a.job_id offset 0) j
+        where a.worker = w.id
+    ) held,
+    lateral (
+        select coalesce(jsonb_object_agg(r.key, trim_scale(r.value::numeric * 0.001)), '{}') as resources,
+            coalesce(jsonb_object_agg(r.key, trim_scale(0.001 * (
+                r.value::numeric - (select coalesce(sum((used ->> r.key)::numeric), 0) from unnest(held.resources) used)
+            ))), '{}') as free_resources
+        from jsonb_each_text(w.resources) r
+    ) amounts;
+
+create or replace view slotwise.workers as
+select
+    w.id,
+    w.name,
+    w.pool,
+    case
+        when w.condition <> 'ready' then w.condition
+        when load.used_slots >= w.slots or load.running > 0 and w.overloaded then 'busy'
+        when load.running > 0 then 'active'
+        else 'idle'
+    end as status,
+    w.slots,
+    (w.slots - load.used_slots)::int as free_slots,
+    load.running::int,
+    w.labels,
+    load.resources,
+    load.free_resources,
+    w.kinds,
+    w.queues,
+    w.devices,
+    (select jsonb_object_agg(u.key, trim_scale(u.value::numeric * 0.001)) from jsonb_each_text(w.usage) u) as usage,
+    w.address,
+    w.metadata,
+    w.registered_at,
+    w.heard_at as last_heartbeat,
+    coalesce(tally.completed, 0) + coalesce((unfolded.counts -> w.id::text -> 0)::bigint, 0) as completed,
+    coalesce(tally.failed, 0) + coalesce((unfolded.counts -> w.id::text -> 1)::bigint, 0) as failed
+from slotwise._worker w
+    cross join lateral (select * from slotwise._worker_load l where l.id = w.id offset 0) load
+    left join slotwise.worker_tally tally on tally.worker = w.id
+    cross join lateral (select (
+        select jsonb_object_agg(subject, counts) from (
+            select e.subject, jsonb_build_array(
+                coalesce(sum(cardinality(e.ids)) filter (where e.name = 'completed'), 0),
+                coalesce(sum(cardinality(e.ids)) filter (where e.name in ('failed', 'timed_out')), 0)) as counts
+            from slotwise.event e where e.topic = 'ended' group by e.subject
+        ) by_worker
+    )) as unfolded (counts)
+where w.is_latest;
+
+comment on view slotwise.workers is 'The latest life of each worker name, with its status and what it has free.';
+
+create or replace view slotwise.pools as
+with worker as materialized (
+    select pool, status, slots, free_slots, resources, free_resources from slotwise.workers
+)
+select p.name, counted.*, amounts.resources, amounts.free_resources, p.unhealthy_after, p.evict_after, p.stop_timeout,
+    p.reserve_after, p.busy_above, p.min_workers, p.max_workers
+from slotwise.pool p,
+    lateral (
+        select count(*) filter (where status <> 'offline') as workers,
+            count(*) filter (where status = 'idle') as idle,
+            count(*) filter (where status = 'active') as active,
+            count(*) filter (where status = 'busy') as busy,
+            count(*) filter (where status = 'paused') as paused,
+            count(*) filter (where status = 'draining') as draining,
+            count(*) filter (where status = 'unhealthy') as unhealthy,
+            count(*) filter (where status = 'offline') as offline,
+            coalesce(sum(slots) filter (where status <> 'offline'), 0) as slots,
+            coalesce(sum(free_slots) filter (where status <> 'offline'), 0) as free_slots
+        from worker where pool = p.name
+    ) counted,
+    lateral (
+        select coalesce(jsonb_object_agg(key, total), '{}') as resources,
+            coalesce(jsonb_object_agg(key, free), '{}') as free_resources
+        from (
+            select r.key, trim_scale(sum(r.value::numeric)) as total,
+                trim_scale(sum((w.free_resources -> r.key)::numeric)) as free
+            from worker w, jsonb_each(w.resources) r where w.pool = p.name and w.status <> 'offline' group by r.key
+        ) by_resource
+    ) amounts;
+
+comment on view slotwise.pools is 'Each pool: its workers by status, the capacity of those that are not offline, and its settings.';
+
+create or replace view slotwise.sticky_bindings as
+select pool, sticky_key, worker from slotwise.sticky_binding;
+
+comment on view slotwise.sticky_bindings is 'The worker name that is home to each sticky key.';

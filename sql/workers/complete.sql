@@ -1,0 +1,81 @@
+-- Completion. A report may sit in the handler's open transaction, so it locks only its own assignments.
+
+-- Pairs assignments with what was reported for each, as an object to look them up in.
+create or replace function slotwise._by_assignment(argument text, assignments bigint[], reported anyarray) returns jsonb
+language plpgsql as $$
+begin
+    if cardinality(reported) <> cardinality(assignments) then
+        perform slotwise._refuse(argument,
+            format('has %s entries for %s assignments', cardinality(reported), cardinality(assignments)));
+    end if;
+    return (
+        select jsonb_object_agg(id, value) from unnest(assignments, reported) as report (id, value)
+        where id is not null and value is not null);
+end $$;
+
+-- A worker that finishes a job has room again.
+create or replace function slotwise._lift_backpressure(finisher uuid) returns void
+language plpgsql as $$
+begin
+    if exists (select from slotwise.backpressure b where b.worker = finisher) then
+        delete from slotwise.backpressure where ctid = any (array(
+            select b.ctid from slotwise.backpressure b where b.worker = finisher for update skip locked));
+        perform slotwise._publish('worker', subject => finisher);
+    end if;
+end $$;
+
+create or replace function slotwise.complete_many(worker uuid, assignments bigint[], results jsonb[] = null)
+returns setof bigint
+language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+    now constant timestamptz := clock_timestamp();
+    self record;
+    result_of jsonb;
+    batch record;
+begin
+    if results is not null then
+        perform slotwise._check_size('result', max(octet_length(result::text))) from unnest(results) result;
+        result_of := slotwise._by_assignment('results', assignments, results);
+    end if;
+    select w.name, w.pool into self from slotwise.worker w where w.id = worker;
+
+    for batch in
+        with closed as (
+            delete from slotwise.assignment a where a.worker = worker and a.id = any (assignments) returning a.*
+        ), recorded as (
+            insert into slotwise.history
+                (job_id, finished_at, assignment, assigned_at, attempt, outcome, state, worker, member, devices, result)
+            select c.job_id, now, c.id, c.assigned_at, c.attempt, 'completed',
+                case when not c.in_gang then 'completed'::slotwise.final_state end, self.name,
+                case when c.in_gang then c.member end, c.devices,
+                case when result_of is not null then result_of -> c.id::text end
+            from closed c
+        )
+        select c.queue, array_agg(c.id) as assignments, array_agg(c.job_id) filter (where not c.in_gang) as finished,
+            bool_or(c.in_gang or c.of_daemon) as needs_sweep
+        from closed c group by c.queue
+    loop
+        perform slotwise._publish('ended', worker, pool => self.pool, name => 'completed', ids => batch.assignments);
+        if batch.finished is not null then
+            perform slotwise._publish_finished(batch.queue, 'completed', batch.finished, now);
+        end if;
+        if batch.needs_sweep then
+            perform slotwise._publish('sweep');
+        end if;
+        perform slotwise._lift_backpressure(worker);
+        return query select unnest(batch.assignments);
+    end loop;
+end $$;
+
+comment on function slotwise.complete_many is 'Completes assignments, each with its result, and returns those accepted.';
+
+create or replace function slotwise.complete(worker uuid, assignment bigint, result jsonb = null) returns boolean
+language plpgsql security definer as $$
+begin
+    return exists (
+        select from slotwise.complete_many(worker, array[assignment], case when result is not null then array[result] end));
+end $$;
+
+comment on function slotwise.complete is
+    'Completes an assignment. False, with nothing changed, unless this worker holds it and it is open.';
