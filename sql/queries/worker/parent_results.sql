@@ -1,1 +1,1 @@
-select job_id, coalesce(result, 'null')::text from slotwise.parent_results($1);
+select parent, coalesce(result, 'null')::text from slotwise.parent_results($1);
