@@ -6,12 +6,12 @@ begin
     raise invalid_parameter_value using message = argument || ' ' || cause;
 end $$;
 
-create or replace function slotwise._check_limit(argument text, found bigint, most bigint, unit text) returns void
+create or replace function slotwise._check_limit(argument text, amount bigint, most bigint, unit text) returns void
 language plpgsql as $$
 begin
-    if _check_limit.found > most then
+    if amount > most then
         raise program_limit_exceeded
-            using message = format('%s has %s %s; the limit is %s', argument, _check_limit.found, unit, most);
+            using message = format('%s has %s %s; the limit is %s', argument, amount, unit, most);
     end if;
 end $$;
 
