@@ -8,6 +8,7 @@ mod failure;
 mod logging;
 mod migrate;
 mod signals;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -43,6 +44,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Migrate(migrate::Migrate),
+    Worker(Box<worker::Worker>),
+    #[command(hide = true)]
+    Watchdog(worker::Watchdog),
     Completions(completions::Completions),
 }
 
@@ -50,6 +54,8 @@ impl Command {
     async fn run(self, context: &Context) -> anyhow::Result<()> {
         match self {
             Self::Migrate(command) => command.run(context).await,
+            Self::Worker(command) => command.run(context).await,
+            Self::Watchdog(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

@@ -5,6 +5,8 @@
 
 mod backoff;
 mod builder;
+#[cfg(feature = "cli")]
+pub(crate) mod command;
 pub(crate) mod context;
 mod hand;
 pub(crate) mod handler;

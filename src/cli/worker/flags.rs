@@ -1,0 +1,169 @@
+//! The flags that describe a command worker, whether it runs here or a provisioner starts it.
+
+use std::{collections::BTreeSet, ffi::OsString};
+
+use clap::{Args, value_parser};
+
+use super::machine::Machine;
+use crate::{LabelValue, Worker, WorkerBuilder, worker::settings::DEFAULT_GRACE_PERIOD};
+
+#[derive(Args, Clone, Debug, PartialEq)]
+pub(in crate::cli) struct WorkerFlags {
+    /// A kind of job to run; repeat for more
+    #[arg(long = "kind", value_name = "KIND", required = true)]
+    kinds: Vec<String>,
+
+    /// How many slots the worker has; a job takes one unless it asks for more
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    slots: u32,
+
+    /// A label for selectors to match, such as zone=a; repeat for more
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = pair)]
+    labels: Vec<(String, String)>,
+
+    /// A resource that running jobs share, such as memory=16Gi; repeat for more
+    #[arg(long = "resource", value_name = "NAME=QUANTITY", value_parser = pair)]
+    resources: Vec<(String, String)>,
+
+    /// A resource whose units have names, such as gpu=0,1; repeat for more
+    #[arg(long = "device", value_name = "NAME=UNITS", value_parser = pair)]
+    devices: Vec<(String, String)>,
+
+    /// Declare the cpu and memory of this machine or container, unless --resource does
+    #[arg(long)]
+    detect_resources: bool,
+
+    /// Report the cpu and memory in use, and so take no more jobs while either is nearly used up
+    #[arg(long)]
+    pub report_usage: bool,
+
+    /// A queue to serve; repeat for more [default: all of the pool]
+    #[arg(long = "queue", value_name = "QUEUE")]
+    queues: Vec<String>,
+
+    /// The pool of workers to join
+    #[arg(long, default_value = "default")]
+    pool: String,
+
+    /// Where the other members of a gang can reach this worker
+    #[arg(long)]
+    address: Option<String>,
+
+    /// Hold so many more jobs than run at once; for very short jobs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    prefetch: u32,
+
+    /// Use nothing that a transaction-mode pooler breaks
+    #[arg(long)]
+    pub poll_only: bool,
+
+    /// How long commands have to finish at shutdown, and between SIGTERM and SIGKILL
+    #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_GRACE_PERIOD.into())]
+    pub grace_period: humantime::Duration,
+
+    /// The program to run, and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
+
+impl WorkerFlags {
+    pub(in crate::cli) fn kinds(&self) -> BTreeSet<&str> {
+        self.kinds.iter().map(String::as_str).collect()
+    }
+
+    pub(super) fn has_devices(&self, resource: &str) -> bool {
+        self.devices.iter().any(|(name, _)| name == resource)
+    }
+
+    /// The worker that these flags describe on this machine, as yet without handlers.
+    pub(in crate::cli) fn describe(&self, name: String) -> WorkerBuilder {
+        let mut worker = Worker::builder(name).slots(self.slots).prefetch(self.prefetch).pool(&self.pool);
+        worker = worker.poll_only(self.poll_only).grace_period(self.grace_period.into());
+        if self.detect_resources {
+            worker =
+                Machine::new().capacity().into_iter().fold(worker, |worker, (name, all)| worker.resource(name, all));
+        }
+        worker = self.resources.iter().fold(worker, |worker, (name, amount)| worker.resource(name, amount));
+        worker = self.labels.iter().fold(worker, |worker, (key, value)| worker.label(key, label_value(value)));
+        for (resource, _) in &self.devices {
+            let lists = self.devices.iter().filter(|(name, _)| name == resource);
+            worker = worker.devices(resource, lists.flat_map(|(_, units)| units.split(',').map(str::trim)));
+        }
+        if !self.queues.is_empty() {
+            worker = worker.queues(&self.queues);
+        }
+        self.address.iter().fold(worker, WorkerBuilder::address)
+    }
+
+    /// The arguments that parse back to these flags. They end with the command, so put `--name` before them.
+    pub(in crate::cli) fn to_arguments(&self) -> Vec<OsString> {
+        // Joined by `=`, so that a value which starts with a dash stays a value.
+        let mut flags = Vec::new();
+        flags.extend(self.kinds.iter().map(|kind| format!("--kind={kind}")));
+        flags.push(format!("--slots={}", self.slots));
+        for (flag, pairs) in [("label", &self.labels), ("resource", &self.resources), ("device", &self.devices)] {
+            flags.extend(pairs.iter().map(|(key, value)| format!("--{flag}={key}={value}")));
+        }
+        flags.extend(self.queues.iter().map(|queue| format!("--queue={queue}")));
+        flags.extend(self.address.iter().map(|address| format!("--address={address}")));
+        let unless_default = [
+            (self.pool != "default", format!("--pool={}", self.pool)),
+            (self.prefetch != 0, format!("--prefetch={}", self.prefetch)),
+            (*self.grace_period != DEFAULT_GRACE_PERIOD, format!("--grace-period={}", self.grace_period)),
+            (self.detect_resources, "--detect-resources".to_owned()),
+            (self.report_usage, "--report-usage".to_owned()),
+            (self.poll_only, "--poll-only".to_owned()),
+        ];
+        flags.extend(unless_default.into_iter().filter_map(|(differs, flag)| differs.then_some(flag)));
+        flags.push("--".to_owned());
+        flags.into_iter().map(OsString::from).chain(self.command.iter().cloned()).collect()
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("it has no `=` between a name and a value")?;
+    Ok((key.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// A number or a boolean only if it reads back the same: version 1.10 is not 1.1.
+fn label_value(text: &str) -> LabelValue {
+    fn exact<T: std::str::FromStr + ToString + Into<LabelValue>>(text: &str) -> Option<LabelValue> {
+        text.parse::<T>().ok().filter(|value| value.to_string() == text).map(Into::into)
+    }
+    let fraction = || exact::<f64>(text).filter(|_| text.contains('.'));
+    exact::<bool>(text).or_else(|| exact::<i64>(text)).or_else(fraction).unwrap_or_else(|| text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        flags: WorkerFlags,
+    }
+
+    fn parse(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> WorkerFlags {
+        Line::parse_from(std::iter::once("worker".into()).chain(arguments.into_iter().map(Into::into))).flags
+    }
+
+    #[test]
+    fn flags_render_to_arguments_that_mean_the_same() {
+        let all = "--kind a --kind=-b --slots 3 --label k=v=w --resource cpu=500m --device gpu=0,1 --queue q --pool p \
+                   --address h:1 --prefetch 9 --poll-only --grace-period 90s --detect-resources --report-usage -- x -- -y";
+        for line in [all, "--kind a -- x"] {
+            let flags = parse(line.split_whitespace());
+            assert_eq!(parse(flags.to_arguments()), flags);
+        }
+    }
+
+    #[test]
+    fn a_label_keeps_its_text() {
+        let values = ["80", "-1", "2.5", "true", "1.10", "007", "-0", "1e3", "inf", "h100", ""].map(label_value);
+        assert_eq!(json!(values), json!([80, -1, 2.5, true, "1.10", "007", "-0", "1e3", "inf", "h100", ""]));
+    }
+}

@@ -1,0 +1,94 @@
+//! `slotwise worker`
+
+mod flags;
+mod machine;
+
+use std::{ffi::OsString, sync::Mutex};
+
+use anyhow::{Context as _, bail};
+use clap::Args;
+use sysinfo::System;
+
+pub(super) use self::flags::WorkerFlags;
+use self::machine::Machine;
+use super::{Context, signals::Shutdown};
+use crate::worker::command::{Program, watchdog};
+
+const DETAILS: &str = "\
+The command gets the payload on standard input, and SLOTWISE_JOB_ID, SLOTWISE_ATTEMPT, SLOTWISE_KIND, SLOTWISE_MEMBER \
+and SLOTWISE_PEERS in its environment. Exit 0 completes the job with standard output as its result; anything else \
+fails it with the end of standard error. The command is run with no shell, and is not sandboxed.
+
+Examples:
+  slotwise worker --kind resize --slots 4 -- ./resize.sh
+  slotwise worker --kind train --label vram=80 --device gpu=0,1 --slots 2 -- python train.py
+  slotwise worker --kind build --slots 16 --detect-resources --report-usage -- ./build.sh";
+
+/// Run a command for each job
+#[derive(Args)]
+#[command(after_help = DETAILS)]
+pub(super) struct Worker {
+    /// A name that lasts across restarts; using a live worker's name replaces it [default: HOST-PID]
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    flags: WorkerFlags,
+}
+
+impl Worker {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let Self { name, flags } = self;
+        let (path, arguments) = flags.command.split_first().context("no command is given; put it after --")?;
+        which::which(path).with_context(|| format!("cannot run {path:?}; give a path to an executable file"))?;
+        let pool = context.pool().await?;
+        let shutdown = Shutdown::on_signals()?;
+
+        let mut watchdog = tokio::process::Command::new(std::env::current_exe()?);
+        watchdog.arg("watchdog");
+        let (watchdog, mut watchdog_process) =
+            watchdog::Watchdog::start(watchdog).context("cannot start the watchdog process")?;
+        let hands_out_gpus = flags.has_devices("gpu");
+        let (path, arguments): (OsString, _) = (path.clone(), arguments.to_vec());
+        let handler = Program { path, arguments, hands_out_gpus, watchdog }.into_handler();
+
+        let mut worker = flags.describe(name.unwrap_or_else(default_name)).force_shutdown_on(shutdown.forced);
+        for kind in flags.kinds() {
+            worker = worker.handle_kind(kind, handler.clone());
+        }
+        if flags.report_usage {
+            let machine = Mutex::new(Machine::new());
+            worker = worker.usage(move || machine.lock().map(|mut machine| machine.usage()).into_iter().flatten());
+        }
+
+        let mut working = std::pin::pin!(worker.run(pool, shutdown.graceful.clone()));
+        tokio::select! {
+            ending = &mut working => Ok(ending?),
+            _ = watchdog_process.wait() => {
+                shutdown.graceful.cancel();
+                working.await?;
+                bail!("the watchdog process was killed, and commands could outlive this worker; start it again")
+            }
+        }
+    }
+}
+
+fn default_name() -> String {
+    format!("{}-{}", System::host_name().as_deref().unwrap_or("worker"), std::process::id())
+}
+
+/// Kill the commands of the worker that started this process, once that worker is gone
+#[derive(Args)]
+pub(super) struct Watchdog;
+
+impl Watchdog {
+    pub(super) fn run(self) -> anyhow::Result<()> {
+        use tokio::signal::unix::{SignalKind, signal};
+        // A service manager signals every process of a service, and this one has to end last.
+        for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+            drop(signal(kind)?);
+        }
+        watchdog::guard(std::io::stdin().lock());
+        Ok(())
+    }
+}

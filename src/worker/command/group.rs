@@ -1,0 +1,44 @@
+//! A program and all that it starts, as one process group.
+
+use std::io;
+
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+use super::watchdog::{Watch, Watchdog};
+
+/// Killed when it is dropped, and by the watchdog if the worker dies first.
+pub(super) struct Group<'a> {
+    pub leader: Child,
+    id: Pid,
+    _watch: Watch<'a>,
+}
+
+impl<'a> Group<'a> {
+    pub(super) fn spawn(mut command: Command, watchdog: &'a Watchdog) -> io::Result<Self> {
+        let watch = watchdog.watch(command.process_group(0));
+        let leader = command.spawn()?;
+        let id = Pid::from_raw(leader.id().expect("nobody has waited for it yet").cast_signed());
+        Ok(Self { leader, id, _watch: watch })
+    }
+
+    pub(super) fn take_pipes(&mut self) -> (ChildStdin, ChildStdout, ChildStderr) {
+        let Child { stdin, stdout, stderr, .. } = &mut self.leader;
+        let pipes = (|| Some((stdin.take()?, stdout.take()?, stderr.take()?)))();
+        pipes.expect("the command was given three pipes")
+    }
+
+    pub(super) fn signal(&self, signal: Signal) {
+        // It fails when the group is already empty.
+        let _ = killpg(self.id, signal);
+    }
+}
+
+impl Drop for Group<'_> {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGKILL);
+    }
+}
