@@ -5,6 +5,7 @@
 pub mod cli;
 mod error;
 mod ids;
+mod placement;
 mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;

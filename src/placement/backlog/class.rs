@@ -1,0 +1,59 @@
+//! One class, and the part of its queue items that is in memory.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use super::{ShapeKey, order::Path};
+use crate::{
+    ids::{ClassId, JobId},
+    placement::{MAX_PLACEMENTS, Name, QueueItem, ledger::Footprint, rules::Stickiness},
+};
+
+/// The fewest items to hold of a class that is being worked off, so that single free slots do not cost a read each.
+const WORKING_BUFFER: usize = 16;
+
+#[derive(Debug)]
+pub struct Class {
+    pub id: ClassId,
+    pub shape: ShapeKey,
+    pub priority: i32,
+    /// Empty for the jobs that have none.
+    pub tenant: Name,
+    pub stickiness: Option<Stickiness>,
+    pub concurrency_limit: u32,
+    pub footprint: Arc<Footprint>,
+    pub path: Path,
+    /// Whether its first job asked for a reservation when it was last judged.
+    pub is_claimant: bool,
+    pub(super) items: VecDeque<QueueItem>,
+    /// The lowest id that an item which has not been read can have.
+    pub(super) unread: Option<JobId>,
+    /// How many jobs the latest applied plan took from it.
+    pub(super) drawn: usize,
+}
+
+impl Class {
+    /// Its first job, if that has been read.
+    pub fn head(&self) -> Option<QueueItem> {
+        self.items.front().copied()
+    }
+
+    /// The id of its first job or, if that is not read yet, the lowest it can be.
+    pub fn first_id(&self) -> Option<JobId> {
+        self.head().map(|item| item.job).or(self.unread)
+    }
+
+    pub fn sticky_key(&self) -> Option<&Name> {
+        self.stickiness.as_ref()?.key()
+    }
+
+    /// How many more items to read when it can expect `share` of the free slots.
+    pub(super) fn appetite(&self, share: usize) -> usize {
+        let buffered = self.items.len();
+        if buffered >= share.min(2 * self.drawn).max(1) {
+            return 0;
+        }
+        // Two, so that the read of a class with one job also finds its end.
+        let least = if self.drawn > 0 { WORKING_BUFFER } else { 2 };
+        (2 * share).max(4 * self.drawn).clamp(least, MAX_PLACEMENTS).saturating_sub(buffered)
+    }
+}

@@ -1,0 +1,168 @@
+//! The known classes, kept in step with their order.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    ops::Index,
+    sync::Arc,
+};
+
+use slab::Slab;
+
+use super::{Class, ClassKey, Gate, ShapeKey, order::Order, turns::Turns};
+use crate::{
+    ids::{ClassId, JobId},
+    placement::{
+        ClassRead, ClassSpec, MAX_PLACEMENTS, Map, Name, QueueItem, fleet::Room, ledger::Footprint, rules::Stickiness,
+    },
+};
+
+#[derive(Debug, Default)]
+pub struct Backlog {
+    pub order: Order,
+    pub turns: Turns,
+    classes: Slab<Class>,
+    by_id: Map<ClassId, ClassKey>,
+    /// The classes whose first job has not been read.
+    headless: BTreeSet<ClassKey>,
+    /// The classes that the latest applied plan took jobs from.
+    drawn: BTreeSet<ClassKey>,
+}
+
+impl Backlog {
+    pub fn find(&self, id: ClassId) -> Option<ClassKey> {
+        self.by_id.get(&id).copied()
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = &Class> {
+        self.classes.iter().map(|(_, class)| class)
+    }
+
+    /// Adds a class of which nothing has been read.
+    pub fn insert(&mut self, id: ClassId, spec: &ClassSpec, shape: ShapeKey) -> ClassKey {
+        let key = self.classes.vacant_key();
+        let queue = Name::from(spec.shape.queue.as_str());
+        let tenant = spec.tenant.as_deref().map(Name::from).unwrap_or_default();
+        let class = Class {
+            id,
+            shape,
+            priority: spec.priority,
+            path: self.order.insert(spec.priority, queue.clone(), tenant.clone(), shape, key),
+            tenant,
+            stickiness: Stickiness::of(spec),
+            concurrency_limit: spec.concurrency_limit,
+            footprint: Arc::new(Footprint {
+                queue,
+                concurrency_key: spec.concurrency_key.as_deref().map(Name::from),
+                need: Room::needed_by(&spec.shape),
+                is_daemon: false,
+            }),
+            is_claimant: false,
+            items: VecDeque::new(),
+            unread: None,
+            drawn: 0,
+        };
+        self.turns.seat(&class, &mut self.order);
+        self.classes.insert(class);
+        self.by_id.insert(id, key);
+        self.unread_from(key, JobId::from(0));
+        key
+    }
+
+    /// Forgets a class if it is empty and read to the end.
+    pub fn remove_if_spent(&mut self, key: ClassKey) -> Option<Class> {
+        if self.classes.get(key)?.first_id().is_some() {
+            return None;
+        }
+        let class = self.classes.remove(key);
+        self.by_id.remove(&class.id);
+        self.drawn.remove(&key);
+        self.order.remove(class.path.class);
+        Some(class)
+    }
+
+    /// Takes the items from an id on as not read.
+    pub fn unread_from(&mut self, key: ClassKey, from: JobId) {
+        self.edit(key, |class| {
+            class.items.truncate(class.items.partition_point(|item| item.job < from));
+            class.unread = Some(class.unread.map_or(from, |unread| unread.min(from)));
+        });
+    }
+
+    /// Adds what a read found.
+    pub fn extend(&mut self, key: ClassKey, items: Vec<QueueItem>, more: bool) {
+        self.edit(key, |class| {
+            let after_last = items.last().map(|item| i64::from(item.job).checked_add(1).map(JobId::from));
+            class.unread = after_last.unwrap_or(class.unread).filter(|_| more);
+            class.items.extend(items);
+        });
+    }
+
+    /// Takes a class's first job, and charges its queue and tenant a turn.
+    pub fn take_head(&mut self, key: ClassKey, queue_weight: u32) {
+        self.turns.take(&self.classes[key], queue_weight, &mut self.order);
+        self.edit(key, |class| {
+            class.items.pop_front();
+        });
+    }
+
+    pub fn put_back(&mut self, key: ClassKey, item: QueueItem) {
+        self.edit(key, |class| class.items.push_front(item));
+    }
+
+    fn edit(&mut self, key: ClassKey, change: impl FnOnce(&mut Class)) {
+        let class = &mut self.classes[key];
+        let before = (class.head(), class.first_id());
+        change(class);
+        if before == (class.head(), class.first_id()) {
+            return;
+        }
+        if class.items.is_empty() && class.unread.is_some() {
+            self.headless.insert(key);
+        } else if before.0.is_none() {
+            self.headless.remove(&key);
+        }
+        self.order.set_head(class.path.class, class.first_id());
+        self.order.wake(class.path.class);
+        self.set_claimant(key, false);
+    }
+
+    /// Records whether a class asks for a reservation. When it stops, those that waited behind it may ask.
+    pub fn set_claimant(&mut self, key: ClassKey, is_claimant: bool) {
+        if std::mem::replace(&mut self.classes[key].is_claimant, is_claimant) && !is_claimant {
+            self.order.open(&Gate::Claims);
+        }
+    }
+
+    /// Records the class of each job in an applied plan, and returns those classes once each.
+    pub fn record_draws(&mut self, draws: impl Iterator<Item = ClassKey>) -> Vec<ClassKey> {
+        for key in std::mem::take(&mut self.drawn) {
+            self.classes[key].drawn = 0;
+        }
+        for key in draws {
+            self.classes[key].drawn += 1;
+            if self.classes[key].drawn == 1 {
+                self.drawn.insert(key);
+            }
+        }
+        self.drawn.iter().copied().collect()
+    }
+
+    /// The reads that find every class's first job, and that keep the classes being worked off supplied.
+    pub fn wanted_reads(&self, free_slots: usize) -> Vec<ClassRead> {
+        let readers = || self.headless.union(&self.drawn).map(|&key| &self.classes[key]);
+        let share = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
+        let read = |class: &Class| {
+            let count = class.appetite(share) as u32;
+            class.unread.filter(|_| count > 0).map(|from| ClassRead { class: class.id, from, count })
+        };
+        readers().filter_map(read).collect()
+    }
+}
+
+impl Index<ClassKey> for Backlog {
+    type Output = Class;
+
+    fn index(&self, key: ClassKey) -> &Class {
+        &self.classes[key]
+    }
+}

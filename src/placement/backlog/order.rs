@@ -1,0 +1,242 @@
+//! The order in which classes are taken: by priority, then the queue's turn, then the tenant's, then the lowest id.
+//!
+//! It is a tree of priority, queue, tenant, lane (the tenant's classes of one shape) and class. Each node sorts its
+//! children by their pass, then by their first job. A node that cannot be placed is parked with all below it, and
+//! costs nothing until one of its gates opens.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use slab::Slab;
+
+use super::{
+    ClassKey, ShapeKey,
+    gates::{Gate, Gates},
+};
+use crate::{
+    ids::JobId,
+    placement::{Map, Micros, Name},
+};
+
+pub type NodeKey = usize;
+
+/// Of two siblings, the one with the lower pass goes first.
+pub type Pass = i128;
+
+const ROOT: NodeKey = 0;
+
+/// The nodes from the top of the tree down to one class.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub priority: NodeKey,
+    pub queue: NodeKey,
+    pub tenant: NodeKey,
+    pub lane: NodeKey,
+    pub class: NodeKey,
+}
+
+/// What tells a node from its siblings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Label {
+    #[default]
+    Root,
+    Priority(i32),
+    Name(Name),
+    Lane(ShapeKey),
+    Class(ClassKey),
+}
+
+#[derive(Debug, Default)]
+struct Node {
+    parent: NodeKey,
+    label: Label,
+    pass: Pass,
+    /// For a class, its first job.
+    head: Option<JobId>,
+    parked: bool,
+    /// Where it stands in its parent's `awake`.
+    entry: Option<(Pass, JobId)>,
+    /// The children with a job that is not parked.
+    awake: BTreeSet<(Pass, JobId, NodeKey)>,
+    children: u32,
+    /// How many children have a job, parked or not.
+    waiting: u32,
+}
+
+#[derive(Debug)]
+pub struct Order {
+    nodes: Slab<Node>,
+    by_label: Map<(NodeKey, Label), NodeKey>,
+    gates: Gates,
+    /// How many lanes of each shape are awake below each queue node.
+    awake_lanes: BTreeMap<(NodeKey, ShapeKey), u32>,
+}
+
+impl Default for Order {
+    fn default() -> Self {
+        let nodes = Slab::from_iter([(ROOT, Node::default())]);
+        Self { nodes, by_label: Map::default(), gates: Gates::default(), awake_lanes: BTreeMap::new() }
+    }
+}
+
+impl Order {
+    /// Adds a class, so far without a job.
+    pub fn insert(&mut self, priority: i32, queue: Name, tenant: Name, shape: ShapeKey, class: ClassKey) -> Path {
+        let level = self.child_or_new(ROOT, Label::Priority(priority));
+        self.nodes[level].pass = -Pass::from(priority);
+        let queue = self.child_or_new(level, Label::Name(queue));
+        let tenant = self.child_or_new(queue, Label::Name(tenant));
+        let lane = self.child_or_new(tenant, Label::Lane(shape));
+        Path { priority: level, queue, tenant, lane, class: self.child_or_new(lane, Label::Class(class)) }
+    }
+
+    fn child_or_new(&mut self, parent: NodeKey, label: Label) -> NodeKey {
+        *self.by_label.entry((parent, label.clone())).or_insert_with(|| {
+            self.nodes[parent].children += 1;
+            self.nodes.insert(Node { parent, label, ..Node::default() })
+        })
+    }
+
+    /// Removes a class that has no job, and the nodes that were there for it alone.
+    pub fn remove(&mut self, mut key: NodeKey) {
+        while key != ROOT && self.nodes[key].children == 0 {
+            let node = self.nodes.remove(key);
+            self.gates.unpark(key);
+            self.by_label.remove(&(node.parent, node.label));
+            key = node.parent;
+            self.nodes[key].children -= 1;
+        }
+    }
+
+    pub fn priority_node(&self, priority: i32) -> Option<NodeKey> {
+        self.by_label.get(&(ROOT, Label::Priority(priority))).copied()
+    }
+
+    /// The queue below a priority, or the tenant below a queue.
+    pub fn named_child(&self, parent: NodeKey, name: &Name) -> Option<NodeKey> {
+        self.by_label.get(&(parent, Label::Name(name.clone()))).copied()
+    }
+
+    /// How many of a node's children have a job, parked or not.
+    pub fn waiting(&self, key: NodeKey) -> u32 {
+        self.nodes[key].waiting
+    }
+
+    /// The first class that is not parked.
+    pub fn first(&self) -> Option<ClassKey> {
+        let mut node = &self.nodes[ROOT];
+        loop {
+            node = &self.nodes[node.awake.first()?.2];
+            if let Label::Class(class) = node.label {
+                return Some(class);
+            }
+        }
+    }
+
+    /// The shapes that have a lane awake below a queue node.
+    pub fn awake_shapes(&self, queue: NodeKey) -> impl Iterator<Item = ShapeKey> {
+        self.awake_lanes.range((queue, 0)..(queue + 1, 0)).map(|(&(_, shape), _)| shape)
+    }
+
+    pub fn set_head(&mut self, class: NodeKey, head: Option<JobId>) {
+        if self.nodes[class].head.is_some() != head.is_some() {
+            self.count_waiting(class, head.is_some());
+        }
+        self.nodes[class].head = head;
+        self.sort(class);
+    }
+
+    fn count_waiting(&mut self, mut key: NodeKey, has_job: bool) {
+        while key != ROOT {
+            key = self.nodes[key].parent;
+            let waiting = &mut self.nodes[key].waiting;
+            *waiting = if has_job { *waiting + 1 } else { *waiting - 1 };
+            if *waiting != u32::from(has_job) {
+                break;
+            }
+        }
+    }
+
+    pub fn set_pass(&mut self, key: NodeKey, pass: Pass) {
+        self.nodes[key].pass = pass;
+        self.sort(key);
+    }
+
+    /// Passes over a node until any of the gates opens.
+    pub fn park(&mut self, key: NodeKey, gates: Vec<Gate>) {
+        self.gates.park(key, gates);
+        self.nodes[key].parked = true;
+        self.sort(key);
+    }
+
+    /// Takes a node back into the order.
+    pub fn wake(&mut self, key: NodeKey) {
+        if self.nodes[key].parked {
+            self.gates.unpark(key);
+            self.nodes[key].parked = false;
+            self.sort(key);
+        }
+        // A lane was parked for its first class, which this one may now precede.
+        if let Label::Class(_) = self.nodes[key].label {
+            self.wake(self.nodes[key].parent);
+        }
+    }
+
+    pub fn has_parked(&self) -> bool {
+        !self.gates.is_empty()
+    }
+
+    pub fn open(&mut self, gate: &Gate) {
+        while let Some(key) = self.gates.waiting_for(gate) {
+            self.wake(key);
+        }
+    }
+
+    pub fn open_until(&mut self, now: Micros) {
+        while let Some(time) = self.earliest_time().filter(|&time| time <= now) {
+            self.open(&Gate::Time(time));
+        }
+    }
+
+    pub fn open_all(&mut self) {
+        for key in self.gates.nodes() {
+            self.wake(key);
+        }
+    }
+
+    /// The earliest time that a parked node waits for.
+    pub fn earliest_time(&self) -> Option<Micros> {
+        self.gates.earliest_time()
+    }
+
+    /// Moves a node, and those above it, to where they now belong among their siblings.
+    fn sort(&mut self, mut key: NodeKey) {
+        while key != ROOT {
+            let node = &mut self.nodes[key];
+            let head = node.head.or_else(|| node.awake.first().map(|&(_, job, _)| job));
+            let entry = head.filter(|_| !node.parked).map(|job| (node.pass, job));
+            let (previous, parent) = (std::mem::replace(&mut node.entry, entry), node.parent);
+            if entry == previous {
+                return;
+            }
+            if let Label::Lane(shape) = node.label
+                && entry.is_some() != previous.is_some()
+            {
+                self.count_lane((self.nodes[parent].parent, shape), entry.is_some());
+            }
+            let siblings = &mut self.nodes[parent].awake;
+            if let Some((pass, job)) = previous {
+                siblings.remove(&(pass, job, key));
+            }
+            siblings.extend(entry.map(|(pass, job)| (pass, job, key)));
+            key = parent;
+        }
+    }
+
+    fn count_lane(&mut self, place: (NodeKey, ShapeKey), is_awake: bool) {
+        let count = self.awake_lanes.entry(place).or_default();
+        *count = if is_awake { *count + 1 } else { *count - 1 };
+        if *count == 0 {
+            self.awake_lanes.remove(&place);
+        }
+    }
+}

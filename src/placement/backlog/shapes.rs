@@ -1,0 +1,234 @@
+//! The shapes of the known classes: a bounded cache of their rankings, and rest for those without room.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, VecDeque},
+    ops::Index,
+    sync::Arc,
+};
+
+use slab::Slab;
+use uuid::Uuid;
+
+use super::ShapeKey;
+use crate::placement::{
+    Map, Micros, PoolSettings, QueueItem, QueueSettings, Shape,
+    fleet::{News, Ranking, Room, WorkerSet, WorkerStateManager},
+};
+
+/// The memory that all rankings may take: about 150 rankings of 10,000 workers.
+const RANKING_BYTES: usize = 80 << 20;
+
+/// How many shapes are kept after their last class, since an idle queue empties after each job.
+const UNUSED_KEPT: usize = 256;
+
+/// With more new workers than this, it is cheaper to match a shape again than to try it on each.
+const FEW_WORKERS: u64 = 64;
+
+#[derive(Debug)]
+pub struct ShapeState {
+    pub shape: Arc<Shape>,
+    /// What one member needs.
+    pub need: Room,
+    pub queue: QueueSettings,
+    /// No job of this shape that has been read was ready earlier.
+    pub oldest: Micros,
+    rest: Option<Rest>,
+    ranking: Option<Ranking>,
+    last_used: u64,
+    classes: u32,
+}
+
+/// Why a shape is not tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Rest {
+    /// The matching workers are too few or too small.
+    Hopeless,
+    /// They have no room now.
+    Full,
+}
+
+impl ShapeState {
+    pub fn is_hopeless(&self) -> bool {
+        self.rest == Some(Rest::Hopeless)
+    }
+
+    /// The live workers that match.
+    pub fn workers(&self, fleet: &WorkerStateManager) -> Cow<'_, WorkerSet> {
+        match &self.ranking {
+            Some(ranking) if ranking.is_current(fleet) => Cow::Borrowed(ranking.workers()),
+            _ => Cow::Owned(fleet.catalog().matching(&self.shape)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Shapes {
+    states: Slab<ShapeState>,
+    by_id: Map<Uuid, ShapeKey>,
+    /// Those without a class, oldest first.
+    unused: VecDeque<ShapeKey>,
+    hopeless: BTreeSet<ShapeKey>,
+    full: BTreeSet<ShapeKey>,
+    /// Includes every worker that matches a full shape.
+    awaited: WorkerSet,
+    ranking_bytes: usize,
+    uses: u64,
+}
+
+impl Shapes {
+    pub fn count(&self) -> usize {
+        self.states.len()
+    }
+
+    /// The key of a shape, for one more class.
+    pub fn acquire(&mut self, shape: &Shape, settings: &PoolSettings) -> ShapeKey {
+        let key = *self.by_id.entry(shape.id).or_insert_with(|| {
+            self.states.insert(ShapeState {
+                shape: Arc::new(shape.clone()),
+                need: Room::needed_by(shape),
+                queue: settings.queue(&shape.queue),
+                oldest: Micros::MAX,
+                rest: None,
+                ranking: None,
+                last_used: 0,
+                classes: 0,
+            })
+        });
+        if self.states[key].classes == 0 {
+            self.unused.retain(|&unused| unused != key);
+        }
+        self.states[key].classes += 1;
+        key
+    }
+
+    /// Counts one class fewer.
+    pub fn release(&mut self, key: ShapeKey) {
+        self.states[key].classes -= 1;
+        if self.states[key].classes > 0 {
+            return;
+        }
+        self.states[key].oldest = Micros::MAX;
+        self.end_rest(key);
+        self.unused.push_back(key);
+        if self.unused.len() > UNUSED_KEPT
+            && let Some(oldest) = self.unused.pop_front()
+        {
+            self.drop_ranking(oldest);
+            self.by_id.remove(&self.states.remove(oldest).shape.id);
+        }
+    }
+
+    pub fn note_ages(&mut self, key: ShapeKey, items: &[QueueItem]) {
+        let oldest = &mut self.states[key].oldest;
+        *oldest = items.iter().map(|item| item.ready_at).fold(*oldest, Micros::min);
+    }
+
+    pub fn configure(&mut self, settings: &PoolSettings) {
+        for key in self.by_id.values().copied().collect::<Vec<_>>() {
+            let queue = settings.queue(&self.states[key].shape.queue);
+            if std::mem::replace(&mut self.states[key].queue, queue).strategy != queue.strategy {
+                self.drop_ranking(key);
+            }
+        }
+    }
+
+    /// The shape's ranking, if a job of it has room now. Otherwise the shape rests until [`Self::wake`] ends that.
+    pub fn with_room(&mut self, key: ShapeKey, fleet: &WorkerStateManager) -> Option<&mut Ranking> {
+        if self.states[key].rest.is_some() {
+            return None;
+        }
+        if !self.states[key].ranking.as_ref().is_some_and(|ranking| ranking.is_current(fleet)) {
+            self.rank(key, fleet);
+        }
+        self.uses += 1;
+        let state = &mut self.states[key];
+        state.last_used = self.uses;
+        let Some(ranking) = &mut state.ranking else {
+            state.rest = Some(Rest::Hopeless);
+            self.hopeless.insert(key);
+            return None;
+        };
+        ranking.catch_up(fleet);
+        if !ranking.has_room() {
+            state.rest = Some(Rest::Full);
+            self.full.insert(key);
+            self.awaited |= ranking.workers();
+            return None;
+        }
+        Some(ranking)
+    }
+
+    /// Builds a shape's ranking, unless it would not fit even an empty fleet.
+    fn rank(&mut self, key: ShapeKey, fleet: &WorkerStateManager) {
+        self.drop_ranking(key);
+        let ShapeState { shape, need, queue, .. } = &self.states[key];
+        let workers = fleet.catalog().matching(shape);
+        if fleet.catalog().members_when_empty(shape, need, &workers) < shape.members() {
+            return;
+        }
+        let ranking = Ranking::new(shape.clone(), queue.strategy, workers, fleet);
+        self.ranking_bytes += ranking.bytes();
+        if self.ranking_bytes > RANKING_BYTES {
+            self.drop_older_rankings();
+        }
+        self.states[key].ranking = Some(ranking);
+    }
+
+    /// Drops the quarter of the rankings that was used longest ago.
+    fn drop_older_rankings(&mut self) {
+        let ranked = self.states.iter().filter(|(_, state)| state.ranking.is_some());
+        let mut by_use: Vec<_> = ranked.map(|(key, state)| (state.last_used, key)).collect();
+        by_use.sort_unstable();
+        for &(_, key) in &by_use[..by_use.len().div_ceil(4)] {
+            self.drop_ranking(key);
+        }
+    }
+
+    fn drop_ranking(&mut self, key: ShapeKey) {
+        self.ranking_bytes -= self.states[key].ranking.take().map_or(0, |ranking| ranking.bytes());
+    }
+
+    /// Ends the rest of the shapes that the news could help, and returns them.
+    pub fn wake(&mut self, news: &News, fleet: &WorkerStateManager) -> Vec<ShapeKey> {
+        let mut woken = Vec::new();
+        if !news.relisted.is_empty() {
+            self.awaited |= &news.relisted;
+            woken.extend(self.hopeless.iter().filter(|&&key| {
+                let ShapeState { shape, need, .. } = &self.states[key];
+                let mut relisted = news.relisted.iter().map(|worker| &fleet[worker]);
+                news.relisted.len() > FEW_WORKERS
+                    || relisted.any(|worker| worker.spec.matches(shape) && worker.size.seats(need) > 0)
+            }));
+        }
+        let gained = (&news.gained & &self.awaited).into_iter().map(|worker| &fleet[worker]);
+        let gained: Vec<_> = gained.filter(|worker| worker.is_ready() && worker.free.slots > 0).collect();
+        if !gained.is_empty() {
+            woken.extend(self.full.iter().filter(|&&key| {
+                let ShapeState { shape, need, .. } = &self.states[key];
+                gained.iter().any(|worker| worker.seats(need) > 0 && worker.spec.matches(shape))
+            }));
+        }
+        for &key in &woken {
+            self.end_rest(key);
+        }
+        woken
+    }
+
+    fn end_rest(&mut self, key: ShapeKey) {
+        self.states[key].rest = None;
+        self.hopeless.remove(&key);
+        self.full.remove(&key);
+        if self.full.is_empty() {
+            self.awaited.clear();
+        }
+    }
+}
+
+impl Index<ShapeKey> for Shapes {
+    type Output = ShapeState;
+
+    fn index(&self, key: ShapeKey) -> &ShapeState {
+        &self.states[key]
+    }
+}

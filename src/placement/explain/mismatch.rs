@@ -1,0 +1,90 @@
+//! Verdicts on a shape that would not fit even an empty fleet.
+
+use serde_json::json;
+
+use super::words::{amounts, count, list, numbers, verdict};
+use crate::placement::{
+    Operator, Reason, Shape, Term, Verdict,
+    backlog::ShapeState,
+    fleet::{WorkerSet, WorkerStateManager},
+};
+
+pub fn find(state: &ShapeState, fleet: &WorkerStateManager) -> Option<Verdict> {
+    let (shape, catalog) = (&*state.shape, fleet.catalog());
+    let handling = catalog.handling(shape);
+    if handling.is_empty() {
+        return Some(no_worker(shape, fleet));
+    }
+    let mut workers = handling.clone();
+    for term in &shape.requires.0 {
+        let meeting = catalog.meeting(term, workers.clone());
+        if meeting.is_empty() {
+            return Some(failing_term(term, shape, &workers, workers.len() < handling.len(), fleet));
+        }
+        workers = meeting;
+    }
+    match catalog.members_when_empty(shape, &state.need, &workers) {
+        members if members == shape.members() => None,
+        0 => too_small(state, &workers, fleet),
+        members => Some(too_few(state, members, &workers)),
+    }
+}
+
+fn no_worker(shape: &Shape, fleet: &WorkerStateManager) -> Verdict {
+    let Shape { kind, queue, .. } = shape;
+    let detail = if fleet.catalog().handles_kind(kind) {
+        format!("no live worker that handles {kind} serves queue {queue}")
+    } else {
+        format!("no live worker in the pool of queue {queue} handles {kind}")
+    };
+    verdict(Reason::NoWorker, detail, json!({}))
+}
+
+/// `workers` meet the terms before this one, and `narrowed` says whether those left any out.
+fn failing_term(
+    term: &Term,
+    shape: &Shape,
+    workers: &WorkerSet,
+    narrowed: bool,
+    fleet: &WorkerStateManager,
+) -> Verdict {
+    let (handle, meet, have) =
+        if workers.len() == 1 { ("handles", "meets", "has") } else { ("handle", "meet", "have") };
+    let mut who = format!("the {} that {handle} {}", count(workers.len(), "worker"), shape.kind);
+    if narrowed {
+        who += &format!(" and {meet} the terms before it");
+    }
+    let mut values: Vec<_> = fleet.catalog().values(&term.key, workers).collect();
+    values.sort_unstable();
+    let labelled = Term { key: term.key.clone(), op: Operator::Exists, values: Vec::new() };
+    let what = match fleet.catalog().meeting(&labelled, workers.clone()).len() {
+        0 => format!("no label {}", term.key),
+        all if all == workers.len() => format!("{} {}", term.key, list(&values)),
+        _ => format!("{} {}, or no such label", term.key, list(&values)),
+    };
+    verdict(Reason::Labels, format!("needs {term}; {who} {have} {what}"), json!({}))
+}
+
+fn too_small(state: &ShapeState, workers: &WorkerSet, fleet: &WorkerStateManager) -> Option<Verdict> {
+    let need = &state.need;
+    let closest = fleet.catalog().sizes(workers).min_by_key(|&size| (size.room.distance(need, 1), size))?;
+    let missing = closest.room.shortfall(need, 1);
+    let fault = match closest.split_device(need) {
+        Some(device) if missing.is_empty() => format!("{device} is a device, and is given out in whole units"),
+        _ => format!(
+            "even when empty, the closest of {} lacks {}",
+            count(workers.len(), "matching worker"),
+            amounts(&missing)
+        ),
+    };
+    let mut shortfall = numbers(&missing);
+    if let Some(members) = state.shape.gang {
+        shortfall["members"] = members.into();
+    }
+    Some(verdict(Reason::TooLarge, format!("needs {}; {fault}", amounts(need)), shortfall))
+}
+
+fn too_few(state: &ShapeState, members: u32, workers: &WorkerSet) -> Verdict {
+    let room = format!("even when empty, {} could hold {members}", count(workers.len(), "matching worker"));
+    super::no_room::gang_verdict(Reason::TooLarge, state, members, &room)
+}

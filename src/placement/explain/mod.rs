@@ -1,0 +1,119 @@
+//! Why a class waits. The rules decide, as they do in a round; this module only puts their answers into words.
+
+mod mismatch;
+mod no_room;
+mod words;
+
+use serde_json::json;
+use uuid::Uuid;
+
+use self::words::{count, verdict};
+use super::{
+    Map, Micros, PoolState, Reason, SECOND, Verdict,
+    backlog::{Class, ShapeKey, Shapes},
+    fleet::WorkerStateManager,
+    rules::{Home, Homes, Limit, Unfit},
+};
+use crate::ids::ClassId;
+
+/// Remembers what was found about each shape for as long as the fleet stays as it was.
+#[derive(Debug, Default)]
+pub struct Explainer {
+    mismatches: Findings,
+    lacks_of_room: Findings,
+}
+
+#[derive(Debug, Default)]
+struct Findings {
+    by_shape: Map<Uuid, Option<Verdict>>,
+    /// The state of the fleet that they are about.
+    version: u64,
+}
+
+impl Findings {
+    fn expire(&mut self, version: u64, shapes: &Shapes) {
+        if std::mem::replace(&mut self.version, version) != version || self.by_shape.len() > 2 * shapes.count() {
+            self.by_shape.clear();
+        }
+    }
+
+    fn get_or(&mut self, shape: Uuid, find: impl FnOnce() -> Option<Verdict>) -> Option<Verdict> {
+        self.by_shape.entry(shape).or_insert_with(find).clone()
+    }
+}
+
+impl Explainer {
+    /// Judges the classes that a round has left waiting, while its reservations stand.
+    pub fn verdicts(&mut self, pool: &mut PoolState, now: Micros) -> Vec<(ClassId, Verdict)> {
+        let PoolState { backlog, shapes, fleet, limits, homes, .. } = pool;
+        self.mismatches.expire(fleet.edition(), shapes);
+        self.lacks_of_room.expire(fleet.changes().end(), shapes);
+        let mut judge = |class: &Class| {
+            let (state, queue) = (&shapes[class.shape], &class.footprint.queue);
+            if state.queue.paused {
+                return Some(verdict(Reason::Paused, format!("queue {queue} is paused"), json!({})));
+            }
+            let shape = state.shape.id;
+            let limit = || {
+                let limit = limits.key_limit(&class.footprint, class.concurrency_limit);
+                let limit = limit.or_else(|| limits.queue_limit(queue, &state.queue));
+                Some(at_limit(
+                    limit.or_else(|| limits.rate_limit(queue, &state.queue, now))?,
+                    queue,
+                    state.queue.rate_period,
+                ))
+            };
+            (self.mismatches.get_or(shape, || mismatch::find(state, fleet)))
+                .or_else(limit)
+                .or_else(|| away_from_home(class, shapes, homes, fleet, now))
+                .or_else(|| self.lacks_of_room.get_or(shape, || without_room(class.shape, shapes, fleet)))
+        };
+        let waiting = backlog.classes().filter(|class| class.first_id().is_some());
+        waiting.filter_map(|class| Some((class.id, judge(class)?))).collect()
+    }
+}
+
+fn at_limit(limit: Limit, queue: &str, period: Micros) -> Verdict {
+    let (reason, detail) = match limit {
+        Limit::Key { key, limit } => (
+            Reason::ConcurrencyLimit,
+            format!("concurrency key {key} is at its limit of {}", count(limit, "running job")),
+        ),
+        Limit::Queue { limit } => {
+            (Reason::ConcurrencyLimit, format!("queue {queue} is at its limit of {}", count(limit, "running job")))
+        }
+        Limit::Rate { limit, .. } => {
+            let seconds = period as f64 / SECOND as f64;
+            (Reason::RateLimit, format!("queue {queue} is at its rate limit of {} in {seconds} s", count(limit, "job")))
+        }
+    };
+    verdict(reason, detail, json!({}))
+}
+
+fn away_from_home(
+    class: &Class,
+    shapes: &Shapes,
+    homes: &Homes,
+    fleet: &WorkerStateManager,
+    now: Micros,
+) -> Option<Verdict> {
+    let (sticky, state) = (class.stickiness.as_ref()?, &shapes[class.shape]);
+    let home = homes.judge(sticky, &state.shape, &state.need, fleet);
+    if !sticky.waits(home, class.head().map_or(now, |item| item.ready_at), now) {
+        return None;
+    }
+    let (fault, shortfall) = match home {
+        Home::Anywhere | Home::Eligible(_) => return None,
+        Home::Full(worker) => ("has no room", words::numbers(&fleet[worker].free.shortfall(&state.need, 1))),
+        Home::Unfit(Unfit::Offline) => ("is not online", json!({})),
+        Home::Unfit(Unfit::Mismatched) => ("does not match the job's kind, queue or requirements", json!({})),
+        Home::Unfit(Unfit::TooSmall) => ("is too small for the job", json!({})),
+        Home::Unfit(Unfit::NotReady) => ("is draining, unhealthy or paused", json!({})),
+    };
+    let waits = if sticky.hard { "waits" } else { "waits out sticky_wait" };
+    Some(verdict(Reason::Sticky, format!("{waits} for worker {}, which {fault}", homes.name(sticky)?), shortfall))
+}
+
+fn without_room(shape: ShapeKey, shapes: &mut Shapes, fleet: &WorkerStateManager) -> Option<Verdict> {
+    shapes.with_room(shape, fleet).is_none().then(|| no_room::describe(&shapes[shape], shapes.count(), fleet))
+}

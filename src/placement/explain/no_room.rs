@@ -1,0 +1,61 @@
+//! Verdicts on a shape that would fit, but has no room now.
+
+use serde_json::json;
+
+use super::words::{amounts, count, numbers, verdict};
+use crate::placement::{
+    Reason, Verdict,
+    backlog::ShapeState,
+    fleet::{Room, WorkerSet, WorkerState, WorkerStateManager},
+};
+
+/// How many workers are compared in all, over all shapes, to find the one closest to having room for each.
+const COMPARED: usize = 200_000;
+
+/// `shapes` is how many shapes share the work.
+pub fn describe(state: &ShapeState, shapes: usize, fleet: &WorkerStateManager) -> Verdict {
+    let workers = state.workers(fleet);
+    let seats = |seats: fn(&WorkerState, &Room) -> u32, among: &WorkerSet| -> u32 {
+        among.iter().map(|key| state.shape.usable(seats(&fleet[key], &state.need))).sum()
+    };
+    let members = state.shape.members();
+    let free = if members == 1 { 0 } else { seats(WorkerState::seats, &workers) };
+    let withholding = &*workers & fleet.withholding();
+    let withheld = seats(WorkerState::seats_with_withheld, &withholding) - seats(WorkerState::seats, &withholding);
+
+    if free + withheld >= members {
+        let detail = format!("needs {}; the room is kept for a daemon or for a job ahead of it", amounts(&state.need));
+        verdict(Reason::Reserved, detail, json!({}))
+    } else if members > 1 {
+        let room = format!("there is room for {} on {}", free + withheld, count(workers.len(), "matching worker"));
+        gang_verdict(Reason::Busy, state, free + withheld, &room)
+    } else {
+        busy(&state.need, &workers, (COMPARED / shapes).max(16), fleet)
+    }
+}
+
+fn busy(need: &Room, workers: &WorkerSet, compared: usize, fleet: &WorkerStateManager) -> Verdict {
+    let usable =
+        workers.iter().map(|key| &fleet[key]).filter(|worker| worker.is_ready() && worker.size.seats(need) > 0);
+    let closest = usable.take(compared).min_by_key(|worker| (worker.free.distance(need, 1), &worker.name));
+    let missing = closest.map(|worker| worker.free.plus(&worker.withheld, 1).shortfall(need, 1));
+    let fault = match &missing {
+        None => "every matching worker that could hold it is draining, unhealthy or paused".to_owned(),
+        Some(missing) if missing.is_empty() => {
+            "the workers with room report that their resources are in use".to_owned()
+        }
+        Some(missing) => {
+            format!("the closest of {} lacks {}", count(workers.len(), "matching worker"), amounts(missing))
+        }
+    };
+    verdict(Reason::Busy, format!("needs {}; {fault}", amounts(need)), numbers(missing.as_ref().unwrap_or(need)))
+}
+
+/// The verdict on a gang of which only `seated` members have room.
+pub fn gang_verdict(reason: Reason, state: &ShapeState, seated: u32, room: &str) -> Verdict {
+    let members = state.shape.members();
+    let mut shortfall = numbers(&Room::default().shortfall(&state.need, members - seated));
+    shortfall["members"] = (members - seated).into();
+    let spread = if state.shape.gang_spread { ", one to a worker" } else { "" };
+    verdict(reason, format!("needs {members} members of {} each{spread}; {room}", amounts(&state.need)), shortfall)
+}

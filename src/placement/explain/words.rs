@@ -1,0 +1,54 @@
+//! The pieces that verdicts are worded from.
+
+use serde_json::{Number, Value};
+
+use crate::placement::{Quantity, Reason, Verdict, fleet::Room};
+
+const MAX_DETAIL_BYTES: usize = 1_000;
+
+/// How many entries of a list are spelt out.
+const LISTED: usize = 5;
+
+pub fn verdict(reason: Reason, mut detail: String, shortfall: Value) -> Verdict {
+    if detail.len() > MAX_DETAIL_BYTES {
+        detail.truncate(detail.floor_char_boundary(MAX_DETAIL_BYTES - 3));
+        detail.push_str("...");
+    }
+    Verdict { reason, detail, shortfall }
+}
+
+/// As in "1 slot" and "2 slots".
+pub fn count(number: impl Into<i128>, noun: &str) -> String {
+    match number.into() {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
+/// As in "a, b, c, d, e and 7 more".
+pub fn list<T: AsRef<str>>(entries: &[T]) -> String {
+    let listed: Vec<_> = entries.iter().take(LISTED).map(AsRef::as_ref).collect();
+    match entries.len() - listed.len() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
+/// As in "2 slots, cpu 1.5".
+pub fn amounts(room: &Room) -> String {
+    let slots = (room.slots > 0).then(|| count(room.slots, "slot"));
+    let resources = room.resources.iter().map(|(name, amount)| format!("{name} {amount}"));
+    list(&slots.into_iter().chain(resources).collect::<Vec<_>>())
+}
+
+/// As in `{"slots": 2, "cpu": 1.5}`.
+pub fn numbers(room: &Room) -> Value {
+    let slots = (room.slots > 0).then(|| ("slots".to_owned(), Value::from(room.slots)));
+    let resources = room.resources.iter().map(|(name, &amount)| (name.clone(), units(amount)));
+    Value::Object(resources.chain(slots).collect())
+}
+
+fn units(amount: Quantity) -> Value {
+    let whole = Number::from_i128(amount.0 / Quantity::UNIT).filter(|_| amount.is_whole());
+    whole.map_or_else(|| Value::from(amount.0 as f64 / Quantity::UNIT as f64), Value::Number)
+}

@@ -1,0 +1,226 @@
+//! The workers that match one shape, as a tournament whose winner is the best one with room.
+//!
+//! The leaves are in the order of names, and a tie goes to the left. A change to one worker replays only the bouts
+//! above its leaf, and not before the ranking is next used.
+
+use std::{cmp::Ordering, sync::Arc};
+
+use super::{Room, WorkerKey, WorkerSet, WorkerStateManager};
+use crate::placement::{Shape, Strategy};
+
+#[derive(Debug)]
+pub struct Ranking {
+    shape: Arc<Shape>,
+    need: Room,
+    strategy: Strategy,
+    workers: WorkerSet,
+    candidates: Vec<Candidate>,
+    /// The final is at 1, the bouts below `n` are at `2n` and `2n + 1`, and the second half holds the leaves.
+    bouts: Vec<Bout>,
+    edition: u64,
+    /// How far the fleet's change log has been read.
+    seen: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    rank: u32,
+    worker: WorkerKey,
+    score: i64,
+}
+
+/// The result among the candidates below one node.
+#[derive(Clone, Copy, Debug, Default)]
+struct Bout {
+    winner: u32,
+    /// How many are as good as the winner, itself included. 0 if none has room.
+    ties: u32,
+    /// How many members they could take together.
+    seats: u32,
+}
+
+impl Ranking {
+    /// Ranks `workers`, which are those that match the shape.
+    pub fn new(shape: Arc<Shape>, strategy: Strategy, workers: WorkerSet, fleet: &WorkerStateManager) -> Self {
+        let candidates = score(&shape, &workers, fleet);
+        let mut ranking = Self {
+            need: Room::needed_by(&shape),
+            bouts: vec![Bout::default(); 2 * candidates.len().next_power_of_two()],
+            edition: fleet.edition(),
+            seen: fleet.changes().end(),
+            shape,
+            strategy,
+            workers,
+            candidates,
+        };
+        ranking.replay_all(fleet);
+        ranking
+    }
+
+    /// Whether it was built from the kinds, queues and labels that the workers have now.
+    pub fn is_current(&self, fleet: &WorkerStateManager) -> bool {
+        self.edition == fleet.edition()
+    }
+
+    pub fn workers(&self) -> &WorkerSet {
+        &self.workers
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.candidates) + size_of_val(&*self.bouts) + self.candidates.len() * size_of::<u16>()
+    }
+
+    /// Takes in the changes to workers since the last call.
+    pub fn catch_up(&mut self, fleet: &WorkerStateManager) {
+        match fleet.changes().since(self.seen) {
+            Some([]) => return,
+            Some(changed) if changed.len() <= self.candidates.len() / 4 => {
+                for &worker in changed {
+                    if let Some(position) = self.position(worker, fleet) {
+                        self.replay_from(position, self.leaf(position, fleet), fleet);
+                    }
+                }
+            }
+            _ => self.replay_all(fleet),
+        }
+        self.seen = fleet.changes().end();
+    }
+
+    /// Whether every member of one job has a seat.
+    pub fn has_room(&self) -> bool {
+        self.bouts[1].seats >= self.shape.members()
+    }
+
+    /// How many assignments one job takes.
+    pub fn members(&self) -> u32 {
+        self.shape.members()
+    }
+
+    /// How many members of one job a worker can take.
+    pub fn seats_on(&self, worker: WorkerKey, fleet: &WorkerStateManager) -> u32 {
+        self.shape.usable(fleet[worker].seats(&self.need))
+    }
+
+    /// The best worker with room, for a queue that used the worker named `previous` last.
+    pub fn best(
+        &self,
+        previous: Option<&str>,
+        rng: &mut fastrand::Rng,
+        fleet: &WorkerStateManager,
+    ) -> Option<WorkerKey> {
+        let Bout { winner, ties, .. } = self.bouts[1];
+        let position = match (self.strategy, previous) {
+            _ if ties == 0 => return None,
+            (Strategy::Random, _) => self.nth_tie(rng.u32(..ties), fleet),
+            (Strategy::RoundRobin, Some(previous)) => {
+                let next = self.candidates.partition_point(|candidate| *fleet[candidate.worker].name <= *previous);
+                self.nth_tie(self.ties_before(next, fleet) % ties, fleet)
+            }
+            _ => winner as usize,
+        };
+        Some(self.candidates[position].worker)
+    }
+
+    /// Leaves a worker out until it next changes.
+    pub fn set_aside(&mut self, worker: WorkerKey, fleet: &WorkerStateManager) {
+        if let Some(position) = self.position(worker, fleet) {
+            self.replay_from(position, Bout::default(), fleet);
+        }
+    }
+
+    fn first_leaf(&self) -> usize {
+        self.bouts.len() / 2
+    }
+
+    fn position(&self, worker: WorkerKey, fleet: &WorkerStateManager) -> Option<usize> {
+        let position = self.candidates.binary_search_by_key(&fleet.rank(worker), |candidate| candidate.rank).ok()?;
+        (self.candidates[position].worker == worker).then_some(position)
+    }
+
+    fn leaf(&self, position: usize, fleet: &WorkerStateManager) -> Bout {
+        let seats = self.seats_on(self.candidates[position].worker, fleet);
+        Bout { winner: position as u32, ties: seats.min(1), seats }
+    }
+
+    fn replay_all(&mut self, fleet: &WorkerStateManager) {
+        let first_leaf = self.first_leaf();
+        for position in 0..self.candidates.len() {
+            self.bouts[first_leaf + position] = self.leaf(position, fleet);
+        }
+        for node in (1..first_leaf).rev() {
+            self.replay(node, fleet);
+        }
+    }
+
+    fn replay_from(&mut self, position: usize, leaf: Bout, fleet: &WorkerStateManager) {
+        let mut node = self.first_leaf() + position;
+        self.bouts[node] = leaf;
+        while node > 1 {
+            node /= 2;
+            self.replay(node, fleet);
+        }
+    }
+
+    fn replay(&mut self, node: usize, fleet: &WorkerStateManager) {
+        let (left, right) = (self.bouts[2 * node], self.bouts[2 * node + 1]);
+        let seats = left.seats.saturating_add(right.seats);
+        self.bouts[node] = match self.compare(left, right, fleet) {
+            Ordering::Less => Bout { seats, ..left },
+            Ordering::Equal => Bout { seats, ties: left.ties + right.ties, ..left },
+            Ordering::Greater => Bout { seats, ..right },
+        };
+    }
+
+    /// Orders the winners of two bouts, the better one first: by room, then score, then strategy.
+    fn compare(&self, left: Bout, right: Bout, fleet: &WorkerStateManager) -> Ordering {
+        if left.ties == 0 || right.ties == 0 {
+            return right.ties.cmp(&left.ties);
+        }
+        let (left, right) = (self.candidates[left.winner as usize], self.candidates[right.winner as usize]);
+        right.score.cmp(&left.score).then_with(|| self.strategy.compare(&fleet[left.worker], &fleet[right.worker]))
+    }
+
+    /// How many candidates below a node are as good as the overall winner.
+    fn ties_below(&self, node: usize, fleet: &WorkerStateManager) -> u32 {
+        if self.compare(self.bouts[node], self.bouts[1], fleet).is_eq() { self.bouts[node].ties } else { 0 }
+    }
+
+    fn ties_before(&self, position: usize, fleet: &WorkerStateManager) -> u32 {
+        if position == self.candidates.len() {
+            return self.bouts[1].ties;
+        }
+        let path = std::iter::successors(Some(self.first_leaf() + position), |node| Some(node / 2));
+        let right_turns = path.take_while(|&node| node > 1).filter(|node| node % 2 == 1);
+        right_turns.map(|node| self.ties_below(node - 1, fleet)).sum()
+    }
+
+    fn nth_tie(&self, mut nth: u32, fleet: &WorkerStateManager) -> usize {
+        let mut node = 1;
+        while node < self.first_leaf() {
+            node *= 2;
+            if let Some(rest) = nth.checked_sub(self.ties_below(node, fleet)) {
+                nth = rest;
+                node += 1;
+            }
+        }
+        node - self.first_leaf()
+    }
+}
+
+/// Sums the weights of the preferences that each worker meets, and puts the workers in the order of their names.
+fn score(shape: &Shape, workers: &WorkerSet, fleet: &WorkerStateManager) -> Vec<Candidate> {
+    let mut candidates = Vec::with_capacity(workers.len() as usize);
+    workers.iter().for_each(|worker| candidates.push(Candidate { rank: fleet.rank(worker), worker, score: 0 }));
+    for preference in &shape.prefers {
+        // Both are in the order of keys, so one pass finds them all.
+        let mut remaining = candidates.iter_mut();
+        fleet.catalog().meeting_all(&preference.selector, workers.clone()).iter().for_each(|preferred| {
+            if let Some(candidate) = remaining.find(|candidate| candidate.worker == preferred) {
+                candidate.score = candidate.score.saturating_add(preference.weight);
+            }
+        });
+    }
+    candidates.sort_unstable_by_key(|candidate| candidate.rank);
+    candidates
+}

@@ -1,0 +1,90 @@
+//! Waiting jobs, as placement sees them.
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::{Labels, Micros, Resources, Selector};
+use crate::ids::{ClassId, JobId};
+
+/// What a job asks of workers. Many classes share one shape.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Shape {
+    /// The hash of the other fields.
+    pub id: Uuid,
+    pub queue: String,
+    pub kind: String,
+    #[serde(default)]
+    pub requires: Selector,
+    #[serde(default)]
+    pub prefers: Vec<Preference>,
+    pub slots: u32,
+    #[serde(default)]
+    pub resources: Resources,
+    pub gang: Option<u32>,
+    #[serde(default)]
+    pub gang_spread: bool,
+}
+
+impl Shape {
+    /// How many assignments one job takes.
+    pub fn members(&self) -> u32 {
+        self.gang.unwrap_or(1).max(1)
+    }
+
+    /// How many members of one job a worker with room for `seats` of them may take.
+    pub fn usable(&self, seats: u32) -> u32 {
+        seats.min(if self.gang_spread { 1 } else { self.members() })
+    }
+
+    /// Whether a worker handles the kind, serves the queue and meets the requirements.
+    pub fn admits(&self, kinds: &[String], queues: Option<&[String]>, labels: &Labels) -> bool {
+        kinds.contains(&self.kind)
+            && queues.is_none_or(|queues| queues.contains(&self.queue))
+            && self.requires.holds(labels)
+    }
+}
+
+/// A weight that a worker scores if it meets a selector.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Preference {
+    pub selector: Selector,
+    pub weight: i64,
+}
+
+/// Everything about a job that placement looks at, but for its id and its age.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct ClassSpec {
+    pub shape: Shape,
+    #[serde(default)]
+    pub priority: i32,
+    pub tenant: Option<String>,
+    pub sticky_key: Option<String>,
+    pub sticky_worker: Option<String>,
+    #[serde(default)]
+    pub sticky_hard: bool,
+    #[serde(default)]
+    pub sticky_wait: Micros,
+    pub concurrency_key: Option<String>,
+    #[serde(default = "one")]
+    pub concurrency_limit: u32,
+}
+
+fn one() -> u32 {
+    1
+}
+
+/// One waiting job of a class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub struct QueueItem {
+    pub job: JobId,
+    /// `sticky_wait` and `reserve_after` count from here.
+    pub ready_at: Micros,
+}
+
+/// Asks for up to `count` queue items of a class, in the order of their ids, starting at `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClassRead {
+    pub class: ClassId,
+    pub from: JobId,
+    pub count: u32,
+}

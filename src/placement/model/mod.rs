@@ -1,0 +1,24 @@
+//! What the planner is told, and what it answers.
+
+mod decimal;
+mod job;
+mod plan;
+mod resources;
+mod selector;
+mod settings;
+mod verdict;
+mod worker;
+
+pub use job::*;
+pub use plan::*;
+pub use resources::*;
+pub use selector::*;
+pub use settings::*;
+pub use verdict::*;
+pub use worker::*;
+
+/// Microseconds: a duration, or the database's time since the epoch.
+pub type Micros = i64;
+
+/// One second.
+pub const SECOND: Micros = 1_000_000;

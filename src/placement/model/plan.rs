@@ -1,0 +1,94 @@
+//! What a round proposes, and what rounds remember.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Devices, Micros};
+use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
+
+/// A proposal, which the database accepts whole or not at all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// In the order of decision. A gang's members are adjacent, from member 0.
+    pub placements: Vec<Placement>,
+    pub daemon_starts: Vec<DaemonStart>,
+    pub daemon_stops: Vec<AssignmentId>,
+    /// The final home of every sticky key that had a job placed.
+    pub bindings: Vec<Binding>,
+    /// Only the notes that changed.
+    pub notes: Vec<Note>,
+    /// Only for queues with a rate limit.
+    pub grants: Vec<Grant>,
+    /// The earliest time at which time alone could lead to another plan.
+    pub revisit_at: Option<Micros>,
+}
+
+impl Plan {
+    /// Whether there is nothing to write. Bindings and grants come only with placements.
+    pub fn is_empty(&self) -> bool {
+        self.placements.is_empty()
+            && self.daemon_starts.is_empty()
+            && self.daemon_stops.is_empty()
+            && self.notes.is_empty()
+    }
+}
+
+/// One assignment to make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placement {
+    pub job: JobId,
+    pub class: ClassId,
+    pub worker: WorkerId,
+    pub member: Option<u32>,
+    pub devices: Devices,
+}
+
+/// One run of a daemon to start.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct DaemonStart {
+    pub daemon: String,
+    pub worker: WorkerId,
+    pub devices: Devices,
+}
+
+/// The worker name that a sticky key is bound to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Binding {
+    pub sticky_key: String,
+    pub worker: String,
+}
+
+/// How many jobs of a rate-limited queue a plan starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Grant {
+    pub queue: String,
+    pub count: u32,
+}
+
+/// What earlier rounds, of any replica, left for later ones.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub notes: Vec<Note>,
+    /// Oldest first.
+    pub grants: Vec<PastGrant>,
+}
+
+/// A [`Grant`] that was committed.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct PastGrant {
+    pub queue: String,
+    pub at: Micros,
+    pub count: u32,
+}
+
+/// A value that only the planner reads, stored by topic, queue and tenant. An unused part is empty.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub topic: String,
+    pub queue: String,
+    pub tenant: String,
+    /// In a plan, null deletes the note.
+    #[serde(default)]
+    pub value: Value,
+}

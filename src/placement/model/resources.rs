@@ -1,0 +1,48 @@
+//! Exact amounts of named resources, and named units of devices.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::Deserialize;
+
+/// Amounts by resource name. A missing name is 0.
+pub type Resources = BTreeMap<String, Quantity>;
+
+/// The names of units, by device name.
+pub type Devices = BTreeMap<String, Vec<String>>;
+
+/// An amount in thousandths. JSON carries it as a string of digits, as it can exceed 64 bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Quantity(pub i128);
+
+impl Quantity {
+    /// The thousandths in one whole unit.
+    pub const UNIT: i128 = 1_000;
+
+    /// Above anything that SQL accepts, and low enough that no sum of holdings overflows.
+    const LIMIT: i128 = 10_i128.pow(28);
+
+    /// Whether the amount is a whole number of units.
+    pub fn is_whole(self) -> bool {
+        self.0 % Self::UNIT == 0
+    }
+}
+
+impl TryFrom<String> for Quantity {
+    type Error = String;
+
+    fn try_from(digits: String) -> Result<Self, String> {
+        match digits.parse() {
+            Ok(thousandths @ 0..=Self::LIMIT) => Ok(Self(thousandths)),
+            _ => Err(format!("{digits:?} is not a number of thousandths from 0 to 1e28")),
+        }
+    }
+}
+
+/// Writes the amount in units, as in `1.5`.
+impl fmt::Display for Quantity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let padded = format!("{}.{:03}", self.0 / Self::UNIT, self.0 % Self::UNIT);
+        formatter.write_str(padded.trim_end_matches('0').trim_end_matches('.'))
+    }
+}

@@ -1,0 +1,94 @@
+//! Workers and what they hold, as placement sees them.
+
+use serde::Deserialize;
+
+use super::{Devices, Labels, Micros, Resources, Shape};
+use crate::ids::{AssignmentId, JobId, WorkerId};
+
+/// One life of a worker.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct WorkerSpec {
+    pub id: WorkerId,
+    pub name: String,
+    #[serde(default)]
+    pub kinds: Vec<String>,
+    /// `None` serves every queue.
+    pub queues: Option<Vec<String>>,
+    pub slots: u32,
+    #[serde(default)]
+    pub labels: Labels,
+    /// Includes the count of each device.
+    #[serde(default)]
+    pub resources: Resources,
+    #[serde(default)]
+    pub devices: Devices,
+    pub condition: Condition,
+    /// Reports `busy_above` of a resource in use, and so takes no work while it runs any job.
+    #[serde(default)]
+    pub overloaded: bool,
+    pub last_assignment: Option<AssignmentId>,
+    /// The latest run of each daemon under this worker's name.
+    #[serde(default)]
+    pub daemons: Vec<DaemonRun>,
+}
+
+impl WorkerSpec {
+    /// Whether the worker handles the shape's kind, serves its queue and meets its requirements.
+    pub fn matches(&self, shape: &Shape) -> bool {
+        shape.admits(&self.kinds, self.queues.as_deref(), &self.labels)
+    }
+}
+
+/// The part of a worker's status that does not follow from what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    Offline,
+    Unhealthy,
+    Draining,
+    Paused,
+    Ready,
+}
+
+/// One run of a daemon on a worker.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct DaemonRun {
+    pub daemon: String,
+    pub revision: i64,
+    /// Set until a sweep has recorded the run's end. It may belong to an earlier life of the worker's name.
+    pub assignment: Option<AssignmentId>,
+    #[serde(default)]
+    pub stopping: bool,
+    pub started_at: Micros,
+    pub ended_at: Option<Micros>,
+    pub end: Option<RunEnd>,
+    /// How many runs of this revision in a row ended by themselves within a minute.
+    #[serde(default)]
+    pub quick_ends: u32,
+}
+
+/// How a daemon's run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunEnd {
+    Completed,
+    Failed,
+    Lost,
+    Stopped,
+}
+
+/// What an open assignment holds.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Holding {
+    pub assignment: AssignmentId,
+    pub worker: WorkerId,
+    pub job: JobId,
+    pub queue: String,
+    pub concurrency_key: Option<String>,
+    pub slots: u32,
+    #[serde(default)]
+    pub resources: Resources,
+    #[serde(default)]
+    pub devices: Devices,
+    pub daemon: Option<String>,
+}

@@ -1,0 +1,52 @@
+//! The worker that each round-robin queue used last.
+
+use serde_json::json;
+
+use crate::placement::{Name, Note, PoolSettings, Strategy, draft::Draft};
+
+const TOPIC: &str = "round_robin";
+
+#[derive(Debug, Default)]
+pub struct Cursors {
+    by_queue: Draft<Name, Name>,
+}
+
+impl Cursors {
+    pub fn previous(&self, queue: &str) -> Option<&str> {
+        self.by_queue.get(queue).map(|worker| &**worker)
+    }
+
+    pub fn advance(&mut self, queue: &Name, worker: &Name) {
+        self.by_queue.set(queue.clone(), Some(worker.clone()));
+    }
+
+    /// Forgets the queues that have changed to another strategy.
+    pub fn tidy(&mut self, settings: &PoolSettings) {
+        let is_stale = |queue: &&Name| settings.queue(queue).strategy != Strategy::RoundRobin;
+        for queue in self.by_queue.values().keys().filter(is_stale).cloned().collect::<Vec<_>>() {
+            self.by_queue.set(queue, None);
+        }
+    }
+
+    pub fn keep(&mut self) {
+        self.by_queue.keep();
+    }
+
+    pub fn undo(&mut self) {
+        self.by_queue.undo();
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        self.by_queue.changed().map(|(queue, worker)| Note {
+            topic: TOPIC.into(),
+            queue: queue.to_string(),
+            tenant: String::new(),
+            value: json!(worker),
+        })
+    }
+
+    pub fn remember(&mut self, notes: &[Note]) {
+        let read = |note: &Note| Some((note.queue.as_str().into(), note.value.as_str()?.into()));
+        self.by_queue = notes.iter().filter(|note| note.topic == TOPIC).filter_map(read).collect();
+    }
+}

@@ -1,0 +1,68 @@
+//! What one daemon needs on one worker, judged from its latest run there.
+
+use crate::placement::{Daemon, DaemonRun, Micros, Restart, RunEnd, SECOND};
+
+const FIRST_BACK_OFF: Micros = SECOND;
+const MAX_BACK_OFF: Micros = 300 * SECOND;
+
+/// How long a run of a new revision must stay up before the next worker is given it.
+const SETTLING_TIME: Micros = 3 * SECOND;
+
+/// The next step for a daemon on a worker where it is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It runs, or has run for the last time.
+    Nothing,
+    /// Its run is over but not yet recorded. Keep its room.
+    AwaitSweep,
+    /// Start it, at this time or later.
+    StartAt(Micros),
+}
+
+/// How a worker's run bears on the roll-out of the daemon's revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// An earlier revision runs.
+    Outdated,
+    /// It is being replaced, or the new revision is failing or has yet to stay up until the time given.
+    Unsettled(Option<Micros>),
+    Settled,
+}
+
+impl Daemon {
+    /// `is_held` says whether this life of the worker holds the run's assignment.
+    pub(super) fn step(&self, run: Option<&DaemonRun>, is_held: bool) -> Step {
+        let Some(run) = run else { return Step::StartAt(Micros::MIN) };
+        let is_current = run.revision == self.revision;
+        if is_held || (is_current && self.restart == Restart::Never) {
+            return Step::Nothing;
+        }
+        match run.end {
+            _ if run.assignment.is_some() => Step::AwaitSweep,
+            _ if !is_current => Step::StartAt(Micros::MIN),
+            Some(RunEnd::Stopped) => Step::StartAt(Micros::MIN),
+            Some(RunEnd::Completed) if self.restart == Restart::OnFailure => Step::Nothing,
+            _ => Step::StartAt(run.ended_at.unwrap_or(run.started_at).saturating_add(back_off(run.quick_ends))),
+        }
+    }
+
+    pub(super) fn progress(&self, run: &DaemonRun, is_held: bool, now: Micros) -> Progress {
+        let settles_at = run.started_at.saturating_add(SETTLING_TIME);
+        match (run.revision == self.revision, run.assignment) {
+            (false, _) if is_held && !run.stopping => Progress::Outdated,
+            (false, _) => Progress::Unsettled(None),
+            (true, Some(_)) if !is_held => Progress::Unsettled(None),
+            (true, Some(_)) if now < settles_at => Progress::Unsettled(Some(settles_at)),
+            (true, None) if run.end == Some(RunEnd::Failed) => Progress::Unsettled(None),
+            (true, None) if run.end == Some(RunEnd::Lost) && self.restart != Restart::Never => {
+                Progress::Unsettled(None)
+            }
+            (true, _) => Progress::Settled,
+        }
+    }
+}
+
+fn back_off(quick_ends: u32) -> Micros {
+    let doubled = |doublings| FIRST_BACK_OFF.saturating_mul(Micros::saturating_pow(2, doublings)).min(MAX_BACK_OFF);
+    quick_ends.checked_sub(1).map_or(0, doubled)
+}

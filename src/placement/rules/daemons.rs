@@ -1,0 +1,170 @@
+//! Keeps each daemon running on every matching worker. A round looks only at the workers where something changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::daemon_step::{Progress, Step};
+use crate::{
+    ids::AssignmentId,
+    placement::{
+        Condition, Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan,
+        fleet::{Room, WorkerKey, WorkerSet, WorkerStateManager},
+        ledger::Ledger,
+    },
+};
+
+#[derive(Debug, Default)]
+pub struct Daemons {
+    /// In the order of their names, which is the order in which they get room.
+    kept: Vec<Kept>,
+    /// The workers to look at in the next round.
+    due: WorkerSet,
+    /// The workers to look at when a time has come.
+    timers: BTreeSet<(Micros, WorkerKey)>,
+    /// The room kept for daemons that could not start yet.
+    withheld: Map<WorkerKey, Room>,
+    /// What the starts of the round in progress took.
+    started: Vec<(WorkerKey, Room, Devices)>,
+}
+
+/// A daemon, and how far its revision has been rolled out.
+#[derive(Debug)]
+struct Kept {
+    daemon: Daemon,
+    need: Room,
+    /// The runs of earlier revisions on ready workers.
+    outdated: BTreeMap<WorkerKey, AssignmentId>,
+    /// The workers that hold up the roll-out.
+    unsettled: BTreeSet<WorkerKey>,
+}
+
+impl Daemons {
+    pub fn configure(&mut self, daemons: &[Daemon], fleet: &WorkerStateManager) {
+        let keep = |daemon: &Daemon| Kept {
+            daemon: daemon.clone(),
+            need: Room::needed_by(&daemon.shape),
+            outdated: BTreeMap::new(),
+            unsettled: BTreeSet::new(),
+        };
+        self.kept = daemons.iter().map(keep).collect();
+        self.kept.sort_by(|left, right| left.daemon.name.cmp(&right.daemon.name));
+        self.due.extend(fleet.live());
+    }
+
+    /// Has the next round look at a worker.
+    pub fn revisit(&mut self, worker: WorkerKey) {
+        self.due.insert(worker);
+    }
+
+    /// Drops what was concluded about a worker.
+    pub fn forget(&mut self, worker: WorkerKey, fleet: &mut WorkerStateManager) {
+        if let Some(room) = self.withheld.remove(&worker) {
+            fleet.withhold(worker, &room, -1);
+        }
+        for kept in &mut self.kept {
+            kept.outdated.remove(&worker);
+            kept.unsettled.remove(&worker);
+        }
+    }
+
+    /// Adds the starts and stops to a plan. The starts hold their room until [`Self::give_back`].
+    pub fn plan(&mut self, now: Micros, ledger: &Ledger, fleet: &mut WorkerStateManager, plan: &mut Plan) {
+        while let Some(&(_, worker)) = self.timers.first().filter(|(time, _)| *time <= now) {
+            self.timers.pop_first();
+            self.due.insert(worker);
+        }
+        self.due |= fleet.gained() & fleet.withholding();
+        let mut due: Vec<_> = std::mem::take(&mut self.due).into_iter().collect();
+        due.retain(|&worker| fleet.get(worker).is_some_and(|worker| worker.is_live()));
+        due.sort_unstable_by_key(|&worker| fleet.rank(worker));
+
+        for worker in due {
+            let actions = plan.daemon_starts.len() + plan.daemon_stops.len();
+            self.forget(worker, fleet);
+            self.stop_unwanted(worker, ledger, fleet, plan);
+            for daemon in 0..self.kept.len() {
+                plan.daemon_starts.extend(self.tend(daemon, worker, now, ledger, fleet));
+            }
+            // The database may refuse the plan, and then these have to be proposed again.
+            if plan.daemon_starts.len() + plan.daemon_stops.len() > actions {
+                self.due.insert(worker);
+            }
+        }
+        for kept in self.kept.iter().filter(|kept| kept.unsettled.is_empty()) {
+            let next = kept.outdated.iter().min_by_key(|&(&worker, _)| fleet.rank(worker));
+            plan.daemon_stops.extend(next.map(|(_, assignment)| assignment));
+        }
+    }
+
+    fn stop_unwanted(&self, worker: WorkerKey, ledger: &Ledger, fleet: &WorkerStateManager, plan: &mut Plan) {
+        let spec = &fleet[worker].spec;
+        let is_wanted = |run: &DaemonRun| {
+            spec.condition != Condition::Draining
+                && self.kept.iter().any(|kept| kept.daemon.name == run.daemon && spec.matches(&kept.daemon.shape))
+        };
+        let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
+        plan.daemon_stops.extend(unwanted.filter_map(|run| held_assignment(run, worker, ledger)));
+    }
+
+    /// Starts one daemon on one worker, or keeps its room there.
+    fn tend(
+        &mut self,
+        daemon: usize,
+        key: WorkerKey,
+        now: Micros,
+        ledger: &Ledger,
+        fleet: &mut WorkerStateManager,
+    ) -> Option<DaemonStart> {
+        let (Kept { daemon, need, outdated, unsettled }, worker) = (&mut self.kept[daemon], &fleet[key]);
+        if worker.spec.condition == Condition::Draining || !worker.spec.matches(&daemon.shape) {
+            return None;
+        }
+        let run = worker.spec.daemons.iter().find(|run| run.daemon == daemon.name);
+        let held = run.and_then(|run| held_assignment(run, key, ledger));
+        let step = daemon.step(run, held.is_some());
+        if step != Step::Nothing && worker.seats_in_time(need) == 0 {
+            return None;
+        }
+        match run.map_or(Progress::Settled, |run| daemon.progress(run, held.is_some(), now)) {
+            Progress::Outdated => outdated.extend(held.filter(|_| worker.is_ready()).map(|held| (key, held))),
+            Progress::Unsettled(until) => {
+                unsettled.insert(key);
+                self.timers.extend(until.map(|until| (until, key)));
+            }
+            Progress::Settled => {}
+        }
+        match step {
+            Step::Nothing => return None,
+            Step::StartAt(time) if time > now => _ = self.timers.insert((time, key)),
+            Step::StartAt(_) if worker.seats(need) > 0 => {
+                let devices = worker.pick_devices(need);
+                let start = DaemonStart { daemon: daemon.name.clone(), worker: worker.spec.id, devices };
+                fleet.burden(key, |worker| worker.take(need, &start.devices, true));
+                self.started.push((key, need.clone(), start.devices.clone()));
+                unsettled.insert(key);
+                return Some(start);
+            }
+            Step::StartAt(_) | Step::AwaitSweep => {}
+        }
+        fleet.withhold(key, need, 1);
+        self.withheld.entry(key).or_default().add(need, 1);
+        None
+    }
+
+    /// Gives back the room of the round's starts, and says whether there were any. They return as holdings.
+    pub fn give_back(&mut self, fleet: &mut WorkerStateManager) -> bool {
+        let any = !self.started.is_empty();
+        for (worker, need, devices) in self.started.drain(..) {
+            fleet.relieve(worker, |worker| worker.give_back(&need, &devices, true));
+        }
+        any
+    }
+
+    pub fn earliest_time(&self) -> Option<Micros> {
+        self.timers.first().map(|&(time, _)| time)
+    }
+}
+
+/// The run's assignment, if this life of the worker holds it.
+fn held_assignment(run: &DaemonRun, worker: WorkerKey, ledger: &Ledger) -> Option<AssignmentId> {
+    run.assignment.filter(|&assignment| ledger.holder(assignment) == Some(worker))
+}

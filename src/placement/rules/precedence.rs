@@ -1,0 +1,83 @@
+//! Keeps a job's place in line while its reservation fills.
+//!
+//! When later jobs of its queue or tenant are placed, they use up that one's turns. Others would then come ahead of the
+//! waiting job and take its room. So such a job is noted, and goes first at its priority until it starts.
+
+use std::cmp::Reverse;
+
+use serde_json::json;
+
+use crate::{
+    ids::{ClassId, JobId},
+    placement::{
+        Note,
+        backlog::{Backlog, Class, ClassKey},
+        draft::Draft,
+    },
+};
+
+const TOPIC: &str = "reservation:";
+
+#[derive(Debug, Default)]
+pub struct Precedence {
+    jobs: Draft<ClassId, JobId>,
+}
+
+impl Precedence {
+    /// Notes the first job of `holder`, which has a reservation, if placing a job of `placed` would cost it its turn.
+    pub fn protect(&mut self, holder: &Class, placed: &Class, backlog: &Backlog) {
+        let is_contended = |rota| backlog.order.waiting(rota) > 1;
+        let (own, other) = (holder.path, placed.path);
+        if (own.queue == other.queue && is_contended(own.priority))
+            || (own.tenant == other.tenant && is_contended(own.queue))
+        {
+            self.jobs.set(holder.id, holder.first_id());
+        }
+    }
+
+    /// The classes whose first jobs are noted, the one to take first at the end.
+    pub fn classes(&self, backlog: &Backlog) -> Vec<ClassKey> {
+        let noted = self.jobs.values().iter();
+        let mut classes: Vec<_> = noted.filter_map(|(&class, &job)| waiting_class(class, job, backlog)).collect();
+        classes.sort_by_key(|&class| (backlog[class].priority, Reverse(backlog[class].first_id())));
+        classes
+    }
+
+    /// Forgets the jobs that are no longer the first of their classes.
+    pub fn tidy(&mut self, backlog: &Backlog) {
+        let gone = self.jobs.values().iter().filter(|&(&class, &job)| waiting_class(class, job, backlog).is_none());
+        for class in gone.map(|(&class, _)| class).collect::<Vec<_>>() {
+            self.jobs.set(class, None);
+        }
+    }
+
+    pub fn keep(&mut self) {
+        self.jobs.keep();
+    }
+
+    pub fn undo(&mut self) {
+        self.jobs.undo();
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        self.jobs.changed().map(|(class, job)| Note {
+            topic: format!("{TOPIC}{class}"),
+            queue: String::new(),
+            tenant: String::new(),
+            value: json!(job),
+        })
+    }
+
+    pub fn remember(&mut self, notes: &[Note]) {
+        let read = |note: &Note| Some((note.topic.strip_prefix(TOPIC)?.parse().ok()?, note.value.as_i64()?.into()));
+        self.jobs = notes.iter().filter_map(read).collect();
+    }
+}
+
+/// The class, if the job is its first or may turn out to be once it is read.
+fn waiting_class(class: ClassId, job: JobId, backlog: &Backlog) -> Option<ClassKey> {
+    backlog.find(class).filter(|&key| match backlog[key].head() {
+        Some(head) => head.job == job,
+        None => backlog[key].first_id().is_some_and(|lowest| lowest <= job),
+    })
+}

@@ -1,0 +1,137 @@
+//! Reservations: room withheld for a job that has waited long and lacks only room.
+//!
+//! They last for one round. Each round chooses the workers that are closest to having the room, and what is withheld
+//! there can only bring them closer, so the job starts without anything having to be stored.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use crate::placement::{
+    backlog::{ClassKey, ShapeKey, ShapeState, Shapes},
+    fleet::{WorkerKey, WorkerState, WorkerStateManager},
+};
+
+/// How many jobs may ask for a reservation in one round. Each costs a pass over its workers.
+const MAX_CLAIMS: usize = 128;
+
+/// A job's request for a reservation.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim {
+    pub class: ClassKey,
+    pub shape: ShapeKey,
+    /// The worker that must hold it, or its first members.
+    pub home: Option<WorkerKey>,
+}
+
+/// The reservations of one round.
+#[derive(Debug, Default)]
+pub struct Reservations {
+    claimed: BTreeSet<(ShapeKey, Option<WorkerKey>)>,
+    /// Claims for which no workers are chosen yet. That is put off until a later job could take the room.
+    pending: Vec<Claim>,
+    withheld: Vec<(ShapeKey, WorkerKey, u32)>,
+    holders: Vec<ClassKey>,
+}
+
+impl Reservations {
+    /// Whether a reservation could help a shape. A job that needs one slot alone gets the next free one anyway.
+    pub fn could_help(state: &ShapeState) -> bool {
+        state.shape.members() > 1 || state.need.slots > 1 || !state.need.resources.is_empty()
+    }
+
+    /// Whether a job would fit if only daemons ran.
+    pub fn is_attainable(claim: Claim, state: &ShapeState, fleet: &WorkerStateManager) -> bool {
+        let seats = |key| match &fleet[key] {
+            worker if worker.is_ready() => {
+                state.shape.usable(worker.size.seats_in(&worker.beside_daemons, &state.need))
+            }
+            _ => 0,
+        };
+        let mut total = 0;
+        claim.home.is_none_or(|home| seats(home) > 0)
+            && state.workers(fleet).iter().any(|worker| {
+                total += seats(worker);
+                total >= state.shape.members()
+            })
+    }
+
+    /// Whether a claim would be heard. Only the first job of a shape and home is, or a backlog would idle the fleet.
+    pub fn is_open_to(&self, shape: ShapeKey, home: Option<WorkerKey>) -> bool {
+        self.claimed.len() < MAX_CLAIMS
+            && !self.claimed.contains(&(shape, None))
+            && !self.claimed.contains(&(shape, home))
+    }
+
+    pub fn claim(&mut self, claim: Claim) {
+        self.claimed.insert((claim.shape, claim.home));
+        self.pending.push(claim);
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Withholds the room for the claims made so far.
+    pub fn withhold(&mut self, shapes: &Shapes, fleet: &mut WorkerStateManager) {
+        for claim in self.pending.drain(..) {
+            let state = &shapes[claim.shape];
+            let Some(chosen) = choose(claim.home, state, fleet) else { continue };
+            for (worker, members) in chosen {
+                fleet.withhold(worker, &state.need, members.into());
+                self.withheld.push((claim.shape, worker, members));
+            }
+            self.holders.push(claim.class);
+        }
+    }
+
+    /// The classes for whose first jobs room is withheld.
+    pub fn holders(&self) -> &[ClassKey] {
+        &self.holders
+    }
+
+    /// Lets go of all that was withheld.
+    pub fn lift(self, shapes: &Shapes, fleet: &mut WorkerStateManager) {
+        for (shape, worker, members) in self.withheld {
+            fleet.withhold(worker, &shapes[shape].need, -i64::from(members));
+        }
+    }
+}
+
+/// As few workers as can hold a job beside earlier reservations, each with its number of members.
+fn choose(home: Option<WorkerKey>, state: &ShapeState, fleet: &WorkerStateManager) -> Option<Vec<(WorkerKey, u32)>> {
+    let offer = |key: WorkerKey| {
+        let seats = if fleet[key].is_ready() { state.shape.usable(fleet[key].seats_in_time(&state.need)) } else { 0 };
+        (seats > 0).then_some((key, seats))
+    };
+    let nearness = |key: WorkerKey, members: u32| (distance(&fleet[key], state, members), fleet.rank(key));
+
+    let mut chosen = Vec::new();
+    let mut unseated = state.shape.members();
+    if let Some(home) = home {
+        chosen.push(offer(home)?);
+        unseated -= chosen[0].1;
+    }
+    if unseated == 0 {
+        return Some(chosen);
+    }
+    let mut offers: Vec<_> = state.workers(fleet).iter().filter(|&key| Some(key) != home).filter_map(offer).collect();
+    if unseated > 1 {
+        offers.sort_by_cached_key(|&(key, seats)| (Reverse(seats), nearness(key, seats)));
+    }
+    let mut rest = offers.as_slice();
+    while let [(key, seats), later @ ..] = rest
+        && *seats < unseated
+    {
+        chosen.push((*key, *seats));
+        unseated -= seats;
+        rest = later;
+    }
+    let large_enough = rest.iter().filter(|(_, seats)| *seats >= unseated);
+    let &(last, _) = large_enough.min_by_key(|&&(key, _)| nearness(key, unseated))?;
+    chosen.push((last, unseated));
+    Some(chosen)
+}
+
+/// How far a worker is from having room for so many members. One that is strained comes after its equals.
+fn distance(worker: &WorkerState, state: &ShapeState, members: u32) -> (i128, bool) {
+    (worker.free.distance(&state.need, members), worker.is_strained())
+}

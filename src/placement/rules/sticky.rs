@@ -1,0 +1,140 @@
+//! Stickiness: a job's home, and whether the job waits for it.
+
+use super::limits::{count_down, count_up};
+use crate::placement::{
+    Binding, ClassSpec, Map, Micros, Name, Shape,
+    draft::Draft,
+    fleet::{Room, WorkerKey, WorkerStateManager},
+};
+
+/// How the jobs of a class stick to a worker.
+#[derive(Debug)]
+pub struct Stickiness {
+    anchor: Anchor,
+    pub hard: bool,
+    wait: Micros,
+}
+
+#[derive(Debug)]
+enum Anchor {
+    Key(Name),
+    Worker(Name),
+}
+
+/// A job's home as it stands now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// The job has none, or none yet.
+    Anywhere,
+    Eligible(WorkerKey),
+    /// It lacks only room.
+    Full(WorkerKey),
+    Unfit(Unfit),
+}
+
+/// What a home lacks besides room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfit {
+    Offline,
+    Mismatched,
+    TooSmall,
+    NotReady,
+}
+
+impl Stickiness {
+    pub fn of(spec: &ClassSpec) -> Option<Self> {
+        let worker = spec.sticky_worker.as_deref().map(|name| Anchor::Worker(name.into()));
+        let anchor = worker.or_else(|| spec.sticky_key.as_deref().map(|key| Anchor::Key(key.into())))?;
+        Some(Self { anchor, hard: spec.sticky_hard, wait: spec.sticky_wait })
+    }
+
+    pub fn key(&self) -> Option<&Name> {
+        match &self.anchor {
+            Anchor::Key(key) => Some(key),
+            Anchor::Worker(_) => None,
+        }
+    }
+
+    /// When a job gives up on a home that lacks only room, if ever.
+    pub fn gives_up_at(&self, ready_at: Micros) -> Option<Micros> {
+        (!self.hard).then(|| ready_at.saturating_add(self.wait))
+    }
+
+    /// Whether a job waits for its home, and may go nowhere else.
+    pub fn waits(&self, home: Home, ready_at: Micros, now: Micros) -> bool {
+        match home {
+            Home::Anywhere | Home::Eligible(_) => false,
+            Home::Full(_) => self.gives_up_at(ready_at).is_none_or(|end| self.wait > 0 && now < end),
+            Home::Unfit(_) => self.hard,
+        }
+    }
+}
+
+/// The worker names that the sticky keys of the known classes are bound to.
+#[derive(Debug, Default)]
+pub struct Homes {
+    bound: Draft<Name, Name>,
+    classes_by_key: Map<Name, u32>,
+}
+
+impl Homes {
+    /// Counts one more class with this key.
+    pub fn acquire(&mut self, key: &Name) {
+        count_up(&mut self.classes_by_key, key);
+    }
+
+    /// Counts one class fewer, and forgets the key with its last class.
+    pub fn release(&mut self, key: &Name) {
+        if count_down(&mut self.classes_by_key, key) {
+            self.bound.load(key.clone(), None);
+        }
+    }
+
+    /// Records a binding from the database. Returns the key if a known class uses it and its home changed.
+    pub fn load(&mut self, key: &str, worker: Option<Name>) -> Option<Name> {
+        let (key, _) = self.classes_by_key.get_key_value(key)?;
+        (self.bound.load(key.clone(), worker.clone()) != worker).then(|| key.clone())
+    }
+
+    /// The name of a job's home.
+    pub fn name<'a>(&'a self, stickiness: &'a Stickiness) -> Option<&'a Name> {
+        match &stickiness.anchor {
+            Anchor::Key(key) => self.bound.get(key),
+            Anchor::Worker(name) => Some(name),
+        }
+    }
+
+    pub fn judge(&self, stickiness: &Stickiness, shape: &Shape, need: &Room, fleet: &WorkerStateManager) -> Home {
+        let Some(name) = self.name(stickiness) else { return Home::Anywhere };
+        let Some(key) = fleet.named(name) else { return Home::Unfit(Unfit::Offline) };
+        match &fleet[key] {
+            worker if !worker.spec.matches(shape) => Home::Unfit(Unfit::Mismatched),
+            worker if worker.seats(need) > 0 => Home::Eligible(key),
+            worker if worker.size.seats(need) == 0 => Home::Unfit(Unfit::TooSmall),
+            worker if !worker.is_ready() => Home::Unfit(Unfit::NotReady),
+            _ => Home::Full(key),
+        }
+    }
+
+    /// Binds a key after one of its jobs was placed on `worker`, and says whether it moved.
+    pub fn settle(&mut self, key: &Name, home: Home, worker: &Name) -> bool {
+        let moves = matches!(home, Home::Anywhere | Home::Unfit(_));
+        let name = if moves { Some(worker) } else { self.bound.get(key) };
+        self.bound.set(key.clone(), name.cloned());
+        moves
+    }
+
+    pub fn bindings(&self) -> Vec<Binding> {
+        let bound = self.bound.touched().filter_map(|(key, worker)| Some((key, worker?)));
+        bound.map(|(key, worker)| Binding { sticky_key: key.to_string(), worker: worker.to_string() }).collect()
+    }
+
+    pub fn keep(&mut self) {
+        self.bound.keep();
+    }
+
+    /// Takes back the plan's bindings, and returns their keys.
+    pub fn undo(&mut self) -> Vec<Name> {
+        self.bound.undo()
+    }
+}
