@@ -2,6 +2,8 @@
 
 use std::{io, time::Duration};
 
+use crate::{JobId, JobState};
+
 /// The result of a slotwise call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -45,11 +47,33 @@ pub enum Error {
 
     /// The worker no longer holds the assignment, so the handler's transaction must roll back.
     #[error("this attempt no longer holds job {0}; roll back its transaction")]
-    AssignmentLost(crate::JobId),
+    AssignmentLost(JobId),
 
     /// The operating system refused something that a worker needs, such as a thread.
     #[error("the operating system refused: {0}")]
     System(io::Error),
+
+    /// The job that was waited for failed, was cancelled or expired.
+    #[error("job {job} ended as {state}{}", error.as_ref().map(|error| format!(": {error}")).unwrap_or_default())]
+    #[non_exhaustive]
+    NotCompleted {
+        /// The job.
+        job: JobId,
+        /// Its final state.
+        state: JobState,
+        /// Its last error.
+        error: Option<String>,
+    },
+
+    /// The job that was waited for completed, but its result is not of the type that was asked for.
+    #[error("job {job} completed, but its result is not of the expected type: {cause}")]
+    #[non_exhaustive]
+    UnexpectedResult {
+        /// The job.
+        job: JobId,
+        /// What did not fit.
+        cause: serde_json::Error,
+    },
 
     /// No connection could be made, or it broke. A call that was under way may or may not have committed.
     #[error("cannot reach the database: {0}; check the database URL and that Postgres is running")]

@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod client;
 mod error;
 mod ids;
 mod placement;
@@ -12,9 +13,13 @@ mod local_postgres;
 mod store;
 mod worker;
 
+pub use client::{
+    Access, Client, Enqueued, Executor, JobFilter, NewDaemon, NewSchedule, PoolSettings, QueueSettings, Restart,
+    Strategy, enqueue, enqueue_many, views,
+};
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};
-pub use job::{Job, LabelValue, NewJob, Quantity, Sticky, UniqueUntil};
+pub use job::{Job, JobState, LabelValue, NewJob, Quantity, Sticky, UniqueUntil};
 #[cfg(feature = "local-postgres")]
 pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
 pub use store::{

@@ -1,6 +1,6 @@
 //! The arguments of the SQL function `enqueue`.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use chrono::{DateTime, Utc};
 use serde::{Serialize, Serializer};
@@ -20,6 +20,13 @@ macro_rules! arguments {
                 pub $name: Option<$type>,
             )*
         }
+
+        impl Arguments {
+            /// The names of the optional arguments that are set.
+            pub(crate) fn given(&self) -> impl Iterator<Item = &'static str> {
+                [$(self.$name.as_ref().map(|_| stringify!($name))),*].into_iter().flatten()
+            }
+        }
     };
 }
 
@@ -31,13 +38,13 @@ arguments! {
     delay: Interval,
     requires: String,
     prefers: BTreeMap<String, i32>,
-    slots: u32,
+    slots: i32,
     resources: BTreeMap<String, Quantity>,
     sticky_key: String,
     sticky_worker: String,
     sticky: Sticky,
     sticky_wait: Interval,
-    max_attempts: u32,
+    max_attempts: i32,
     retry_delay: Interval,
     retry_max_delay: Interval,
     timeout: Interval,
@@ -45,20 +52,35 @@ arguments! {
     unique_key: String,
     unique_until: UniqueUntil,
     concurrency_key: String,
-    concurrency_limit: u32,
+    concurrency_limit: i32,
     tenant: String,
     metadata: Box<RawValue>,
     depends_on: Vec<JobId>,
-    gang: u32,
+    gang: i32,
     gang_spread: bool,
 }
+
+/// The largest `u32` stands for "no limit", and so does the largest number that SQL takes.
+pub(crate) fn int(count: u32) -> i32 {
+    count.try_into().unwrap_or(i32::MAX)
+}
+
+/// About 1,000 years, which is as long as the database ever waits. `Duration::MAX` would not fit an interval.
+const LONGEST: Duration = Duration::from_secs(30_000_000_000);
 
 /// A duration as text that Postgres reads as an interval, to the microsecond.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Interval(pub Duration);
 
+impl fmt::Display for Interval {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let duration = self.0.min(LONGEST);
+        write!(formatter, "{}.{:06} seconds", duration.as_secs(), duration.subsec_micros())
+    }
+}
+
 impl Serialize for Interval {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{}.{:06} seconds", self.0.as_secs(), self.0.subsec_micros()))
+        serializer.collect_str(self)
     }
 }

@@ -4,6 +4,7 @@ pub(crate) mod arguments;
 mod new_job;
 mod options;
 mod values;
+pub(crate) mod words;
 
 use std::time::Duration;
 
@@ -12,8 +13,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
     new_job::NewJob,
-    options::{Sticky, UniqueUntil},
     values::{LabelValue, Quantity},
+    words::{JobState, Sticky, UniqueUntil},
 };
 use crate::JobId;
 

@@ -3,32 +3,13 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{NewJob, Quantity, arguments::Interval};
+use super::{
+    NewJob, Quantity, Sticky, UniqueUntil,
+    arguments::{Interval, int},
+};
 use crate::JobId;
-
-/// What a sticky job does when its home cannot take it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Sticky {
-    /// It goes to another worker.
-    Soft,
-    /// It waits, also for a worker of that name to come back.
-    Hard,
-}
-
-/// How long a job holds its unique key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum UniqueUntil {
-    /// Until it reaches a final state.
-    Finished,
-    /// Until it is assigned, so that one more job can wait while this one runs.
-    Started,
-}
 
 /// Defines each option as a method of `NewJob`, and `shortcuts!` as the same methods for the `Job` trait.
 macro_rules! options {
@@ -93,7 +74,7 @@ options! { job;
 
     /// Holds this many of a worker's slots instead of one.
     fn slots(slots: u32) {
-        job.arguments.slots = Some(slots);
+        job.arguments.slots = Some(int(slots));
     }
 
     /// Holds this much of a worker's resource, or this many of its devices, while the job runs.
@@ -123,7 +104,7 @@ options! { job;
 
     /// Fails the job once this many attempts have failed, timed out or been lost. The default is 20.
     fn max_attempts(attempts: u32) {
-        job.arguments.max_attempts = Some(attempts);
+        job.arguments.max_attempts = Some(int(attempts));
     }
 
     /// Waits about this long before the first retry, and twice as long before each next one. The default is 2 seconds.
@@ -163,7 +144,7 @@ options! { job;
 
     /// Lets this many jobs with the same `concurrency_key` run at once.
     fn concurrency_limit(limit: u32) {
-        job.arguments.concurrency_limit = Some(limit);
+        job.arguments.concurrency_limit = Some(int(limit));
     }
 
     /// Names whose job this is. The tenants of a queue get equal turns.
@@ -186,7 +167,7 @@ options! { job;
 
     /// Places this many members at once or not at all, each with the job's slots and resources.
     fn gang(members: u32) {
-        job.arguments.gang = Some(members);
+        job.arguments.gang = Some(int(members));
     }
 
     /// Says whether each member of the gang needs a worker of its own. The default is `false`.

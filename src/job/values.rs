@@ -1,12 +1,23 @@
 //! Values that may be written as numbers or as text. The database checks them.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 /// An amount of a resource: a number, or a Kubernetes quantity such as `"500m"` or `"4Gi"`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Quantity(Value);
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Value::String(text) => text.fmt(formatter),
+            number => number.fmt(formatter),
+        }
+    }
+}
 
 /// The value of a worker's label: text, a number or a boolean.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -7,6 +7,7 @@ macro_rules! query {
     };
 }
 
+pub(crate) mod client;
 pub(crate) mod connect;
 pub(crate) mod link;
 pub(crate) mod listener;

@@ -1,0 +1,1 @@
+select slotwise.drain_worker($1)

@@ -1,0 +1,1 @@
+select slotwise.drop_schedule($1)

@@ -1,0 +1,1 @@
+select id, created from slotwise.enqueue_many($1)

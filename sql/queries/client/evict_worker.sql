@@ -1,0 +1,1 @@
+select slotwise.evict_worker($1)

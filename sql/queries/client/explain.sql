@@ -1,0 +1,5 @@
+select to_json(found)
+from (
+    select reason, detail, shortfall
+    from slotwise.explain($1)
+) as found

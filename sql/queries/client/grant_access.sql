@@ -1,0 +1,1 @@
+select slotwise.grant_access($1, $2)

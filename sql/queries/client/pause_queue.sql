@@ -1,0 +1,1 @@
+select slotwise.pause_queue($1)

@@ -1,0 +1,1 @@
+select slotwise.resume_worker($1)

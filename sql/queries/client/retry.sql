@@ -1,0 +1,1 @@
+select slotwise.retry($1)

@@ -1,0 +1,3 @@
+select slotwise.retry_jobs(
+    queue => $1 ->> 'queue', kind => $1 ->> 'kind', state => $1 ->> 'state', tenant => $1 ->> 'tenant'
+)

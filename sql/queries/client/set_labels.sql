@@ -1,0 +1,1 @@
+select slotwise.set_labels($1, $2)

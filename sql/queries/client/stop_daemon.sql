@@ -1,0 +1,1 @@
+select slotwise.stop_daemon($1)

@@ -1,0 +1,1 @@
+select slotwise.unbind($1, $2)

@@ -1,0 +1,7 @@
+select to_json(found)
+from (
+    select id, name, pool, status, slots, free_slots, running, labels, resources, free_resources, devices, usage,
+           kinds, queues, address, metadata, registered_at, last_heartbeat, completed, failed
+    from slotwise.workers
+) as found
+order by pool, name

@@ -1,0 +1,101 @@
+//! The operator functions.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{Client, JobFilter, PoolSettings, QueueSettings};
+use crate::{JobId, LabelValue, Result, WorkerId, job::words::words, store::client::calls};
+
+words! {
+    /// What a database role may do.
+    Access {
+        /// Enqueue, and nothing else.
+        Producer = "producer",
+        /// Enqueue, and be a worker, which can see any payload.
+        Worker = "worker",
+        /// Read the views and explain jobs.
+        Viewer = "viewer",
+        /// Everything.
+        Admin = "admin",
+    }
+}
+
+impl Client {
+    /// Cancels a waiting job, or tells a running one to stop. False if it had already ended.
+    pub async fn cancel(&self, job: JobId) -> Result<bool> {
+        self.value(calls::cancel(job)).await
+    }
+
+    /// Queues a failed, cancelled or expired job again. False for any other job, for a daemon's, and if another
+    /// job now holds its unique key.
+    pub async fn retry(&self, job: JobId) -> Result<bool> {
+        self.value(calls::retry(job)).await
+    }
+
+    /// Cancels the jobs that meet `filter`, and counts them.
+    pub async fn cancel_jobs(&self, filter: JobFilter) -> Result<u64> {
+        self.value(calls::cancel_jobs(&filter.for_changing()?)).await.map(i64::unsigned_abs)
+    }
+
+    /// Retries the jobs that meet `filter`, and counts them.
+    pub async fn retry_jobs(&self, filter: JobFilter) -> Result<u64> {
+        self.value(calls::retry_jobs(&filter.for_changing()?)).await.map(i64::unsigned_abs)
+    }
+
+    /// Changes the settings that `settings` names, and keeps the others.
+    pub async fn configure_pool(&self, pool: &str, settings: PoolSettings) -> Result<()> {
+        self.execute(calls::configure_pool(pool, &settings.0)).await
+    }
+
+    /// Changes the settings that `settings` names, and keeps the others.
+    pub async fn configure_queue(&self, queue: &str, settings: QueueSettings) -> Result<()> {
+        self.execute(calls::configure_queue(queue, &settings.0)).await
+    }
+
+    /// Starts no more of a queue's jobs. Those that run go on, and enqueueing still works.
+    pub async fn pause_queue(&self, queue: &str) -> Result<()> {
+        self.execute(calls::pause_queue(queue)).await
+    }
+
+    /// Undoes [`pause_queue`](Self::pause_queue).
+    pub async fn resume_queue(&self, queue: &str) -> Result<()> {
+        self.execute(calls::resume_queue(queue)).await
+    }
+
+    /// Gives the worker of this name no new jobs, also after it restarts. It finishes those that it has.
+    pub async fn drain_worker(&self, name: &str) -> Result<()> {
+        self.execute(calls::drain_worker(name)).await
+    }
+
+    /// Undoes [`drain_worker`](Self::drain_worker).
+    pub async fn resume_worker(&self, name: &str) -> Result<()> {
+        self.execute(calls::resume_worker(name)).await
+    }
+
+    /// Declares the worker of this name dead, so that its attempts are lost. If it is alive, it registers again.
+    pub async fn evict_worker(&self, name: &str) -> Result<()> {
+        self.execute(calls::evict_worker(name)).await
+    }
+
+    /// Replaces all the labels of one life of a worker.
+    pub fn set_labels(
+        &self,
+        worker: WorkerId,
+        labels: impl IntoIterator<Item = (impl Into<String>, impl Into<LabelValue>)>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        let labels: BTreeMap<String, LabelValue> =
+            labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        async move { self.execute(calls::set_labels(worker, &json!(labels))).await }
+    }
+
+    /// Forgets the home of a sticky key in a pool, so that its next job finds a new one. False if it had none.
+    pub async fn unbind(&self, sticky_key: &str, pool: &str) -> Result<bool> {
+        self.value(calls::unbind(sticky_key, pool)).await
+    }
+
+    /// Gives an existing database role an access level.
+    pub async fn grant_access(&self, role: &str, access: Access) -> Result<()> {
+        self.execute(calls::grant_access(role, access.as_str())).await
+    }
+}

@@ -1,0 +1,83 @@
+//! Reads the views.
+
+use super::{Client, JobFilter, views};
+use crate::{
+    Error, JobId, Result,
+    store::{client::calls, statement::only},
+};
+
+impl Client {
+    /// One job, or [`Error::NotFound`].
+    pub async fn job(&self, job: JobId) -> Result<views::Job> {
+        self.rows(calls::job(job)).await?.pop().ok_or_else(|| no_such_job(job))
+    }
+
+    /// The newest jobs that meet `filter`, newest first.
+    pub async fn jobs(&self, filter: JobFilter) -> Result<Vec<views::Job>> {
+        self.rows(calls::jobs(&filter.for_listing())).await
+    }
+
+    /// A job's attempts, oldest first. A gang has one for each member.
+    pub async fn attempts(&self, job: JobId) -> Result<Vec<views::Attempt>> {
+        self.rows(calls::attempts(job)).await
+    }
+
+    /// Why a job waits, or the state of one that does not.
+    pub async fn explain(&self, job: JobId) -> Result<views::Explanation> {
+        only(self.rows(calls::explain(job)).await?)
+    }
+
+    /// The latest life of each worker name, by pool and name.
+    pub async fn workers(&self) -> Result<Vec<views::Worker>> {
+        self.rows(calls::workers()).await
+    }
+
+    /// The queues, by name.
+    pub async fn queues(&self) -> Result<Vec<views::Queue>> {
+        self.rows(calls::queues()).await
+    }
+
+    /// The pools, by name.
+    pub async fn pools(&self) -> Result<Vec<views::Pool>> {
+        self.rows(calls::pools()).await
+    }
+
+    /// The scheduler replicas, by name.
+    pub async fn schedulers(&self) -> Result<Vec<views::Scheduler>> {
+        self.rows(calls::schedulers()).await
+    }
+
+    /// The home of each sticky key, by pool and key.
+    pub async fn sticky_bindings(&self) -> Result<Vec<views::StickyBinding>> {
+        self.rows(calls::sticky_bindings()).await
+    }
+
+    /// The waiting jobs, grouped by what they need and why they wait. The largest group is first.
+    pub async fn demand(&self) -> Result<Vec<views::Demand>> {
+        self.rows(calls::demand()).await
+    }
+
+    /// The daemons, by name.
+    pub async fn daemons(&self) -> Result<Vec<views::Daemon>> {
+        self.rows(calls::daemons()).await
+    }
+
+    /// The schedules, by name.
+    pub async fn schedules(&self) -> Result<Vec<views::Schedule>> {
+        self.rows(calls::schedules()).await
+    }
+
+    /// What needs an operator's attention. Empty when all is well.
+    pub async fn health(&self) -> Result<Vec<views::Problem>> {
+        self.rows(calls::health()).await
+    }
+
+    /// What each queue did in each minute of the last 24 hours, by queue and minute.
+    pub async fn throughput(&self) -> Result<Vec<views::Throughput>> {
+        self.rows(calls::throughput()).await
+    }
+}
+
+pub(super) fn no_such_job(job: JobId) -> Error {
+    Error::NotFound(format!("job {job} does not exist; it was never committed, or retention has removed it"))
+}

@@ -1,0 +1,30 @@
+//! The rows of the SQL views, as [`Client`](crate::Client) reads them.
+//!
+//! Fields are named like the columns, and serialise so. A duration serialises as a number of seconds.
+
+mod fleet;
+mod job;
+mod queue;
+mod recurring;
+mod seconds;
+mod waiting;
+
+use std::collections::BTreeMap;
+
+pub use self::{
+    fleet::{Label, Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
+    job::{Attempt, Job, Outcome},
+    queue::{Queue, Throughput},
+    recurring::{Daemon, Schedule},
+    waiting::{Demand, Explanation, Problem, Reason},
+};
+use crate::Quantity;
+
+/// Resources by name, in whole units: `"500m"` is 0.5, and `"1Ki"` is 1024.
+pub type Amounts = BTreeMap<String, f64>;
+
+/// Resources by name, written as the job asked for them.
+pub type Needs = BTreeMap<String, Quantity>;
+
+/// The names of the units of each resource that has devices.
+pub type Devices = BTreeMap<String, Vec<String>>;

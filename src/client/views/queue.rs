@@ -1,0 +1,67 @@
+//! Queues and what passes through them.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::seconds;
+use crate::Strategy;
+
+/// A queue, with the settings that [`QueueSettings`](crate::QueueSettings) describes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Queue {
+    /// Its name.
+    pub name: String,
+    /// The pool whose workers run its jobs.
+    pub pool: String,
+    /// Whether it starts no jobs.
+    pub paused: bool,
+    /// Its jobs that wait for a worker.
+    pub queued: u64,
+    /// Its jobs that are assigned.
+    pub running: u64,
+    /// The longest that a queued job has waited.
+    #[serde(with = "seconds::optional")]
+    pub oldest_wait: Option<Duration>,
+    /// How ties between workers are broken.
+    pub strategy: Strategy,
+    /// Its share of turns.
+    pub weight: u32,
+    /// The most jobs that run at once.
+    pub concurrency_limit: Option<u32>,
+    /// The most jobs that start in any `rate_period`.
+    pub rate_limit: Option<u32>,
+    /// The window of `rate_limit`.
+    #[serde(with = "seconds")]
+    pub rate_period: Duration,
+    /// How long a finished job is kept.
+    #[serde(with = "seconds")]
+    pub retention: Duration,
+    /// How long a failed job is kept.
+    #[serde(with = "seconds")]
+    pub failed_retention: Duration,
+}
+
+/// What a queue did in one minute. It is up to 10 seconds behind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Throughput {
+    /// The queue.
+    pub queue: String,
+    /// The start of the minute.
+    pub minute: DateTime<Utc>,
+    /// The attempts that began.
+    pub started: u64,
+    /// The jobs that completed.
+    pub completed: u64,
+    /// The jobs that failed for good.
+    pub failed: u64,
+    /// The mean wait before those attempts.
+    #[serde(with = "seconds::optional")]
+    pub mean_wait: Option<Duration>,
+    /// The longest of those waits.
+    #[serde(with = "seconds::optional")]
+    pub max_wait: Option<Duration>,
+}

@@ -1,0 +1,47 @@
+//! The argument of `enqueue_many`, written job by job.
+
+use serde::Serialize;
+use sqlx::{
+    Encode, Postgres, Type,
+    encode::IsNull,
+    error::BoxDynError,
+    postgres::{PgArgumentBuffer, PgTypeInfo},
+};
+
+use crate::{Error, Result};
+
+const JSONB_VERSION: u8 = 1;
+
+/// Holds only the JSON text, so that a large batch costs no more memory than it takes to send.
+#[derive(Default)]
+pub(crate) struct Batch {
+    elements: Vec<u8>,
+}
+
+impl Batch {
+    pub(crate) fn push(&mut self, job: &(impl Serialize + ?Sized)) -> Result<()> {
+        if !self.elements.is_empty() {
+            self.elements.push(b',');
+        }
+        serde_json::to_writer(&mut self.elements, job).map_err(|error| Error::InvalidArgument(error.to_string()))
+    }
+}
+
+impl Type<Postgres> for Batch {
+    fn type_info() -> PgTypeInfo {
+        <serde_json::Value as Type<Postgres>>::type_info()
+    }
+}
+
+impl Encode<'_, Postgres> for Batch {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        buffer.extend_from_slice(&[JSONB_VERSION, b'[']);
+        buffer.extend_from_slice(&self.elements);
+        buffer.push(b']');
+        Ok(IsNull::No)
+    }
+
+    fn size_hint(&self) -> usize {
+        self.elements.len() + 3
+    }
+}
