@@ -3,7 +3,10 @@
 use anyhow::Context as _;
 use sqlx::PgPool;
 
-use crate::store::connect::{connect, connect_lazily};
+use crate::{
+    Client,
+    store::connect::{connect, connect_lazily},
+};
 
 /// Not `Debug`: the URL may hold a password.
 pub(super) struct Context {
@@ -24,6 +27,10 @@ impl Context {
     /// For a command that should fail at once when the database is down.
     pub(super) async fn pool(&self) -> anyhow::Result<PgPool> {
         Ok(connect(self.database_url()?).await?)
+    }
+
+    pub(super) async fn client(&self) -> anyhow::Result<Client> {
+        Ok(Client::new(self.pool().await?))
     }
 
     /// For a service that should outwait a database that is down.

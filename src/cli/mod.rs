@@ -2,12 +2,17 @@
 //!
 //! Results go to standard output through `writeln!(stdout(), ..)?`, since `println!` panics on a closed pipe.
 
+mod administer;
 mod completions;
 mod context;
+mod enqueue;
 mod failure;
+mod inspect;
 mod logging;
 mod migrate;
+mod output;
 mod signals;
+mod values;
 mod worker;
 
 use std::process::ExitCode;
@@ -47,6 +52,11 @@ enum Command {
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
     Watchdog(worker::Watchdog),
+    Enqueue(Box<enqueue::Enqueue>),
+    #[command(flatten)]
+    Inspect(inspect::Inspect),
+    #[command(flatten)]
+    Administer(administer::Administer),
     Completions(completions::Completions),
 }
 
@@ -56,6 +66,9 @@ impl Command {
             Self::Migrate(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,
             Self::Watchdog(command) => command.run(),
+            Self::Enqueue(command) => command.run(context).await,
+            Self::Inspect(command) => command.run(context).await,
+            Self::Administer(command) => command.run(context).await,
             Self::Completions(command) => command.run(),
         }
     }

@@ -5,7 +5,11 @@ use std::{collections::BTreeSet, ffi::OsString};
 use clap::{Args, value_parser};
 
 use super::machine::Machine;
-use crate::{LabelValue, Worker, WorkerBuilder, worker::settings::DEFAULT_GRACE_PERIOD};
+use crate::{
+    Worker, WorkerBuilder,
+    cli::values::{label_value, pair},
+    worker::settings::DEFAULT_GRACE_PERIOD,
+};
 
 #[derive(Args, Clone, Debug, PartialEq)]
 pub(in crate::cli) struct WorkerFlags {
@@ -118,20 +122,6 @@ impl WorkerFlags {
         flags.push("--".to_owned());
         flags.into_iter().map(OsString::from).chain(self.command.iter().cloned()).collect()
     }
-}
-
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("it has no `=` between a name and a value")?;
-    Ok((key.trim().to_owned(), value.trim().to_owned()))
-}
-
-/// A number or a boolean only if it reads back the same: version 1.10 is not 1.1.
-fn label_value(text: &str) -> LabelValue {
-    fn exact<T: std::str::FromStr + ToString + Into<LabelValue>>(text: &str) -> Option<LabelValue> {
-        text.parse::<T>().ok().filter(|value| value.to_string() == text).map(Into::into)
-    }
-    let fraction = || exact::<f64>(text).filter(|_| text.contains('.'));
-    exact::<bool>(text).or_else(|| exact::<i64>(text)).or_else(fraction).unwrap_or_else(|| text.into())
 }
 
 #[cfg(test)]

@@ -1,0 +1,34 @@
+//! `slotwise grant-access`
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use crate::{
+    Access, Client,
+    cli::{output::Output, values::word},
+};
+
+/// Let a database role use slotwise
+///
+/// A producer may only enqueue. A worker may also run jobs, and so can see any payload. A viewer may read the views
+/// and explain jobs. An admin may do everything.
+#[derive(Args)]
+#[command(after_help = "Example:\n  slotwise grant-access web_app producer")]
+pub(in crate::cli) struct GrantAccess {
+    /// An existing Postgres role
+    role: String,
+    /// What it may do
+    #[arg(value_parser = word::<Access>(Access::WORDS))]
+    access: Access,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl GrantAccess {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let Self { role, access, output } = self;
+        client.grant_access(&role, access.clone()).await?;
+        output.done(json!({"role": role, "access": access}), format_args!("Role {role} has {access} access."))
+    }
+}

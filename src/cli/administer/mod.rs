@@ -1,0 +1,88 @@
+//! The commands that change something.
+
+mod access;
+mod daemons;
+mod jobs;
+mod queues;
+mod schedules;
+mod settings;
+mod workers;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::{Context, output::Output};
+
+#[derive(Subcommand)]
+pub(super) enum Administer {
+    /// Cancel jobs, by id or in bulk; a running job is told to stop
+    #[command(after_help = jobs::CANCEL_EXAMPLES)]
+    Cancel(jobs::Selection),
+    /// Queue failed, cancelled or expired jobs again, by id or in bulk
+    #[command(after_help = jobs::RETRY_EXAMPLES)]
+    Retry(jobs::Selection),
+
+    /// Give a worker no new jobs, also after it restarts
+    #[command(alias = "drain-worker", after_help = "Example:\n  slotwise drain gpu-1")]
+    Drain(Named),
+    /// Give a drained worker jobs again
+    #[command(alias = "resume-worker", after_help = "Example:\n  slotwise resume gpu-1")]
+    Resume(Named),
+    /// Declare a worker dead, so that its jobs run elsewhere
+    #[command(alias = "evict-worker", after_help = "Example:\n  slotwise evict gpu-1")]
+    Evict(Named),
+    SetLabels(workers::SetLabels),
+    Unbind(workers::Unbind),
+
+    /// Start no more of a queue's jobs
+    #[command(after_help = "Example:\n  slotwise pause-queue mail")]
+    PauseQueue(Named),
+    /// Start a paused queue's jobs again
+    #[command(after_help = "Example:\n  slotwise resume-queue mail")]
+    ResumeQueue(Named),
+    ConfigureQueue(settings::ConfigureQueue),
+    ConfigurePool(settings::ConfigurePool),
+
+    PutDaemon(daemons::PutDaemon),
+    /// Stop a daemon on every worker
+    #[command(after_help = "Example:\n  slotwise stop-daemon warmer")]
+    StopDaemon(Named),
+    PutSchedule(Box<schedules::PutSchedule>),
+    /// Remove a schedule
+    #[command(after_help = "Example:\n  slotwise drop-schedule nightly")]
+    DropSchedule(Named),
+
+    GrantAccess(access::GrantAccess),
+}
+
+#[derive(Args)]
+pub(super) struct Named {
+    /// Its name
+    name: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Administer {
+    pub(super) async fn run(self, context: &Context) -> Result<()> {
+        let client = &context.client().await?;
+        match self {
+            Self::Cancel(selection) => selection.change(client, jobs::Change::Cancel).await,
+            Self::Retry(selection) => selection.change(client, jobs::Change::Retry).await,
+            Self::Drain(worker) => workers::drain(client, worker).await,
+            Self::Resume(worker) => workers::resume(client, worker).await,
+            Self::Evict(worker) => workers::evict(client, worker).await,
+            Self::SetLabels(command) => command.run(client).await,
+            Self::Unbind(command) => command.run(client).await,
+            Self::PauseQueue(queue) => queues::pause(client, queue).await,
+            Self::ResumeQueue(queue) => queues::resume(client, queue).await,
+            Self::ConfigureQueue(command) => command.run(client).await,
+            Self::ConfigurePool(command) => command.run(client).await,
+            Self::PutDaemon(command) => command.run(client).await,
+            Self::StopDaemon(daemon) => daemons::stop(client, daemon).await,
+            Self::PutSchedule(command) => command.run(client).await,
+            Self::DropSchedule(schedule) => schedules::remove(client, schedule).await,
+            Self::GrantAccess(command) => command.run(client).await,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The commands about one worker, and `unbind`.
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::Named;
+use crate::{
+    Client,
+    cli::{
+        output::Output,
+        values::{label_value, pair},
+    },
+    views::WorkerStatus,
+};
+
+pub(super) async fn drain(client: &Client, Named { name, output }: Named) -> Result<()> {
+    client.drain_worker(&name).await?;
+    let sentence = format_args!("Worker {name} finishes its jobs and gets no more, until `slotwise resume`.");
+    output.done(json!({"worker": name}), sentence)
+}
+
+pub(super) async fn resume(client: &Client, Named { name, output }: Named) -> Result<()> {
+    client.resume_worker(&name).await?;
+    output.done(json!({"worker": name}), format_args!("Worker {name} can get jobs again."))
+}
+
+pub(super) async fn evict(client: &Client, Named { name, output }: Named) -> Result<()> {
+    client.evict_worker(&name).await?;
+    output.done(json!({"worker": name}), format_args!("Evicted worker {name}. If it is alive, it will register again."))
+}
+
+/// Replace all the labels of a live worker
+#[derive(Args)]
+#[command(after_help = "Example:\n  slotwise set-labels gpu-1 vram=80 zone=a")]
+pub(in crate::cli) struct SetLabels {
+    /// The worker
+    name: String,
+    /// Its new labels
+    #[arg(value_name = "KEY=VALUE", value_parser = pair, required_unless_present = "none")]
+    labels: Vec<(String, String)>,
+    /// Remove all its labels
+    #[arg(long, conflicts_with = "labels")]
+    none: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl SetLabels {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let Self { name, labels, output, .. } = self;
+        let workers = client.workers().await?;
+        let worker = workers.iter().find(|worker| worker.name == name && worker.status != WorkerStatus::Offline);
+        let worker = worker.with_context(|| format!("no live worker is named {name:?}; see `slotwise workers`"))?;
+        client.set_labels(worker.id, labels.iter().map(|(key, value)| (key, label_value(value)))).await?;
+        output.done(json!({"worker": name}), format_args!("Replaced the labels of worker {name}."))
+    }
+}
+
+/// Forget the home of a sticky key, so that its next job finds a new one
+#[derive(Args)]
+#[command(after_help = "Example:\n  slotwise unbind model-a")]
+pub(in crate::cli) struct Unbind {
+    /// The sticky key
+    key: String,
+    /// The pool in which it is bound
+    #[arg(long, default_value = "default")]
+    pool: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Unbind {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let Self { key, pool, output } = self;
+        let was_bound = client.unbind(&key, &pool).await?;
+        ensure!(was_bound, "sticky key {key:?} has no home in pool {pool:?}; see `slotwise sticky-bindings`");
+        output.done(json!({"sticky_key": key, "pool": pool}), format_args!("Unbound sticky key {key}."))
+    }
+}

@@ -1,0 +1,103 @@
+//! `slotwise enqueue`
+
+mod file;
+pub(super) mod flags;
+mod job_file;
+
+use std::{convert::Infallible, path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::value::RawValue;
+
+use self::flags::{Handling, Needs, Placement, Start, new_job};
+use super::{
+    Context,
+    output::{Output, note, print_json},
+};
+use crate::{Client, Enqueued, JobId, client::raw, store::statement::only, views::Reason};
+
+const EXPLAIN_EVERY: Duration = Duration::from_secs(2);
+
+const EXAMPLES: &str = r#"Examples:
+  slotwise enqueue resize '{"image": 7}' --wait
+  slotwise enqueue embed '{"document": 7}' --requires 'vram>=40' --resource gpu=1
+  slotwise enqueue train --gang 4 --gang-spread --prefers zone=a:100 --timeout 2h
+  echo '{"kind": "resize", "payload": {"image": 7}}' | slotwise enqueue --file -"#;
+
+/// Enqueue a job, or a file of jobs, and print the id
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+#[command(override_usage = "slotwise enqueue [OPTIONS] <KIND> [PAYLOAD]\n       slotwise enqueue --file <PATH>")]
+pub(super) struct Enqueue {
+    /// The kind of job, which decides the workers that can handle it
+    #[arg(required_unless_present = "file")]
+    kind: Option<String>,
+    /// The job's input, as JSON [default: {}]
+    #[arg(allow_negative_numbers = true)]
+    payload: Option<String>,
+    /// Wait for the job and print its result as JSON instead; fail unless it completes
+    #[arg(long)]
+    wait: bool,
+    /// Enqueue the jobs in this file (- for standard input), all or none: JSON Lines or a JSON array, of objects
+    /// keyed like the arguments of the SQL function enqueue
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kind", "wait", "Needs", "Placement", "Start", "Handling"])]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    needs: Needs,
+    #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
+    start: Start,
+    #[command(flatten)]
+    handling: Handling,
+}
+
+impl Enqueue {
+    pub(super) async fn run(self, context: &Context) -> Result<()> {
+        if let Some(path) = self.file {
+            return file::enqueue(context, &path, self.output).await;
+        }
+        let job = new_job(&self.kind.unwrap_or_default(), self.payload.as_deref())?;
+        let job = self.handling.apply(self.start.apply(self.placement.apply(self.needs.apply(job))));
+        let client = context.client().await?;
+        // Only a batch says whether a job was created.
+        let enqueued =
+            only(client.enqueue_many([job]).await.map_err(|error| anyhow::anyhow!(raw::index_and_cause(&error).1))?)?;
+        let Enqueued { id, created } = enqueued;
+        if !created {
+            note(&format!("Job {id} holds this unique key, so nothing was stored."));
+        }
+        if !self.wait {
+            return self.output.show(&enqueued, |_| id.to_string());
+        }
+
+        let result: Box<RawValue> = tokio::select! {
+            result = client.wait(id) => result?,
+            never = explain_delays(&client, id) => match never {},
+        };
+        #[derive(serde::Serialize)]
+        struct Finished {
+            #[serde(flatten)]
+            enqueued: Enqueued,
+            result: Box<RawValue>,
+        }
+        if self.output.json { print_json(&Finished { enqueued, result }) } else { print_json(&result) }
+    }
+}
+
+/// A wait that says nothing looks like a hang.
+async fn explain_delays(client: &Client, job: JobId) -> Infallible {
+    let mut last_reason = Reason::Pending;
+    loop {
+        tokio::time::sleep(EXPLAIN_EVERY).await;
+        if let Ok(explanation) = client.explain(job).await
+            && explanation.reason != last_reason
+        {
+            note(&format!("Waiting for job {job} ({}): {}", explanation.reason, explanation.detail));
+            last_reason = explanation.reason;
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The tables of workers, pools, schedulers and sticky bindings.
+
+use crate::{
+    cli::output::{
+        Column, Tabular,
+        text::{held, joined, optional, pairs, relative, shortened, unless},
+    },
+    views::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
+};
+
+impl Tabular for Worker {
+    const NONE: &str = "No workers; `slotwise worker` starts one.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("WORKER", |worker| worker.name.clone()),
+            Column::word("POOL", |worker: &Self| worker.pool.clone()).unless_all("default"),
+            Column::word("STATUS", |worker| worker.status.to_string()),
+            Column::word("SILENT SINCE", |worker| {
+                let silent = matches!(worker.status, WorkerStatus::Unhealthy | WorkerStatus::Offline);
+                optional(silent.then(|| relative(worker.last_heartbeat)))
+            }),
+            Column::number("SLOTS", |worker| slots_held(worker.slots.into(), worker.free_slots.into())),
+            Column::prose("RESOURCES", |worker| held(&worker.resources, &worker.free_resources)),
+            Column::prose("KINDS", |worker| shortened(&joined(&worker.kinds), 200)),
+            Column::prose("LABELS", |worker| shortened(&pairs(&worker.labels), 200)),
+            Column::number("DONE", |worker| unless(worker.completed, 0)),
+            Column::number("FAILED", |worker| unless(worker.failed, 0)),
+        ]
+    }
+}
+
+impl Tabular for Pool {
+    const NONE: &str = "No pools; the first worker makes one.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("POOL", |pool| pool.name.clone()),
+            Column::prose("WORKERS", workers_by_status),
+            Column::number("SLOTS", |pool| slots_held(pool.slots, pool.free_slots)),
+            Column::prose("RESOURCES", |pool| held(&pool.resources, &pool.free_resources)),
+        ]
+    }
+}
+
+fn workers_by_status(pool: &Pool) -> String {
+    let counts = [
+        (pool.idle, WorkerStatus::Idle),
+        (pool.active, WorkerStatus::Active),
+        (pool.busy, WorkerStatus::Busy),
+        (pool.paused, WorkerStatus::Paused),
+        (pool.draining, WorkerStatus::Draining),
+        (pool.unhealthy, WorkerStatus::Unhealthy),
+        (pool.offline, WorkerStatus::Offline),
+    ];
+    let counts =
+        joined(counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")));
+    if counts.is_empty() { "none".to_owned() } else { counts }
+}
+
+fn slots_held(slots: u64, free: u64) -> String {
+    format!("{}/{slots}", slots.saturating_sub(free))
+}
+
+impl Tabular for Scheduler {
+    const NONE: &str = "No schedulers; `slotwise scheduler` starts one.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("SCHEDULER", |scheduler| scheduler.name.clone()),
+            Column::word("STATUS", |scheduler| if scheduler.alive { "alive" } else { "silent" }.to_owned()),
+            Column::word("VERSION", |scheduler| scheduler.version.clone()),
+            Column::word("STARTED", |scheduler| relative(scheduler.started_at)),
+            Column::word("LAST SEEN", |scheduler| relative(scheduler.last_seen)),
+        ]
+    }
+}
+
+impl Tabular for StickyBinding {
+    const NONE: &str = "No sticky key is bound.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("STICKY KEY", |binding| binding.sticky_key.clone()),
+            Column::word("POOL", |binding: &Self| binding.pool.clone()).unless_all("default"),
+            Column::word("WORKER", |binding| binding.worker.clone()),
+        ]
+    }
+}

@@ -1,0 +1,127 @@
+//! `slotwise job`
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::{
+    Client, JobId, JobState,
+    cli::output::{
+        Column, Output, Tabular, fields, table,
+        text::{count, duration, gist, joined, moment, optional, pairs, relative, shortened, unless},
+    },
+    views::{Attempt, Explanation, Job},
+};
+
+/// Show one job and its attempts
+#[derive(Args)]
+#[command(after_help = "Examples:\n  slotwise job 42\n  slotwise job 42 --json | jq .result")]
+pub(in crate::cli) struct ShowJob {
+    /// The job
+    id: JobId,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    job: Job,
+    attempts: Vec<Attempt>,
+    explanation: Explanation,
+}
+
+impl ShowJob {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let job = client.job(self.id).await?;
+        let report =
+            Report { job, attempts: client.attempts(self.id).await?, explanation: client.explain(self.id).await? };
+        self.output.show(&report, |Report { job, attempts, explanation }| {
+            let described = fields(identity(job, explanation).into_iter().chain(options(job)).chain(contents(job)));
+            if attempts.is_empty() { described } else { format!("{described}\n\n{}", table(attempts)) }
+        })
+    }
+}
+
+type Fields = Vec<(&'static str, String)>;
+
+fn identity(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Fields {
+    let waits = !job.state.is_final() && job.state != JobState::Running;
+    vec![
+        ("job", job.id.to_string()),
+        ("kind", job.kind.clone()),
+        ("queue", job.queue.clone()),
+        ("state", job.state.to_string()),
+        ("waits for", optional(waits.then(|| format!("{reason}: {detail}")))),
+        ("worker", optional(job.worker.as_ref())),
+        ("daemon", optional(job.daemon.as_ref())),
+        ("tenant", optional(job.tenant.as_ref())),
+        ("created", moment(job.created_at)),
+        ("due", optional((job.run_at != job.created_at).then(|| moment(job.run_at)))),
+        ("finished", optional(job.finished_at.map(moment))),
+    ]
+}
+
+fn options(job: &Job) -> Fields {
+    let sticky = |home: &Option<String>| optional(home.as_ref().map(|home| format!("{home} ({})", job.sticky)));
+    let unique = job.unique_key.as_ref().map(|key| format!("{key} (until {})", job.unique_until));
+    let limited = job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit));
+    let spread = if job.gang_spread { ", one a worker" } else { "" };
+    let (first_delay, longest_delay) = (duration(job.retry_delay), duration(job.retry_max_delay));
+    vec![
+        ("priority", unless(job.priority, 0)),
+        ("requires", optional(job.requires.as_ref())),
+        ("prefers", joined(job.prefers.iter().flatten().map(|(selector, weight)| format!("{selector}:{weight}")))),
+        ("slots", unless(job.slots, 1)),
+        ("resources", optional(job.resources.as_ref().map(pairs))),
+        ("gang", optional(job.gang.map(|members| count(members.into(), "member") + spread))),
+        ("sticky key", sticky(&job.sticky_key)),
+        ("sticky worker", sticky(&job.sticky_worker)),
+        ("sticky wait", unless(duration(job.sticky_wait), "0s")),
+        ("unique key", optional(unique)),
+        ("concurrency key", optional(limited)),
+        ("depends on", shortened(&joined(job.depends_on.iter().flatten()), 200)),
+        ("timeout", optional(job.timeout.map(duration))),
+        ("schedule timeout", optional(job.schedule_timeout.map(duration))),
+        ("max attempts", job.max_attempts.to_string()),
+        ("retry delay", format!("{first_delay}, doubling up to {longest_delay}")),
+    ]
+}
+
+fn contents(job: &Job) -> Fields {
+    let json = |value: &RawValue| shortened(value.get(), 1000);
+    vec![
+        ("metadata", optional(job.metadata.as_deref().map(json))),
+        ("payload", json(&job.payload)),
+        ("result", optional(job.result.as_deref().map(json))),
+        ("error", optional(job.error.as_ref())),
+    ]
+}
+
+impl Tabular for Attempt {
+    const NONE: &str = "No attempts.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::number("ATTEMPT", |attempt| attempt.attempt.to_string()),
+            Column::number("MEMBER", |attempt| optional(attempt.member)),
+            Column::word("WORKER", |attempt| attempt.worker.clone()),
+            Column::prose("DEVICES", |attempt| {
+                joined(attempt.devices.iter().map(|(name, units)| format!("{name}={}", units.join(","))))
+            }),
+            Column::word("STARTED", |attempt| relative(attempt.assigned_at)),
+            Column::number("TOOK", |attempt| {
+                optional(
+                    attempt.finished_at.map(|end| duration((end - attempt.assigned_at).to_std().unwrap_or_default())),
+                )
+            }),
+            Column::word("OUTCOME", |attempt| match (&attempt.outcome, &attempt.stop) {
+                (Some(outcome), _) => outcome.to_string(),
+                (None, Some(reason)) => format!("stopping ({reason})"),
+                (None, None) => "running".to_owned(),
+            }),
+            Column::prose("ERROR", |attempt| gist(attempt.error.as_deref())),
+        ]
+    }
+}

@@ -1,0 +1,101 @@
+//! `slotwise jobs`
+
+use anyhow::Result;
+use clap::{Args, value_parser};
+
+use crate::{
+    Client, JobFilter, JobId, JobState,
+    cli::{
+        output::{
+            Column, Output, Tabular, note,
+            text::{gist, optional, relative, unless},
+        },
+        values::{given, word},
+    },
+    views::Job,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  slotwise jobs --state failed --queue mail
+  slotwise jobs --worker gpu-1 --state running
+  slotwise jobs --kind resize --limit 1000 --json";
+
+/// List the newest jobs
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct ListJobs {
+    #[command(flatten)]
+    conditions: Conditions,
+    /// Only jobs that run on this worker, or ended there
+    #[arg(long, value_name = "NAME")]
+    worker: Option<String>,
+    /// Only jobs older than this one
+    #[arg(long, value_name = "ID")]
+    before: Option<JobId>,
+    /// The most jobs to list
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
+    limit: u32,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl ListJobs {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let mut filter = self.conditions.filter().limit(self.limit);
+        given!(filter, self: worker, before);
+        let jobs = client.jobs(if self.output.json { filter } else { filter.without_payloads() }).await?;
+        self.output.list(&jobs)?;
+        if let Some(last) = jobs.last().filter(|_| jobs.len() == self.limit as usize && !self.output.json) {
+            note(&format!("For older jobs, add --before {}.", last.id));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct Conditions {
+    /// Only jobs in this queue
+    #[arg(long)]
+    queue: Option<String>,
+    /// Only jobs of this kind
+    #[arg(long)]
+    kind: Option<String>,
+    /// Only jobs in this state
+    #[arg(long, value_parser = word::<JobState>(JobState::WORDS))]
+    state: Option<JobState>,
+    /// Only jobs of this tenant
+    #[arg(long)]
+    tenant: Option<String>,
+}
+
+impl Conditions {
+    pub(in crate::cli) fn is_empty(&self) -> bool {
+        matches!(self, Self { queue: None, kind: None, state: None, tenant: None })
+    }
+
+    pub(in crate::cli) fn filter(self) -> JobFilter {
+        let mut filter = JobFilter::all();
+        given!(filter, self: queue, kind, state, tenant);
+        filter
+    }
+}
+
+impl Tabular for Job {
+    const NONE: &str = "No jobs found.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::number("ID", |job| job.id.to_string()),
+            Column::word("KIND", |job| job.kind.clone()),
+            Column::word("QUEUE", |job| job.queue.clone()),
+            Column::word("TENANT", |job| optional(job.tenant.as_ref())),
+            Column::word("STATE", |job| job.state.to_string()),
+            Column::number("PRIORITY", |job| unless(job.priority, 0)),
+            Column::number("ATTEMPT", |job| unless(job.attempt, 0)),
+            Column::word("WORKER", |job| optional(job.worker.as_ref())),
+            Column::word("CREATED", |job| relative(job.created_at)),
+            Column::prose("ERROR", |job| gist(job.error.as_deref())),
+        ]
+    }
+}

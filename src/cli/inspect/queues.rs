@@ -1,0 +1,52 @@
+//! The tables of queues and their throughput.
+
+use crate::{
+    Strategy,
+    cli::output::{
+        Column, Tabular,
+        text::{duration, joined, optional},
+    },
+    views::{Queue, Throughput},
+};
+
+impl Tabular for Queue {
+    const NONE: &str = "No queues; the first job makes one.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("QUEUE", |queue| queue.name.clone()),
+            Column::word("POOL", |queue: &Self| queue.pool.clone()).unless_all("default"),
+            Column::number("QUEUED", |queue| queue.queued.to_string()),
+            Column::number("RUNNING", |queue| queue.running.to_string()),
+            Column::number("OLDEST", |queue| optional(queue.oldest_wait.map(duration))),
+            Column::prose("SETTINGS", notable_settings),
+        ]
+    }
+}
+
+fn notable_settings(queue: &Queue) -> String {
+    let settings = [
+        queue.paused.then(|| "paused".to_owned()),
+        (queue.strategy != Strategy::MostFreeSlots).then(|| queue.strategy.to_string()),
+        (queue.weight != 1).then(|| format!("weight {}", queue.weight)),
+        queue.concurrency_limit.map(|limit| format!("{limit} at once")),
+        queue.rate_limit.map(|limit| format!("{limit} per {}", duration(queue.rate_period))),
+    ];
+    joined(settings.into_iter().flatten())
+}
+
+impl Tabular for Throughput {
+    const NONE: &str = "No job has run in the last day.";
+
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            Column::word("QUEUE", |row| row.queue.clone()),
+            Column::word("MINUTE (UTC)", |row| row.minute.format("%Y-%m-%d %H:%M").to_string()),
+            Column::number("STARTED", |row| row.started.to_string()),
+            Column::number("COMPLETED", |row| row.completed.to_string()),
+            Column::number("FAILED", |row| row.failed.to_string()),
+            Column::number("MEAN WAIT", |row| optional(row.mean_wait.map(duration))),
+            Column::number("MAX WAIT", |row| optional(row.max_wait.map(duration))),
+        ]
+    }
+}

@@ -1,0 +1,111 @@
+//! Values as people read them.
+
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    time::{Duration, SystemTime},
+};
+
+use chrono::{DateTime, SecondsFormat, Utc};
+
+use crate::views::Amounts;
+
+/// Empty for `None`.
+pub(in crate::cli) fn optional(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Empty for the usual value, so that a column of nothing else is left out.
+pub(in crate::cli) fn unless<T: Display + PartialEq<U>, U>(value: T, usual: U) -> String {
+    optional((value != usual).then_some(value))
+}
+
+pub(in crate::cli) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(in crate::cli) fn joined(items: impl IntoIterator<Item: Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub(in crate::cli) fn shortened(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The start of a long error, for a listing.
+pub(in crate::cli) fn gist(error: Option<&str>) -> String {
+    shortened(error.and_then(|error| error.trim().lines().next()).unwrap_or_default(), 80)
+}
+
+/// At most two units, such as `3m 20s`.
+pub(in crate::cli) fn duration(duration: Duration) -> String {
+    const UNITS: [(&str, u128); 5] = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
+    let millis = duration.as_millis();
+    let Some(largest) = UNITS.iter().position(|&(_, size)| millis >= size) else { return "0s".to_owned() };
+    let (unit, size) = UNITS[largest];
+    match UNITS.get(largest + 1) {
+        Some(&("ms", _)) => format!("{}s", (millis / 100) as f64 / 10.0),
+        Some(&(next, next_size)) if millis % size >= next_size => {
+            format!("{}{unit} {}{next}", millis / size, millis % size / next_size)
+        }
+        _ => format!("{}{unit}", millis / size),
+    }
+}
+
+/// Such as `5m ago` or `in 2h`, by this machine's clock.
+pub(in crate::cli) fn relative(time: DateTime<Utc>) -> String {
+    let seconds = (time - DateTime::<Utc>::from(SystemTime::now())).num_seconds();
+    let distance = duration(Duration::from_secs(seconds.unsigned_abs()));
+    let largest_unit = distance.split(' ').next().unwrap_or_default();
+    match seconds {
+        0 => "just now".to_owned(),
+        1.. => format!("in {largest_unit}"),
+        _ => format!("{largest_unit} ago"),
+    }
+}
+
+pub(in crate::cli) fn moment(time: DateTime<Utc>) -> String {
+    format!("{} ({})", time.to_rfc3339_opts(SecondsFormat::Secs, true), relative(time))
+}
+
+/// Such as `gpu=h100, vram=80`.
+pub(in crate::cli) fn pairs(pairs: &BTreeMap<String, impl Display>) -> String {
+    joined(pairs.iter().map(|(name, value)| format!("{name}={value}")))
+}
+
+/// What is held of each resource, such as `cpu=1.5/4`.
+pub(in crate::cli) fn held(total: &Amounts, free: &Amounts) -> String {
+    joined(total.iter().map(|(name, &total)| {
+        format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
+    }))
+}
+
+/// Amounts of a million and more are bytes as a rule, and get a suffix.
+fn quantity(amount: f64) -> String {
+    let mut suffixes = [("Pi", 5), ("Ti", 4), ("Gi", 3), ("Mi", 2)].into_iter();
+    match suffixes.find(|&(_, power)| amount >= 1024_f64.powi(power)) {
+        Some((suffix, power)) => format!("{}{suffix}", (amount / 1024_f64.powi(power) * 10.0).round() / 10.0),
+        None => ((amount * 1000.0).round() / 1000.0).to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_show_their_two_largest_units() {
+        let shown = [0, 45, 1_250, 30_000, 200_000, 3_601_000, 1_213_200_000].map(Duration::from_millis).map(duration);
+        assert_eq!(shown, ["0s", "45ms", "1.2s", "30s", "3m 20s", "1h", "14d 1h"]);
+    }
+
+    #[test]
+    fn what_is_held_shows_no_rounding_noise() {
+        let total = Amounts::from([("cpu".into(), 0.3), ("memory".into(), 8_589_934_592.0)]);
+        let free = Amounts::from([("cpu".into(), 0.1), ("memory".into(), 8_053_063_680.0)]);
+        assert_eq!(held(&total, &free), "cpu=0.2/0.3, memory=512Mi/8Gi");
+    }
+}

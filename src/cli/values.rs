@@ -1,0 +1,49 @@
+//! Reads the values of flags, with errors that show the right form.
+
+use std::{str::FromStr, time::Duration};
+
+use chrono::{DateTime, Utc};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::LabelValue;
+
+/// Calls the builder's method of the same name for each of these flags that was given.
+macro_rules! given {
+    ($builder:ident, $flags:ident: $($name:ident),*) => {$(
+        if let Some(value) = $flags.$name {
+            $builder = $builder.$name(value);
+        }
+    )*};
+}
+
+pub(super) use given;
+
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "write a number and a unit, as in 500ms, 90s, 5m, 2h or 7d")
+}
+
+pub(super) fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    text.parse().map_err(|_| "write a date, a time and a zone, as in 2030-01-31T09:00:00Z or 2030-01-31T09:00:00+01:00")
+}
+
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it has no `=` between a name and a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// A number or a boolean only if it reads back the same: version 1.10 is not 1.1.
+pub(super) fn label_value(text: &str) -> LabelValue {
+    fn exact<T: FromStr + ToString + Into<LabelValue>>(text: &str) -> Option<LabelValue> {
+        text.parse::<T>().ok().filter(|value| value.to_string() == text).map(Into::into)
+    }
+    let fraction = || exact::<f64>(text).filter(|_| text.contains('.'));
+    exact::<bool>(text).or_else(|| exact::<i64>(text)).or_else(fraction).unwrap_or_else(|| text.into())
+}
+
+/// One of `words`, which help and completions then offer.
+pub(super) fn word<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = crate::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse())
+}
