@@ -180,7 +180,7 @@ create table slotwise.worker (
     metadata jsonb,
     registered_at timestamptz not null,
     ended_at timestamptz,
-    end_reason text constraint known_end_reason check (end_reason in ('evicted', 'replaced', 'deregistered')),
+    end_reason text constraint known_end_reason check (end_reason in ('evicted', 'replaced', 'deregistered', 'released')),
     cleared boolean not null default false -- offline, and its assignments have all ended
 );
 create unique index one_life_per_name on slotwise.worker (name) where ended_at is null;

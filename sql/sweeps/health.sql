@@ -38,13 +38,17 @@ create or replace function slotwise._sweep_lost() returns bigint
 language plpgsql as $$
 declare
     offline uuid;
+    outcome slotwise.outcome;
     held bigint[];
     changed bigint := 0;
 begin
-    for offline in select w.id from slotwise.worker w where w.ended_at is not null and not w.cleared loop
+    for offline, outcome in
+        select w.id, case w.end_reason when 'released' then 'released' else 'lost' end
+        from slotwise.worker w where w.ended_at is not null and not w.cleared
+    loop
         held := array(select a.id from slotwise.assignment a where a.worker = offline limit 5000 for update skip locked);
         if held <> '{}' then
-            changed := changed + cardinality(slotwise._end_attempts(offline, held, 'lost', null, true, null));
+            changed := changed + cardinality(slotwise._end_attempts(offline, held, outcome, null, true, '0'));
         end if;
         update slotwise.worker set cleared = true
         where ctid = (select w.ctid from slotwise.worker w where w.id = offline for update skip locked)

@@ -105,12 +105,13 @@ begin
     return latest;
 end $$;
 
-create or replace function slotwise.deregister_worker(worker uuid) returns void
+create or replace function slotwise.deregister_worker(worker uuid, release boolean = false) returns void
 language sql security definer as $$
-    select slotwise._end_life(worker, 'deregistered')
+    select slotwise._end_life(worker, case when release then 'released' else 'deregistered' end)
 $$;
 
-comment on function slotwise.deregister_worker is 'Takes a worker offline. Assignments that it leaves open are lost.';
+comment on function slotwise.deregister_worker is
+    'Takes a worker offline. Assignments that it leaves open are lost, or with "release" handed back without charge.';
 
 create or replace function slotwise.set_labels(worker uuid, labels jsonb) returns void
 language plpgsql security definer as $$
