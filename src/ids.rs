@@ -60,3 +60,13 @@ id! {
     /// The hash of everything about a job that placement looks at.
     ClassId(Uuid)
 }
+
+id! {
+    /// Names one run of a scheduler replica.
+    ReplicaId(Uuid)
+}
+
+impl ReplicaId {
+    /// Shared by all single passes, for which no replica stands by.
+    pub(crate) const SINGLE_PASS: Self = Self(Uuid::nil());
+}

@@ -4,12 +4,14 @@
 #[doc(hidden)]
 pub mod cli;
 mod client;
+mod cron;
 mod error;
 mod ids;
 mod placement;
 mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
+mod scheduler;
 mod store;
 mod worker;
 
@@ -22,6 +24,7 @@ pub use ids::{AssignmentId, JobId, WorkerId};
 pub use job::{Job, JobState, LabelValue, NewJob, Quantity, Sticky, UniqueUntil};
 #[cfg(feature = "local-postgres")]
 pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
+pub use scheduler::Scheduler;
 pub use store::{
     connect::connect,
     migrate::{migrate, migration_script},

@@ -26,8 +26,8 @@ begin
 end $$;
 
 -- The new position, as a row with the topic "position", and then the events up to it. No rows if the old position
--- has been left behind. The reader already knows the events of its own transaction `applied`.
-create or replace function slotwise._read_feed(since text, since_generation bigint, applied text)
+-- has been left behind. The reader already knows the events of its own transactions `applied`.
+create or replace function slotwise._read_feed(since text, since_generation bigint, applied text[])
 returns table (topic text, at bigint, subject uuid, number bigint, pool text, name text, ids bigint[])
 language plpgsql stable security definer as $$
 begin
@@ -50,5 +50,5 @@ begin
                 array(select distinct d.parent from slotwise.dependency d where d.parent = any (e.ids) and not d.settled)
         end
     from slotwise._events_since(since::pg_snapshot) e
-    where e.xid is distinct from applied::xid8 and e.topic <> 'started';
+    where e.xid <> all (applied::xid8[]) and e.topic <> 'started';
 end $$;

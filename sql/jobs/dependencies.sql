@@ -81,8 +81,8 @@ begin
     return cancelled;
 end $$;
 
--- Returns the parents that are left to settle, because of a lock or because they have very many children.
-create or replace function slotwise._settle_dependencies(parents bigint[]) returns bigint[]
+-- Parents are left over because of a lock, or because they have very many children.
+create or replace function slotwise._settle_dependencies(parents bigint[], out changed boolean, out left_over bigint[])
 language plpgsql security definer as $$
 declare
     generation bigint[] := parents;
@@ -92,7 +92,8 @@ begin
         generation := slotwise._settle_children(generation);
         exit when generation = '{}';
     end loop;
-    return slotwise._unsettled_parents(parents);
+    changed := exists (select from slotwise.event e where e.xid = pg_current_xact_id_if_assigned());
+    left_over := slotwise._unsettled_parents(parents);
 end $$;
 
 -- Finished jobs with dependants that do not know it yet: of these, or of all if null.

@@ -13,6 +13,7 @@ begin
         insert into slotwise.pool
         select pool_name, unhealthy_after, evict_after, stop_timeout, reserve_after, busy_above, min_workers, max_workers
         from slotwise._pool_defaults on conflict do nothing;
+        perform slotwise._publish('settings');
     end if;
     return (select p from slotwise.pool p where p.name = pool_name);
 end $$;

@@ -2,29 +2,37 @@
 -- An item that has gone, or that another transaction has locked, is left out.
 
 -- Places jobs that are no gangs. Returns the first assignment's number if all were placed under consecutive numbers.
+-- A job's class is a position in `first_jobs`, which has one job of each, and its worker a position in `workers`.
 create or replace function slotwise._assign_jobs(
-    pool_name text, now timestamptz, job_ids bigint[], classes uuid[], workers uuid[], devices jsonb[],
-    queues text[], timeouts bigint[]
+    pool_name text, now timestamptz, workers uuid[], first_jobs bigint[], job_ids bigint[], job_classes int[],
+    job_workers int[], job_devices jsonb[]
 ) returns bigint
 language plpgsql as $$
 declare
+    classes uuid[];
+    queues text[];
+    deadlines timestamptz[];
     first_number bigint;
 begin
+    select array_agg(j.class), array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into classes, queues, deadlines
+    from unnest(first_jobs) first_job left join lateral (select * from slotwise.job j where j.id = first_job offset 0) j on true;
+
     with locked as materialized (
-        select item.*, planned.worker, planned.devices, planned.queue, planned.timeout
+        select item.*, planned.class, planned.worker, planned.devices
         from (
-            select unnest(job_ids), unnest(classes), unnest(workers), unnest(devices), unnest(queues), unnest(timeouts)
-        ) as planned (job_id, class, worker, devices, queue, timeout), lateral (
+            select unnest(job_ids), unnest(job_classes), unnest(job_workers), unnest(job_devices)
+        ) as planned (job_id, class, worker, devices), lateral (
             select i.ctid, i.job_id, i.attempts, i.failures from slotwise.queue_item i
-            where (i.class, i.job_id) = (planned.class, planned.job_id) and (i.expires_at is null or i.expires_at > now)
+            where i.class = classes[planned.class] and i.job_id = planned.job_id
+                and (i.expires_at is null or i.expires_at > now)
             for update skip locked
         ) item
     ), taken as (
         delete from slotwise.queue_item where ctid = any (array(select ctid from locked))
     ), assigned as (
         insert into slotwise.assignment
-        select nextval('slotwise.assignment_id'), l.job_id, now, l.worker, l.attempts + 1, l.failures, 0, false, false,
-            l.queue, now + l.timeout * interval '1 microsecond', l.devices
+        select nextval('slotwise.assignment_id'), l.job_id, now, workers[l.worker], l.attempts + 1, l.failures, 0, false,
+            false, queues[l.class], deadlines[l.class], l.devices
         from locked l
         returning worker, id
     ), by_worker as (

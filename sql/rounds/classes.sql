@@ -32,10 +32,11 @@ begin
         from slotwise.job j where j.id = _describe_class.job_id);
 end $$;
 
--- One row for each class asked for, in order. `passed_over` is the first item left out because another transaction
--- has locked it: no event will tell if that transaction rolls back.
-create or replace function slotwise._read_classes(classes uuid[], from_jobs bigint[], counts int[], describe boolean)
-returns table (job_ids bigint[], ready_at timestamptz[], passed_over bigint, description jsonb)
+-- One row for each class asked for, in order. With `skip_locked`, `passed_over` is the first item left out because
+-- another transaction has locked it: no event will tell if that transaction rolls back.
+create or replace function slotwise._read_classes(
+    classes uuid[], from_jobs bigint[], counts int[], describe boolean, skip_locked boolean
+) returns table (job_ids bigint[], ready_at timestamptz[], passed_over bigint, description jsonb)
 language plpgsql security definer as $$
 declare
     wanted record;
@@ -53,7 +54,7 @@ begin
 
         -- Only taking a lock tells a live one from one that has ended, and that writes, so it is the exception.
         passed_over := null;
-        if maybe_locked then
+        if skip_locked and maybe_locked then
             seen := job_ids;
             select array_agg(i.job_id), array_agg(i.ready_at) into job_ids, ready_at
             from (

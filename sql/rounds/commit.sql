@@ -40,8 +40,7 @@ end $$;
 -- `classes` sums up each class in the plan as {"class", "first_job", "queue", "jobs", "total_wait", "max_wait"}.
 create or replace function slotwise._commit_plan(
     pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[], classes jsonb,
-    job_ids bigint[], job_classes uuid[], job_workers uuid[], job_devices jsonb[], job_queues text[], job_timeouts bigint[],
-    extras jsonb,
+    job_ids bigint[], job_classes int[], job_workers int[], job_devices jsonb[], extras jsonb,
     out status text, out first_assignment bigint, out assigned_at bigint, out xid text
 )
 language plpgsql security definer set lock_timeout = '1s' as $$
@@ -65,7 +64,8 @@ begin
         perform slotwise._commit_extras(pool_name, now, extras);
     end if;
     first_assignment := slotwise._assign_jobs(
-        pool_name, now, job_ids, job_classes, job_workers, job_devices, job_queues, job_timeouts);
+        pool_name, now, planned_workers, array(select (jsonb_array_elements(classes) -> 'first_job')::bigint), job_ids,
+        job_classes, job_workers, job_devices);
 
     with class as (
         select * from jsonb_to_recordset(classes)

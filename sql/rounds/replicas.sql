@@ -2,7 +2,8 @@
 
 -- Whether this replica is the one to record verdicts: the longest-running of those alive. A single pass, with the
 -- nil id, counts as a scheduler but is never chosen.
-create or replace function slotwise._check_in(replica uuid, replica_name text, replica_version text) returns boolean
+create or replace function slotwise._check_in(replica uuid, replica_name text, replica_version text)
+returns table (is_judge boolean, at bigint)
 language plpgsql security definer as $$
 declare
     now constant timestamptz := clock_timestamp();
@@ -10,10 +11,10 @@ begin
     insert into slotwise.scheduler as s values (replica, replica_name, replica_version, now, now, now)
     on conflict on constraint scheduler_pkey do update set name = replica_name, last_seen = now,
         in_touch_since = case when s.last_seen < now - interval '1.5 seconds' then now else s.in_touch_since end;
-    return replica is not distinct from (
+    return query select replica is not distinct from (
         select s.id from slotwise.scheduler s
         where s.last_seen > now - interval '3 seconds' and s.id <> '00000000-0000-0000-0000-000000000000'
-        order by s.started_at, s.id limit 1);
+        order by s.started_at, s.id limit 1), slotwise._micros(now);
 end $$;
 
 create or replace function slotwise._check_out(replica uuid) returns void

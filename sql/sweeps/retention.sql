@@ -84,13 +84,13 @@ begin
         loop
             delete from slotwise.finished_batch b where b.ctid = batch.ctid;
             job_ids := job_ids || batch.job_ids;
-            exit when looked_at + cardinality(job_ids) >= 20000;
+            exit when looked_at + cardinality(job_ids) >= 10000;
         end loop;
         continue when job_ids = '{}';
 
         removed := removed + slotwise._remove_jobs(rule.queue, rule.completed, job_ids, rule.cutoff);
         looked_at := looked_at + cardinality(job_ids);
-        if looked_at >= 20000 then
+        if looked_at >= 10000 then
             -- More may be due, even if all of these had to stay.
             return greatest(removed, 1);
         end if;

@@ -195,6 +195,14 @@ impl PoolState {
         self.keep(steps.expect("a plan is applied right after it was made"), first, at);
     }
 
+    /// On how many workers each daemon is wanted.
+    pub fn daemon_targets(&self) -> impl Iterator<Item = (String, usize)> {
+        self.settings.daemons.iter().map(|daemon| {
+            let workers = self.fleet.live().into_iter().map(|key| &self.fleet[key].spec);
+            (daemon.name.clone(), workers.filter(|worker| daemon.is_wanted_on(worker)).count())
+        })
+    }
+
     /// Why each class waits that would have jobs left after a round now.
     pub fn verdicts(&mut self, now: Micros) -> Vec<(ClassId, Verdict)> {
         self.withdraw();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::{PgConnection, PgPool};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
 
 use super::{
     connect::{open, options_of, within},
@@ -10,7 +10,9 @@ use super::{
 };
 use crate::{Error, Result};
 
-const FIRST_TIME_LIMIT: Duration = Duration::from_secs(4);
+const PREPARE_SESSION: &str = include_str!("../../sql/queries/prepare_session.sql");
+
+const FIRST_TIME_LIMIT: Duration = Duration::from_secs(3);
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Takes only its settings from the application's pool, so that neither can starve the other.
@@ -37,7 +39,7 @@ impl Link {
     pub(crate) async fn fetch<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
         let mut connection = self.take_connection().await?;
         let started = tokio::time::Instant::now();
-        let rows = within(self.time_limit, self.statements.fetch(&mut connection, query)).await;
+        let rows = within(self.time_limit, self.fetch_on(&mut connection, query)).await;
         self.adapt_time_limit(started.elapsed(), rows.is_ok());
         if rows.as_ref().err().is_none_or(is_about_the_call) {
             self.connection = Some(connection);
@@ -58,10 +60,26 @@ impl Link {
 
     /// Taken out, so that a failed or abandoned call closes it: it may be dead, or lead to a demoted server.
     async fn take_connection(&mut self) -> Result<PgConnection> {
-        match self.connection.take() {
-            Some(connection) => Ok(connection),
-            None => open(&options_of(&self.pool)).await,
+        if let Some(connection) = self.connection.take() {
+            return Ok(connection);
         }
+        let mut connection = open(&options_of(&self.pool)).await?;
+        if self.statements == Statements::Prepared {
+            within(self.time_limit, async { Ok(connection.execute(PREPARE_SESSION).await?) }).await?;
+        }
+        Ok(connection)
+    }
+
+    async fn fetch_on<T: Row>(&self, connection: &mut PgConnection, query: Query) -> Result<Vec<T>> {
+        if self.statements == Statements::Prepared {
+            return self.statements.fetch(connection, query).await;
+        }
+        // The server keeps the same limit, so a process that freezes before its commit does not keep its locks.
+        let begin = format!(include_str!("../../sql/queries/begin.sql"), self.time_limit.as_millis());
+        let mut transaction = connection.begin_with(AssertSqlSafe(begin)).await?;
+        let rows = self.statements.fetch(&mut transaction, query).await?;
+        transaction.commit().await?;
+        Ok(rows)
     }
 
     pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<T> {

@@ -38,6 +38,8 @@ impl Plan {
 pub struct Placement {
     pub job: JobId,
     pub class: ClassId,
+    pub queue: std::sync::Arc<str>,
+    pub ready_at: Micros,
     pub worker: WorkerId,
     pub member: Option<u32>,
     pub devices: Devices,

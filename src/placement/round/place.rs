@@ -58,6 +58,8 @@ impl Round<'_> {
                 self.plan.placements.push(Placement {
                     job: item.job,
                     class: class.id,
+                    queue: class.footprint.queue.clone(),
+                    ready_at: item.ready_at,
                     worker: worker.spec.id,
                     member: state.shape.gang.map(|_| member),
                     devices: devices.clone(),

@@ -1,6 +1,6 @@
 //! What one daemon needs on one worker, judged from its latest run there.
 
-use crate::placement::{Daemon, DaemonRun, Micros, Restart, RunEnd, SECOND};
+use crate::placement::{Condition, Daemon, DaemonRun, Micros, Restart, RunEnd, SECOND, WorkerSpec};
 
 const FIRST_BACK_OFF: Micros = SECOND;
 const MAX_BACK_OFF: Micros = 300 * SECOND;
@@ -30,6 +30,10 @@ pub enum Progress {
 }
 
 impl Daemon {
+    pub fn is_wanted_on(&self, worker: &WorkerSpec) -> bool {
+        worker.condition != Condition::Draining && worker.matches(&self.shape)
+    }
+
     /// `is_held` says whether this life of the worker holds the run's assignment.
     pub(super) fn step(&self, run: Option<&DaemonRun>, is_held: bool) -> Step {
         let Some(run) = run else { return Step::StartAt(Micros::MIN) };

@@ -6,7 +6,7 @@ use super::daemon_step::{Progress, Step};
 use crate::{
     ids::AssignmentId,
     placement::{
-        Condition, Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan,
+        Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan,
         fleet::{Room, WorkerKey, WorkerSet, WorkerStateManager},
         ledger::Ledger,
     },
@@ -98,8 +98,7 @@ impl Daemons {
     fn stop_unwanted(&self, worker: WorkerKey, ledger: &Ledger, fleet: &WorkerStateManager, plan: &mut Plan) {
         let spec = &fleet[worker].spec;
         let is_wanted = |run: &DaemonRun| {
-            spec.condition != Condition::Draining
-                && self.kept.iter().any(|kept| kept.daemon.name == run.daemon && spec.matches(&kept.daemon.shape))
+            self.kept.iter().any(|kept| kept.daemon.name == run.daemon && kept.daemon.is_wanted_on(spec))
         };
         let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
         plan.daemon_stops.extend(unwanted.filter_map(|run| held_assignment(run, worker, ledger)));
@@ -115,7 +114,7 @@ impl Daemons {
         fleet: &mut WorkerStateManager,
     ) -> Option<DaemonStart> {
         let (Kept { daemon, need, outdated, unsettled }, worker) = (&mut self.kept[daemon], &fleet[key]);
-        if worker.spec.condition == Condition::Draining || !worker.spec.matches(&daemon.shape) {
+        if !daemon.is_wanted_on(&worker.spec) {
             return None;
         }
         let run = worker.spec.daemons.iter().find(|run| run.daemon == daemon.name);

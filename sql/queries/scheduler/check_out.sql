@@ -1,0 +1,1 @@
+select from slotwise._check_out($1)

@@ -1,0 +1,1 @@
+select slotwise._evict_workers($1, $2, $3)

@@ -1,0 +1,1 @@
+select slotwise._load_settings()

@@ -1,0 +1,1 @@
+select pool, spec from slotwise._load_workers($1)

@@ -1,0 +1,1 @@
+select snapshot, generation, now from slotwise._open_feed()

@@ -1,0 +1,1 @@
+select slotwise._record_verdicts($1, $2, $3)

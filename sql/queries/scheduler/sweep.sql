@@ -1,0 +1,1 @@
+select slotwise._sweep($1)

@@ -1,0 +1,1 @@
+select slotwise._unsettled_parents(null)

@@ -1,0 +1,166 @@
+//! A replica's picture of the database: loaded once, and then kept current from the feed.
+//!
+//! Events only say what to load again, and loads read the present, so applying something twice does no harm. After
+//! an error the picture may have holes, and is dropped.
+
+mod classes;
+mod workers;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use super::{
+    changes::{ChangedClasses, Changes},
+    pace::Pace,
+    replica::Replica,
+};
+use crate::{
+    Result,
+    ids::{JobId, ReplicaId, WorkerId},
+    placement::{Micros, PoolSettings, PoolState},
+    store::{
+        link::Link,
+        scheduler::{
+            feed::{self, Position},
+            load::{self, Impairment},
+            sweeps,
+        },
+    },
+};
+
+/// How often to look for what no event announces: a worker's silence, or the end of a lock on a queue item.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+
+pub(super) struct Mirror {
+    pub(super) position: Position,
+    pub(super) pools: Pools,
+    /// When the latest round of any replica committed, and whose it was.
+    pub(super) latest_round: Option<(Micros, ReplicaId)>,
+    /// Jobs that may have finished without their dependants knowing.
+    pub(super) unsettled_parents: Vec<JobId>,
+    pub(super) impairments_pace: Pace,
+    /// Set after a commit that may have met locked queue items.
+    pub(super) expect_locks: bool,
+    /// Only for queues outside the default pool.
+    pool_of_queue: HashMap<String, String>,
+    impairments: HashMap<WorkerId, Impairment>,
+    undescribed: ChangedClasses,
+    passed_over: ChangedClasses,
+    passed_over_pace: Pace,
+}
+
+#[derive(Default)]
+pub(super) struct Pools(pub(super) BTreeMap<String, Pool>);
+
+#[derive(Default)]
+pub(super) struct Pool {
+    pub(super) state: PoolState,
+    /// Nothing has changed since a plan came out empty.
+    pub(super) at_rest: bool,
+    /// When time alone could end that rest.
+    pub(super) revisit_at: Option<Micros>,
+    /// Nothing has changed since its verdicts were recorded.
+    pub(super) judged: bool,
+    /// No other replica's round has added to the planner's memory since it was loaded.
+    remembers: bool,
+}
+
+impl Pool {
+    /// Calls for a new plan and new verdicts.
+    pub(super) fn stir(&mut self) {
+        (self.at_rest, self.judged) = (false, false);
+    }
+
+    pub(super) fn change(&mut self) -> &mut PoolState {
+        self.stir();
+        &mut self.state
+    }
+}
+
+impl Pools {
+    fn named(&mut self, name: &str) -> &mut Pool {
+        self.0.entry(name.to_owned()).or_default()
+    }
+}
+
+impl Mirror {
+    pub(super) async fn load(link: &mut Link) -> Result<Self> {
+        let mut mirror = Self {
+            position: feed::open(link).await?,
+            pools: Pools::default(),
+            latest_round: None,
+            unsettled_parents: sweeps::unsettled_parents(link).await?,
+            impairments_pace: Pace::every(LOOK_AGAIN),
+            expect_locks: false,
+            pool_of_queue: HashMap::new(),
+            impairments: HashMap::new(),
+            undescribed: ChangedClasses::default(),
+            passed_over: ChangedClasses::default(),
+            passed_over_pace: Pace::every(LOOK_AGAIN),
+        };
+        let settings = load::settings(link).await?;
+        mirror.pool_of_queue = pool_of_queue(&settings);
+        mirror.configure(settings);
+        mirror.load_all_workers(link).await?;
+        mirror.list_classes(link).await?;
+        Ok(mirror)
+    }
+
+    /// Applies what has happened since the last call. False if that is not possible, and everything must be loaded anew.
+    pub(super) async fn catch_up(&mut self, link: &mut Link, replica: &Replica) -> Result<bool> {
+        let Some(events) = feed::read(link, &mut self.position).await? else { return Ok(false) };
+        let changes = Changes::from_iter(events);
+        if changes.sweep_wanted {
+            replica.sweep_wanted.notify_one();
+        }
+        if changes.settings {
+            let settings = load::settings(link).await?;
+            if pool_of_queue(&settings) != self.pool_of_queue {
+                return Ok(false);
+            }
+            self.configure(settings);
+        }
+
+        self.reload_workers(link, changes.workers).await?;
+        self.load_holdings(link, changes.assigned).await?;
+        for ended in changes.ended {
+            self.pools.named(&ended.pool).change().release(ended.worker, &ended.assignments);
+            replica.observer.iter().for_each(|observer| observer.outcomes(&ended.outcome, ended.assignments.len() as u64));
+        }
+        if !changes.bindings.is_empty() {
+            for home in load::homes(link, changes.bindings).await? {
+                self.pools.named(&home.pool).change().bind(&home.sticky_key, home.worker);
+            }
+        }
+        for pool in changes.pools_with_rounds {
+            self.pools.named(&pool).remembers = false;
+        }
+        for (name, pool) in self.pools.0.iter_mut().filter(|(_, pool)| !pool.remembers) {
+            pool.change().remember(load::memory(link, name).await?);
+            pool.remembers = true;
+        }
+        self.refresh_classes(link, changes.classes).await?;
+
+        self.latest_round = self.latest_round.max(changes.latest_round);
+        self.unsettled_parents.extend(changes.parents);
+        Ok(true)
+    }
+
+    fn configure(&mut self, settings: HashMap<String, PoolSettings>) {
+        for (name, settings) in settings {
+            let pool = self.pools.named(&name);
+            pool.change().configure(settings);
+            // A longer rate period brings older grants into play.
+            pool.remembers = false;
+        }
+    }
+}
+
+const DEFAULT_POOL: &str = "default";
+
+fn pool_of_queue(settings: &HashMap<String, PoolSettings>) -> HashMap<String, String> {
+    let others = settings.iter().filter(|(pool, _)| *pool != DEFAULT_POOL);
+    others.flat_map(|(pool, settings)| settings.queues.keys().map(|queue| (queue.clone(), pool.clone()))).collect()
+}

@@ -1,0 +1,126 @@
+//! A scheduler replica: rounds place jobs, and sweeps look after everything that time or failure changes.
+//!
+//! Replicas share nothing but the database. What one keeps in memory is a cache that it may drop at any moment.
+
+mod changes;
+mod doorbell;
+mod mirror;
+mod observer;
+mod pace;
+mod replica;
+mod round;
+mod rounds;
+mod sweeps;
+mod verdicts;
+
+use std::{sync::Arc, time::Duration};
+
+pub(crate) use observer::Observer;
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use self::{doorbell::Doorbell, replica::Replica, rounds::Rounds, sweeps::Sweeps};
+use crate::{
+    Result,
+    ids::ReplicaId,
+    store::{link::Link, migrate::check_schema, scheduler::replicas, statement::Statements},
+};
+
+/// Places jobs on workers. Run as many as you like, in processes of their own or inside your application.
+///
+/// It opens three connections with the settings of the pool that it is given, and takes none from it.
+///
+/// ```no_run
+/// # async fn example(pool: sqlx::PgPool, shutdown: slotwise::CancellationToken) -> slotwise::Result<()> {
+/// slotwise::Scheduler::new(pool).name("api-1").run(shutdown).await
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct Scheduler {
+    pool: PgPool,
+    name: Option<String>,
+    poll_only: bool,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+impl Scheduler {
+    /// A replica for the database that `pool` connects to.
+    pub fn new(pool: PgPool) -> Self {
+        Self { pool, name: None, poll_only: false, observer: None }
+    }
+
+    /// Its name in the `schedulers` view. The default is made up, and unique.
+    #[must_use]
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Uses no `LISTEN` and nothing else that a transaction-mode pooler breaks. A job may then wait 100 ms longer.
+    #[must_use]
+    pub fn poll_only(mut self, poll_only: bool) -> Self {
+        self.poll_only = poll_only;
+        self
+    }
+
+    #[cfg(feature = "web")]
+    pub(crate) fn observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.observer = Some(observer);
+        self
+    }
+
+    /// Runs until `shutdown` is cancelled.
+    ///
+    /// Fails if the database cannot be reached at the start, or if its schema is not the one that this release needs.
+    /// It outlasts later outages.
+    pub async fn run(self, shutdown: CancellationToken) -> Result<()> {
+        let statements = Statements::for_poll_only(self.poll_only);
+        let replica = self.replica(Uuid::new_v4().into());
+        let mut link = Link::new(&self.pool, statements);
+        check_schema(&mut link).await?;
+        tracing::info!(name = replica.name, "the scheduler has started");
+
+        let mut rounds = Rounds::new(&replica, link);
+        let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements));
+        let doorbell = if self.poll_only { Doorbell::absent() } else { Doorbell::new(&self.pool) };
+        tokio::select! {
+            error = rounds.run(doorbell) => return Err(error),
+            error = sweeps.run() => return Err(error),
+            () = shutdown.cancelled() => {}
+        }
+
+        // Only a courtesy: a replica that does not check out is soon taken for gone.
+        let mut link = Link::new(&self.pool, statements);
+        let _ = tokio::time::timeout(Duration::from_secs(1), replicas::check_out(&mut link, replica.id)).await;
+        Ok(())
+    }
+
+    /// Runs every sweep and round until nothing more changes.
+    pub async fn run_once(self) -> Result<()> {
+        let statements = Statements::for_poll_only(self.poll_only);
+        let replica = self.replica(ReplicaId::SINGLE_PASS);
+        let mut link = Link::new(&self.pool, statements);
+        check_schema(&mut link).await?;
+
+        let mut rounds = Rounds::new(&replica, link);
+        let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements));
+        while sweeps.run_all().await? | rounds.run_until_rest().await? {}
+        rounds.record_verdicts().await
+    }
+
+    fn replica(&self, id: ReplicaId) -> Replica {
+        let made_up = || match id {
+            ReplicaId::SINGLE_PASS => "once".to_owned(),
+            _ => format!("scheduler-{:.8}", id.to_string()),
+        };
+        Replica::new(id, self.name.clone().unwrap_or_else(made_up), self.observer.clone())
+    }
+}
+
+impl std::fmt::Debug for Scheduler {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = formatter.debug_struct("Scheduler");
+        fields.field("name", &self.name).field("poll_only", &self.poll_only).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! What the rounds and the sweeps of one replica share.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use tokio::sync::Notify;
+
+use super::Observer;
+use crate::{
+    Error, Result,
+    ids::ReplicaId,
+    store::{link::Link, migrate::check_schema},
+};
+
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+
+pub(super) struct Replica {
+    pub(super) id: ReplicaId,
+    pub(super) name: String,
+    pub(super) observer: Option<Arc<dyn Observer>>,
+    /// Rung by the rounds when the feed says that a sweep has work.
+    pub(super) sweep_wanted: Notify,
+    is_judge: AtomicBool,
+    in_touch: AtomicBool,
+}
+
+impl Replica {
+    pub(super) fn new(id: ReplicaId, name: String, observer: Option<Arc<dyn Observer>>) -> Self {
+        Self { id, name, observer, sweep_wanted: Notify::new(), is_judge: false.into(), in_touch: true.into() }
+    }
+
+    /// Whether this is the one replica that records verdicts.
+    pub(super) fn is_judge(&self) -> bool {
+        self.is_judge.load(Relaxed)
+    }
+
+    pub(super) fn checked_in(&self, is_judge: bool) {
+        self.is_judge.store(is_judge, Relaxed);
+        if !self.in_touch.swap(true, Relaxed) {
+            tracing::info!("the database answers again");
+        }
+        self.observer.iter().for_each(|observer| observer.reached_database(true));
+    }
+
+    /// Logs a failure and pauses. Fails only if the schema or the role's access is no longer what this replica needs.
+    pub(super) async fn recover(&self, error: Error, link: &mut Link) -> Result<()> {
+        if error.is_transient() {
+            if self.in_touch.swap(false, Relaxed) {
+                tracing::warn!(%error, "the scheduler will keep trying");
+            }
+            self.observer.iter().for_each(|observer| observer.reached_database(false));
+        } else if matches!(error, Error::PermissionDenied(_)) {
+            return Err(error);
+        } else if let Err(fatal @ (Error::NotMigrated | Error::SchemaTooNew { .. })) = check_schema(link).await {
+            return Err(fatal);
+        } else {
+            tracing::error!(%error, "the scheduler will keep trying; behind a pooler it needs --poll-only");
+        }
+        tokio::time::sleep(RETRY_AFTER).await;
+        Ok(())
+    }
+}

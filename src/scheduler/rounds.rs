@@ -1,0 +1,135 @@
+//! The loop of rounds: catch up with the feed, run a round on each pool that has changed, and rest.
+
+use std::{mem, time::Duration};
+
+use super::{
+    doorbell::Doorbell,
+    mirror::Mirror,
+    replica::Replica,
+    round::{self, Outcome, between},
+    verdicts::Verdicts,
+};
+use crate::{
+    Error, Result,
+    ids::ReplicaId,
+    placement::Micros,
+    store::{link::Link, scheduler::sweeps},
+};
+
+/// After another replica's round, this one stands by for so long. Two that plan the same jobs only waste the
+/// database's time, and this is also how soon work goes on if that replica has died or frozen.
+const STAND_BY: Micros = 400_000;
+
+pub(super) struct Rounds<'a> {
+    replica: &'a Replica,
+    link: Link,
+    mirror: Option<Mirror>,
+    verdicts: Verdicts,
+}
+
+enum Next {
+    After(Outcome),
+    StandBy(Duration),
+}
+
+impl<'a> Rounds<'a> {
+    pub(super) fn new(replica: &'a Replica, link: Link) -> Self {
+        Self { replica, link, mirror: None, verdicts: Verdicts::new() }
+    }
+
+    /// Ends only with an error that cannot pass.
+    pub(super) async fn run(&mut self, mut doorbell: Doorbell) -> Error {
+        loop {
+            match self.pass().await {
+                Ok(Next::After(Outcome::Committed)) => doorbell.keep_working().await,
+                Ok(Next::After(Outcome::TryAgain)) => doorbell.try_again().await,
+                Ok(Next::After(Outcome::NothingToDo)) => doorbell.rest(self.time_to_revisit()).await,
+                Ok(Next::StandBy(time)) => doorbell.stand_by(time).await,
+                Err(error) => {
+                    if let Err(fatal) = self.replica.recover(error, &mut self.link).await {
+                        return fatal;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Returns whether anything changed.
+    pub(super) async fn run_until_rest(&mut self) -> Result<bool> {
+        let mut changed = false;
+        loop {
+            match self.pass().await? {
+                Next::After(Outcome::Committed) => changed = true,
+                Next::After(Outcome::TryAgain) => tokio::time::sleep(Duration::from_millis(1)).await,
+                Next::After(Outcome::NothingToDo) | Next::StandBy(_) => return Ok(changed),
+            }
+        }
+    }
+
+    pub(super) async fn record_verdicts(&mut self) -> Result<()> {
+        match &mut self.mirror {
+            Some(mirror) => self.verdicts.record(&mut self.link, mirror).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn pass(&mut self) -> Result<Next> {
+        // Put back only on success.
+        let mut mirror = match self.mirror.take() {
+            Some(mirror) => mirror,
+            None => Mirror::load(&mut self.link).await?,
+        };
+        if !mirror.catch_up(&mut self.link, self.replica).await? {
+            return Ok(Next::After(Outcome::TryAgain));
+        }
+        let next = self.act_on(&mut mirror).await?;
+        self.mirror = Some(mirror);
+        Ok(next)
+    }
+
+    async fn act_on(&mut self, mirror: &mut Mirror) -> Result<Next> {
+        if !mirror.knows_every_class() {
+            return Ok(Next::After(Outcome::TryAgain));
+        }
+        let mut outcome = self.settle_dependencies(mirror).await?;
+        let stand_by = self.time_to_stand_by(mirror);
+        if stand_by.is_none() {
+            let now = mirror.position.now;
+            let pools = mirror.pools.0.iter();
+            let stirred = pools.filter(|(_, pool)| !pool.at_rest || pool.revisit_at.is_some_and(|at| at <= now));
+            for pool in stirred.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+                outcome = outcome.max(round::run(&mut self.link, self.replica, mirror, &pool).await?);
+            }
+        }
+
+        if !self.replica.is_judge() {
+            self.verdicts = Verdicts::new();
+        } else if self.verdicts.are_due() {
+            self.verdicts.record(&mut self.link, mirror).await?;
+        }
+        Ok(stand_by.map_or(Next::After(outcome), Next::StandBy))
+    }
+
+    async fn settle_dependencies(&mut self, mirror: &mut Mirror) -> Result<Outcome> {
+        let parents = mem::take(&mut mirror.unsettled_parents);
+        if parents.is_empty() {
+            return Ok(Outcome::NothingToDo);
+        }
+        let settled = sweeps::settle_dependencies(&mut self.link, &parents).await?;
+        mirror.unsettled_parents = settled.left_over;
+        Ok(if settled.changed { Outcome::Committed } else { Outcome::NothingToDo })
+    }
+
+    fn time_to_stand_by(&self, mirror: &Mirror) -> Option<Duration> {
+        let (at, by) = mirror.latest_round?;
+        let defers = by != self.replica.id && ![by, self.replica.id].contains(&ReplicaId::SINGLE_PASS);
+        let now = mirror.position.now;
+        (defers && (at..at + STAND_BY).contains(&now)).then(|| between(now, at + STAND_BY))
+    }
+
+    fn time_to_revisit(&self) -> Option<Duration> {
+        let mirror = self.mirror.as_ref()?;
+        let earliest = mirror.pools.0.values().filter_map(|pool| pool.revisit_at).min()?;
+        Some(between(mirror.position.now, earliest))
+    }
+}

@@ -1,0 +1,94 @@
+//! Loads settings, workers and what they hold, in the planner's form.
+
+use std::collections::HashMap;
+
+use sqlx::{FromRow, types::Json};
+
+use crate::{
+    Result,
+    ids::{AssignmentId, JobId, WorkerId},
+    placement::{Condition, Devices, Holding, Memory, PoolSettings, Resources, WorkerSpec},
+    store::link::Link,
+};
+
+/// By pool.
+pub(crate) async fn settings(link: &mut Link) -> Result<HashMap<String, PoolSettings>> {
+    let (Json(settings),) = link.fetch_one(query!("scheduler/load_settings")).await?;
+    Ok(settings)
+}
+
+/// Each with its pool. Without `ids`, all that are live or still hold something.
+pub(crate) async fn workers(link: &mut Link, ids: Option<&[WorkerId]>) -> Result<Vec<(String, WorkerSpec)>> {
+    let rows = link.fetch(query!("scheduler/load_workers").bind(ids)).await?;
+    Ok(rows.into_iter().map(|(pool, Json(worker))| (pool, worker)).collect())
+}
+
+/// The part of a worker's state that time alone can change, and so no event announces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Impairment {
+    condition: Condition,
+    overloaded: bool,
+}
+
+impl Impairment {
+    pub(crate) fn of(worker: &WorkerSpec) -> Option<Self> {
+        let impaired = match worker.condition {
+            Condition::Unhealthy | Condition::Paused => true,
+            Condition::Draining | Condition::Ready => worker.overloaded,
+            Condition::Offline => false,
+        };
+        impaired.then_some(Self { condition: worker.condition, overloaded: worker.overloaded })
+    }
+}
+
+pub(crate) async fn impairments(link: &mut Link) -> Result<HashMap<WorkerId, Impairment>> {
+    let rows = link.fetch(query!("scheduler/impaired_workers")).await?;
+    Ok(rows.into_iter().map(|(id, Json(condition), overloaded)| (id, Impairment { condition, overloaded })).collect())
+}
+
+#[derive(FromRow)]
+struct HoldingRow {
+    pool: String,
+    assignment: AssignmentId,
+    worker: WorkerId,
+    job: JobId,
+    queue: String,
+    concurrency_key: Option<String>,
+    #[sqlx(try_from = "i32")]
+    slots: u32,
+    resources: Option<Json<Resources>>,
+    devices: Option<Json<Devices>>,
+    daemon: Option<String>,
+}
+
+/// The open assignments of each worker from a number on, each with its pool.
+pub(crate) async fn holdings(
+    link: &mut Link,
+    from: HashMap<WorkerId, AssignmentId>,
+) -> Result<impl Iterator<Item = (String, Holding)> + use<>> {
+    let (workers, numbers): (Vec<_>, Vec<_>) = from.into_iter().unzip();
+    let rows = link.fetch(query!("scheduler/load_holdings").bind(workers).bind(numbers)).await?;
+    Ok(rows.into_iter().map(|row| {
+        let HoldingRow { pool, assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon } = row;
+        let (resources, devices) = (resources.unwrap_or_default().0, devices.unwrap_or_default().0);
+        (pool, Holding { assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon })
+    }))
+}
+
+#[derive(FromRow)]
+pub(crate) struct Home {
+    pub(crate) pool: String,
+    pub(crate) sticky_key: String,
+    pub(crate) worker: Option<String>,
+}
+
+/// The homes of these pairs of pool and sticky key.
+pub(crate) async fn homes(link: &mut Link, keys: Vec<(String, String)>) -> Result<Vec<Home>> {
+    let (pools, sticky_keys): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
+    link.fetch(query!("scheduler/load_homes").bind(pools).bind(sticky_keys)).await
+}
+
+pub(crate) async fn memory(link: &mut Link, pool: &str) -> Result<Memory> {
+    let (Json(memory),) = link.fetch_one(query!("scheduler/load_memory").bind(pool)).await?;
+    Ok(memory)
+}

@@ -1,0 +1,38 @@
+//! A replica's presence, and the verdicts that it records for `explain`.
+
+use std::collections::{BTreeMap, HashMap};
+
+use sqlx::{FromRow, types::Json};
+
+use crate::{
+    Result,
+    ids::{ClassId, ReplicaId},
+    placement::{Micros, Verdict},
+    store::link::Link,
+};
+
+#[derive(FromRow)]
+pub(crate) struct CheckIn {
+    /// Whether this is the replica to record verdicts.
+    pub(crate) is_judge: bool,
+    pub(crate) at: Micros,
+}
+
+pub(crate) async fn check_in(link: &mut Link, replica: ReplicaId, name: &str) -> Result<CheckIn> {
+    link.fetch_one(query!("scheduler/check_in").bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"))).await
+}
+
+pub(crate) async fn check_out(link: &mut Link, replica: ReplicaId) -> Result<()> {
+    link.execute(query!("scheduler/check_out").bind(replica)).await
+}
+
+/// Writes or, for `None`, removes verdicts. With `complete` all others go too. False if another replica is writing.
+pub(crate) async fn record_verdicts(
+    link: &mut Link,
+    verdicts: &HashMap<ClassId, Option<&Verdict>>,
+    complete: bool,
+    daemon_targets: &BTreeMap<String, usize>,
+) -> Result<bool> {
+    let query = query!("scheduler/record_verdicts").bind(Json(verdicts)).bind(complete).bind(Json(daemon_targets));
+    link.fetch_one(query).await.map(|(recorded,)| recorded)
+}
