@@ -115,7 +115,8 @@ mod tests {
 
     #[test]
     fn a_bad_expression_is_refused_with_its_cause() {
-        for (expression, cause) in [("* * * *", "4 fields"), ("61 * * * *", "not valid"), ("0 0 30 2 *", "never comes")] {
+        for (expression, cause) in [("* * * *", "4 fields"), ("61 * * * *", "not valid"), ("0 0 30 2 *", "never comes")]
+        {
             let error = Cron::parse(expression).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
         }

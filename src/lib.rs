@@ -7,10 +7,10 @@ mod client;
 mod cron;
 mod error;
 mod ids;
-mod placement;
 mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
+mod placement;
 mod scheduler;
 mod store;
 mod worker;

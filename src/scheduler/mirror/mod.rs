@@ -127,7 +127,10 @@ impl Mirror {
         self.load_holdings(link, changes.assigned).await?;
         for ended in changes.ended {
             self.pools.named(&ended.pool).change().release(ended.worker, &ended.assignments);
-            replica.observer.iter().for_each(|observer| observer.outcomes(&ended.outcome, ended.assignments.len() as u64));
+            replica
+                .observer
+                .iter()
+                .for_each(|observer| observer.outcomes(&ended.outcome, ended.assignments.len() as u64));
         }
         if !changes.bindings.is_empty() {
             for home in load::homes(link, changes.bindings).await? {

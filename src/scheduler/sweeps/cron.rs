@@ -15,7 +15,8 @@ pub(super) async fn sweep(link: &mut Link) -> Result<i64> {
     let mut advanced = 0;
     for schedule in sweeps::due_schedules(link).await? {
         // A bad schedule shows its error in the view, and stops no other.
-        let advance = advance(&schedule).unwrap_or_else(|error| Advance { error: Some(error.to_string()), ..Advance::default() });
+        let advance =
+            advance(&schedule).unwrap_or_else(|error| Advance { error: Some(error.to_string()), ..Advance::default() });
         advanced += i64::from(sweeps::advance_schedule(link, &schedule, advance).await?);
     }
     Ok(advanced)

@@ -57,7 +57,8 @@ impl<'a> Sweeps<'a> {
 
     /// Ends only with an error that cannot pass.
     pub(super) async fn run(&mut self) -> Error {
-        let mut timetable = SWEEPS.map(|(sweep, period, runs)| (sweep, Pace::every(Duration::from_millis(period)), runs));
+        let mut timetable =
+            SWEEPS.map(|(sweep, period, runs)| (sweep, Pace::every(Duration::from_millis(period)), runs));
         loop {
             for (sweep, pace, _) in timetable.iter_mut().filter(|(_, pace, _)| pace.is_due()) {
                 pace.done();

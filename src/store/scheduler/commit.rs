@@ -60,7 +60,9 @@ pub(crate) async fn commit(
         .bind(extras);
     let (status, first, at, transaction): (String, _, _, _) = link.fetch_one(query).await?;
     Ok(match (status.as_str(), first, at, transaction) {
-        ("committed", Some(first), Some(at), Some(transaction)) if jobs_only => Commit::AsPlanned { first, at, transaction },
+        ("committed", Some(first), Some(at), Some(transaction)) if jobs_only => {
+            Commit::AsPlanned { first, at, transaction }
+        }
         ("committed", ..) => Commit::SeeFeed,
         ("impaired", ..) => Commit::WorkerImpaired,
         _ => Commit::Stale,
@@ -110,8 +112,14 @@ impl<'a> Columns<'a> {
         let Placement { class, job, queue, ready_at, member, .. } = placement;
         let entry = self.classes.entry(*class);
         let index = entry.index();
-        let summary =
-            entry.or_insert(ClassSummary { class: *class, first_job: *job, queue, jobs: 0, total_wait: 0.0, max_wait: 0.0 });
+        let summary = entry.or_insert(ClassSummary {
+            class: *class,
+            first_job: *job,
+            queue,
+            jobs: 0,
+            total_wait: 0.0,
+            max_wait: 0.0,
+        });
         if member.unwrap_or(0) == 0 {
             let wait = (now - ready_at).max(0) as f64 / SECOND as f64;
             summary.first_job = summary.first_job.min(*job);

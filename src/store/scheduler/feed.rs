@@ -30,15 +30,33 @@ impl Position {
 
 pub(crate) enum Event {
     /// Queue items came or went, from this job on.
-    Class { class: ClassId, from: JobId },
-    Assigned { worker: WorkerId, from: AssignmentId },
-    Ended { pool: String, worker: WorkerId, outcome: String, assignments: Vec<AssignmentId> },
+    Class {
+        class: ClassId,
+        from: JobId,
+    },
+    Assigned {
+        worker: WorkerId,
+        from: AssignmentId,
+    },
+    Ended {
+        pool: String,
+        worker: WorkerId,
+        outcome: String,
+        assignments: Vec<AssignmentId>,
+    },
     /// These jobs have dependants, and may have finished.
     Parents(Vec<JobId>),
     Worker(WorkerId),
-    Binding { pool: String, sticky_key: String },
+    Binding {
+        pool: String,
+        sticky_key: String,
+    },
     Settings,
-    Round { pool: String, replica: ReplicaId, at: Micros },
+    Round {
+        pool: String,
+        replica: ReplicaId,
+        at: Micros,
+    },
     SweepWanted,
 }
 
@@ -83,7 +101,8 @@ pub(crate) async fn open(link: &mut Link) -> Result<Position> {
 
 /// Advances `position` to the present. `None` if the feed no longer reaches back to it.
 pub(crate) async fn read(link: &mut Link, position: &mut Position) -> Result<Option<Vec<Event>>> {
-    let query = query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
+    let query =
+        query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
     let mut rows = link.fetch::<EventRow>(query).await?.into_iter();
     let Some(EventRow { at: now, number: Some(generation), name: Some(snapshot), .. }) = rows.next() else {
         return Ok(None);

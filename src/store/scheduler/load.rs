@@ -69,7 +69,8 @@ pub(crate) async fn holdings(
     let (workers, numbers): (Vec<_>, Vec<_>) = from.into_iter().unzip();
     let rows = link.fetch(query!("scheduler/load_holdings").bind(workers).bind(numbers)).await?;
     Ok(rows.into_iter().map(|row| {
-        let HoldingRow { pool, assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon } = row;
+        let HoldingRow { pool, assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon } =
+            row;
         let (resources, devices) = (resources.unwrap_or_default().0, devices.unwrap_or_default().0);
         (pool, Holding { assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon })
     }))
