@@ -6,9 +6,6 @@ use anyhow::anyhow;
 use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
-/// Postgres's notices and sqlx's reports of slow statements are noise unless asked for.
-const DEFAULT_FILTER: &str = "warn,slotwise=info,sqlx=error";
-
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub(super) struct Logging {
@@ -28,10 +25,10 @@ enum Format {
 }
 
 impl Logging {
-    pub(super) fn start(&self) -> anyhow::Result<()> {
+    pub(super) fn start(&self, default_level: &str) -> anyhow::Result<()> {
         // By default a log line that cannot be written is reported with `eprintln!`, which panics.
         let logger = tracing_subscriber::fmt().with_writer(stderr).log_internal_errors(false);
-        let logger = logger.with_env_filter(self.filter()?);
+        let logger = logger.with_env_filter(self.filter(default_level)?);
         match self.log_format {
             Format::Text => logger.with_target(false).with_ansi(wants_colour()).init(),
             Format::Json => logger.json().flatten_event(true).init(),
@@ -39,11 +36,12 @@ impl Logging {
         Ok(())
     }
 
-    fn filter(&self) -> anyhow::Result<EnvFilter> {
+    /// Only RUST_LOG lets other crates log: sqlx would repeat Postgres's notices, and quote statements.
+    fn filter(&self, default_level: &str) -> anyhow::Result<EnvFilter> {
         let directives = match (&self.log_level, std::env::var("RUST_LOG")) {
             (Some(level), _) => format!("slotwise={level}"),
             (None, Ok(directives)) if !directives.is_empty() => directives,
-            _ => DEFAULT_FILTER.to_owned(),
+            _ => format!("slotwise={default_level}"),
         };
         EnvFilter::try_new(directives)
             .map_err(|error| anyhow!("RUST_LOG is not valid ({error}); write it like slotwise=debug"))

@@ -5,12 +5,15 @@
 mod administer;
 mod completions;
 mod context;
+mod demo;
+mod dev;
 mod enqueue;
 mod failure;
 mod inspect;
 mod logging;
 mod migrate;
 mod output;
+mod scheduler;
 mod signals;
 mod values;
 mod worker;
@@ -48,7 +51,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
+    Dev(dev::Dev),
     Migrate(migrate::Migrate),
+    Scheduler(scheduler::RunScheduler),
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
     Watchdog(worker::Watchdog),
@@ -63,7 +69,10 @@ enum Command {
 impl Command {
     async fn run(self, context: &Context) -> anyhow::Result<()> {
         match self {
+            Self::Demo(command) => command.run().await,
+            Self::Dev(command) => command.run().await,
             Self::Migrate(command) => command.run(context).await,
+            Self::Scheduler(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,
             Self::Watchdog(command) => command.run(),
             Self::Enqueue(command) => command.run(context).await,
@@ -83,7 +92,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    cli.logging.start()?;
+    // Log lines would break up the demo's picture.
+    cli.logging.start(if matches!(cli.command, Command::Demo(_)) { "error" } else { "info" })?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(cli.command.run(&Context::new(cli.database_url)));
     // A blocked read of standard input or a slow name look-up must not hold up the exit.

@@ -11,7 +11,7 @@ use crate::Job;
 /// Takes the payload as JSON text.
 pub(crate) type Handler = Arc<dyn Fn(String, Context) -> BoxFuture<'static, Outcome> + Send + Sync>;
 
-pub(super) fn erase<J, Running, R>(handler: impl Fn(J, Context) -> Running + Send + Sync + 'static) -> Handler
+pub(crate) fn erase<J, Running, R>(handler: impl Fn(J, Context) -> Running + Send + Sync + 'static) -> Handler
 where
     J: Job,
     Running: Future<Output = anyhow::Result<R>> + Send + 'static,

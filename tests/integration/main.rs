@@ -2,4 +2,8 @@
 
 mod support;
 
+mod command_line;
+mod demo;
+mod dev;
 mod local_postgres;
+mod migrate;

@@ -84,7 +84,7 @@ pub(in crate::cli) fn held(total: &Amounts, free: &Amounts) -> String {
 }
 
 /// Amounts of a million and more are bytes as a rule, and get a suffix.
-fn quantity(amount: f64) -> String {
+pub(in crate::cli) fn quantity(amount: f64) -> String {
     let mut suffixes = [("Pi", 5), ("Ti", 4), ("Gi", 3), ("Mi", 2)].into_iter();
     match suffixes.find(|&(_, power)| amount >= 1024_f64.powi(power)) {
         Some((suffix, power)) => format!("{}{suffix}", (amount / 1024_f64.powi(power) * 10.0).round() / 10.0),
