@@ -25,6 +25,10 @@ begin
             perform slotwise._refuse(slotwise._quoted(key), 'is not an argument of enqueue' || coalesce(
                 '; did you mean ' || slotwise._closest(key, texts || others) || '?', ''));
         end if;
+        -- Data frames write whole numbers as 3.0.
+        if jsonb_typeof(value) = 'number' and key = any (others) then
+            value := to_jsonb(trim_scale(value::numeric));
+        end if;
         begin
             if key = 'delay' then
                 delay := value #>> '{}';
