@@ -122,6 +122,9 @@ impl From<sqlx::Error> for Error {
         };
         let message = refusal.message().to_owned();
         match refusal.code().as_deref() {
+            Some("22P05") if message.contains("Unicode escape") => {
+                Self::InvalidArgument(format!(r"{message}: Postgres cannot store \u0000 in JSON"))
+            }
             // All of class 22, so that text which Postgres cannot store counts as a bad argument too.
             Some(code) if code.starts_with("22") => Self::InvalidArgument(message),
             Some("54000" | "54001") => Self::LimitExceeded(message),

@@ -3,7 +3,7 @@
 use sqlx::types::Json;
 
 use super::Client;
-use crate::{NewJob, Result, store::client::calls};
+use crate::{NewJob, Result, cron::Cron, store::client::calls};
 
 /// A job to enqueue at every firing of a cron expression.
 ///
@@ -37,6 +37,8 @@ impl Client {
     /// Creates a schedule, or replaces the one of its name.
     pub async fn put_schedule(&self, schedule: NewSchedule) -> Result<()> {
         let NewSchedule { name, cron, job, timezone } = schedule;
+        // SQL only counts the fields.
+        Cron::parse(&cron)?;
         self.execute(calls::put_schedule(&name, &cron, Json(&job.into_arguments()?), &timezone)).await
     }
 
