@@ -53,12 +53,12 @@ fn identity(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Fiel
         ("kind", job.kind.clone()),
         ("queue", job.queue.clone()),
         ("state", job.state.to_string()),
-        ("waits for", optional(waits.then(|| format!("{reason}: {detail}")))),
+        ("reason", optional(waits.then(|| format!("{reason}: {detail}")))),
         ("worker", optional(job.worker.as_ref())),
         ("daemon", optional(job.daemon.as_ref())),
         ("tenant", optional(job.tenant.as_ref())),
         ("created", moment(job.created_at)),
-        ("due", optional((job.run_at != job.created_at).then(|| moment(job.run_at)))),
+        ("due", optional(((job.run_at - job.created_at).num_seconds() != 0).then(|| moment(job.run_at)))),
         ("finished", optional(job.finished_at.map(moment))),
     ]
 }

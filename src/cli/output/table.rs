@@ -2,13 +2,11 @@
 
 use std::io::stdout;
 
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width, presets::NOTHING};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets::NOTHING};
 
 use crate::cli::failure::harmless;
 
 const GAP: u16 = 2;
-/// Wrapped any narrower, text is harder to read than a line that is too long.
-const NARROWEST: u16 = 16;
 
 /// A row of a listing.
 pub(in crate::cli) trait Tabular: Sized {
@@ -26,7 +24,7 @@ pub(in crate::cli) struct Column<T> {
     usual: &'static str,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Layout {
     Word,
     Number,
@@ -34,7 +32,7 @@ enum Layout {
 }
 
 impl<T> Column<T> {
-    /// Never wrapped, so that it can be copied.
+    /// Always stays on its row.
     pub(in crate::cli) fn word(heading: &'static str, cell: fn(&T) -> String) -> Self {
         Self { heading, layout: Layout::Word, cell, usual: "" }
     }
@@ -43,7 +41,7 @@ impl<T> Column<T> {
         Self { heading, layout: Layout::Number, cell, usual: "" }
     }
 
-    /// Wrapped into the room that the other columns leave.
+    /// Goes beneath its row on a narrow terminal.
     pub(in crate::cli) fn prose(heading: &'static str, cell: fn(&T) -> String) -> Self {
         Self { heading, layout: Layout::Prose, cell, usual: "" }
     }
@@ -53,44 +51,72 @@ impl<T> Column<T> {
     }
 }
 
-/// Leaves out the columns that would say nothing.
+/// Leaves out the columns that would say nothing. Prose that does not fit beside a row goes beneath it.
 pub(in crate::cli) fn table<T: Tabular>(rows: &[T]) -> String {
     let mut columns = T::columns();
     columns.retain(|column| rows.iter().any(|row| (column.cell)(row) != column.usual));
-    let cell = |text: String| if text.is_empty() { "-".to_owned() } else { harmless(&text) };
+    let crowded_out = crowded_out(&columns, &grid(&columns.iter().collect::<Vec<_>>(), rows));
+    let (beneath, beside): (Vec<_>, Vec<_>) = columns.iter().partition(|column| crowded_out.contains(&column.heading));
 
-    let mut table = Table::new();
-    table.set_header(columns.iter().map(|column| column.heading));
-    table.add_rows(rows.iter().map(|row| columns.iter().map(|column| cell((column.cell)(row)))));
-    render(table, columns.iter().map(|column| column.layout))
-}
-
-/// Names and values, one pair a line. Leaves out empty values, and keeps the lines of the others.
-pub(in crate::cli) fn fields(fields: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    let mut table = Table::new();
-    for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
-        table.add_row([name.to_owned(), value.lines().map(harmless).collect::<Vec<_>>().join("\n")]);
+    let grid = grid(&beside, rows).trim_fmt();
+    let mut grid_lines = grid.lines().map(str::to_owned);
+    let mut lines = Vec::from_iter(grid_lines.next());
+    for (line, row) in grid_lines.zip(rows) {
+        lines.push(line);
+        let notes =
+            fields(beneath.iter().map(|column| (format!("  {}:", column.heading.to_lowercase()), (column.cell)(row))));
+        lines.extend(notes.lines().map(str::to_owned));
     }
-    render(table, [Layout::Word, Layout::Prose].into_iter())
+    lines.join("\n")
 }
 
-fn render(mut table: Table, layouts: impl Iterator<Item = Layout>) -> String {
+/// One line a row.
+fn grid<T>(columns: &[&Column<T>], rows: &[T]) -> Table {
+    let cell = |text: String| if text.is_empty() { "-".to_owned() } else { harmless(&text) };
+    let mut grid = Table::new();
+    grid.load_preset(NOTHING).set_header(columns.iter().map(|column| column.heading));
+    grid.add_rows(rows.iter().map(|row| columns.iter().map(|column| cell((column.cell)(row)))));
+    for (drawn, column) in grid.column_iter_mut().zip(columns) {
+        drawn.set_padding((0, GAP));
+        if column.layout == Layout::Number {
+            drawn.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    grid
+}
+
+/// The headings of the widest prose columns, as many as must go for the rest to fit the terminal.
+fn crowded_out<T>(columns: &[Column<T>], grid: &Table) -> Vec<&'static str> {
+    let Some(room) = terminal_width() else { return Vec::new() };
+    let widths = grid.column_max_content_widths().into_iter().map(|width| usize::from(width) + usize::from(GAP));
+    let mut excess = widths.clone().sum::<usize>().saturating_sub(usize::from(room) + usize::from(GAP));
+    let mut prose: Vec<_> = widths.zip(columns).filter(|(_, column)| column.layout == Layout::Prose).collect();
+    prose.sort_by_key(|&(width, _)| width);
+    let mut headings = Vec::new();
+    while excess > 0
+        && let Some((width, column)) = prose.pop()
+    {
+        excess = excess.saturating_sub(width);
+        headings.push(column.heading);
+    }
+    headings
+}
+
+/// Names and values, one pair a line. Leaves out empty values, and wraps the others.
+pub(in crate::cli) fn fields(fields: impl IntoIterator<Item = (impl Into<String>, String)>) -> String {
+    let mut table = Table::new();
     table.load_preset(NOTHING);
+    for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
+        table.add_row([name.into(), value.lines().map(harmless).collect::<Vec<_>>().join("\n")]);
+    }
     if let Some(width) = terminal_width() {
         // The last column's gap is trimmed away.
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width.saturating_add(GAP));
     }
-    let widths = table.column_max_content_widths();
-    for ((column, layout), width) in table.column_iter_mut().zip(layouts).zip(widths) {
-        column.set_padding((0, GAP)).set_constraint(match layout {
-            Layout::Prose if width > NARROWEST => ColumnConstraint::LowerBoundary(Width::Fixed(NARROWEST + GAP)),
-            _ => ColumnConstraint::ContentWidth,
-        });
-        if matches!(layout, Layout::Number) {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, GAP));
     }
-    table.trim_fmt()
+    table.set_constraints([ColumnConstraint::ContentWidth]).trim_fmt()
 }
 
 /// None in a pipe, where a row stays on one line for `grep`, unless `COLUMNS` asks otherwise.

@@ -35,9 +35,14 @@ pub(in crate::cli) fn shortened(text: &str, characters: usize) -> String {
     }
 }
 
-/// The start of a long error, for a listing.
+/// Both ends of a long error, since a traceback ends with its cause and most other errors start with it.
 pub(in crate::cli) fn gist(error: Option<&str>) -> String {
-    shortened(error.and_then(|error| error.trim().lines().next()).unwrap_or_default(), 80)
+    const EACH_END: usize = 60;
+    let line = error.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth_back(EACH_END - 1) {
+        Some((end, _)) => shortened(&line[..end], EACH_END) + &line[end..],
+        None => line,
+    }
 }
 
 /// At most two units, such as `3m 20s`.
@@ -100,6 +105,14 @@ mod tests {
     fn durations_show_their_two_largest_units() {
         let shown = [0, 45, 1_250, 30_000, 200_000, 3_601_000, 1_213_200_000].map(Duration::from_millis).map(duration);
         assert_eq!(shown, ["0s", "45ms", "1.2s", "30s", "3m 20s", "1h", "14d 1h"]);
+    }
+
+    #[test]
+    fn a_long_error_keeps_its_start_and_its_end() {
+        let traceback = format!("Traceback:\n{}ValueError: é", "  File é.py\n".repeat(50));
+        let shown = gist(Some(&traceback));
+        assert!(shown.starts_with("Traceback: File") && shown.ends_with("ValueError: é"), "{shown}");
+        assert_eq!(shown.chars().count(), 121);
     }
 
     #[test]
