@@ -2,6 +2,11 @@
 
 mod support;
 
+mod cli_enqueue;
+mod cli_operations;
+mod client_enqueue;
+mod client_operations;
+mod client_wait;
 mod command_line;
 mod demo;
 mod dev;
