@@ -14,6 +14,10 @@ use std::{
 
 use nix::unistd::{User, geteuid};
 
+// Permission bits for users other than the owner.
+const ENTER: u32 = 0o001;
+const WRITE: u32 = 0o002;
+
 #[derive(Debug)]
 pub(super) enum Account {
     Own,
@@ -44,8 +48,7 @@ impl Account {
     /// Fails if `directory` or one above it is closed to this account, as root's home usually is.
     pub(super) fn check_reach(&self, directory: &Path) -> io::Result<()> {
         let Self::Unprivileged(user) = self else { return Ok(()) };
-        let is_closed = |found: fs::Metadata| found.uid() != user.uid.as_raw() && found.mode() & 0o001 == 0;
-        match directory.ancestors().find(|ancestor| ancestor.metadata().is_ok_and(is_closed)) {
+        match directory.ancestors().find(|ancestor| denies(ancestor, user, ENTER)) {
             None => Ok(()),
             Some(closed) => Err(io::Error::new(
                 io::ErrorKind::PermissionDenied,
@@ -55,6 +58,13 @@ impl Account {
                     closed.display()
                 ),
             )),
+        }
+    }
+
+    pub(super) fn can_remove_from(&self, directory: &Path) -> bool {
+        match self {
+            Self::Own => true,
+            Self::Unprivileged(user) => self.check_reach(directory).is_ok() && !denies(directory, user, WRITE),
         }
     }
 
@@ -70,4 +80,8 @@ impl Account {
         }
         command
     }
+}
+
+fn denies(directory: &Path, user: &User, permission: u32) -> bool {
+    directory.metadata().is_ok_and(|found| found.uid() != user.uid.as_raw() && found.mode() & permission == 0)
 }

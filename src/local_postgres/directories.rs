@@ -58,9 +58,10 @@ fn can_hold_socket(directory: &Path) -> bool {
     directory.to_str().is_some_and(|path| path.len() <= LONGEST_SOCKET_DIRECTORY && !path.contains([',', '"']))
 }
 
+/// If the owner is killed, it falls to the server's account to remove the scratch directory.
 fn scratch_parent(account: &Account) -> PathBuf {
     let suits = |parent: &PathBuf| {
-        can_hold_socket(&parent.join(format!("{SCRATCH_PREFIX}XXXXXX"))) && account.check_reach(parent).is_ok()
+        can_hold_socket(&parent.join(format!("{SCRATCH_PREFIX}XXXXXX"))) && account.can_remove_from(parent)
     };
     env::temp_dir().canonicalize().ok().filter(suits).unwrap_or_else(|| "/tmp".into())
 }

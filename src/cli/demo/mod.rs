@@ -18,8 +18,8 @@ use tokio::{
 };
 
 use self::{fleet::Fleet, progress::Progress};
-use super::signals::Shutdown;
-use crate::{Client, JobFilter, LocalPostgres, views};
+use super::{output::note, signals::Shutdown};
+use crate::{Client, JobFilter, JobState, LocalPostgres, views};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +54,10 @@ impl Demo {
                 shown.context("the demo did not finish; --log-level info shows what it does").flatten()
             }
             failure = fleet.failure() => Err(failure),
-            () = shutdown.graceful.cancelled() => Ok(()),
+            () = shutdown.graceful.cancelled() => {
+                note("Interrupted. Stopping the fleet and removing its Postgres.");
+                Ok(())
+            }
         };
         shutdown.forced.run_until_cancelled(fleet.stop()).await;
         outcome
@@ -90,7 +93,7 @@ async fn show(client: &Client, fleet_size: usize) -> Result<()> {
 /// The kind and the worker of all that runs. The view `jobs` names only one worker of a gang.
 async fn open_attempts<'a>(client: &Client, jobs: &'a [views::Job]) -> Result<Vec<(&'a str, String)>> {
     let mut open = Vec::new();
-    for job in jobs.iter().rev().filter(|job| job.state == crate::JobState::Running) {
+    for job in jobs.iter().rev().filter(|job| job.state == JobState::Running) {
         let attempts = client.attempts(job.id).await?.into_iter().filter(|attempt| attempt.outcome.is_none());
         open.extend(attempts.map(|attempt| (job.kind.as_str(), attempt.worker)));
     }

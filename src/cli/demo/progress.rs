@@ -22,10 +22,10 @@ impl Progress {
             let slots = "● ".repeat(kinds.len()) + &"· ".repeat((worker.slots as usize).saturating_sub(kinds.len()));
             format!("{:<7} {slots:<17} {}", worker.name, tally(kinds))
         });
+        self.0.set_message(lines.collect::<Vec<_>>().join("\n"));
         self.0.update(|state| {
             state.set_len(all as u64);
             state.set_pos(finished as u64);
         });
-        self.0.set_message(lines.collect::<Vec<_>>().join("\n"));
     }
 }

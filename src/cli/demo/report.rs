@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    Client, JobId,
+    Client, JobId, JobState,
     cli::output::{
         Column, Tabular, table,
         text::{joined, pairs, quantity},
@@ -53,7 +53,7 @@ impl Tabular for Placement {
         vec![
             Column::word("JOBS", Self::ids),
             Column::word("KIND", |placement| placement.jobs[0].kind.clone()),
-            Column::word("WENT TO", Self::workers),
+            Column::word("WENT TO [GPUS]", Self::workers),
             Column::prose("WHY", Self::why),
         ]
     }
@@ -78,7 +78,7 @@ impl Placement {
         let mut reasons = wishes(&self.jobs[0]);
         let failure = |attempt: &views::Attempt| Some(format!("retried after \"{}\"", attempt.error.as_ref()?));
         reasons.extend(self.attempts.iter().filter_map(failure));
-        if reasons.is_empty() { "no wishes, so wherever most slots were free".to_owned() } else { reasons.join("; ") }
+        if reasons.is_empty() { "unconstrained: wherever most slots were free".to_owned() } else { reasons.join("; ") }
     }
 }
 
@@ -86,12 +86,12 @@ impl Placement {
 fn wishes(job: &views::Job) -> Vec<String> {
     let weighted = |(selector, weight): (&String, &i32)| format!("{selector} ({weight:+})");
     let wishes = [
-        job.daemon.as_ref().map(|_| "a daemon, one on each worker that matches".to_owned()),
+        job.daemon.as_ref().map(|_| "a daemon, one a worker".to_owned()),
         job.gang.map(|members| format!("a gang of {members}")),
         job.requires.as_ref().map(|selector| format!("requires {selector}")),
         job.prefers.as_ref().map(|prefers| format!("prefers {}", joined(prefers.iter().rev().map(weighted)))),
         job.resources.as_ref().filter(|held| !held.is_empty()).map(|held| format!("needs {}", pairs(held))),
-        job.sticky_key.as_ref().map(|key| format!("the sticky key {key} keeps them together")),
+        job.sticky_key.as_ref().map(|key| format!("sticky key {key} keeps them together")),
         job.depends_on.as_ref().map(|parents| format!("waited for jobs {}", joined(parents))),
     ];
     wishes.into_iter().flatten().collect()
@@ -109,9 +109,14 @@ pub(super) async fn placements(client: &Client, mut jobs: Vec<views::Job>) -> Re
         placements.push(Placement { jobs: alike.to_vec(), attempts });
     }
 
-    let states = tally(jobs.iter().map(|job| &job.state));
+    let completed = jobs.iter().filter(|job| job.state == JobState::Completed).count();
+    let daemons = jobs.iter().filter(|job| job.daemon.is_some() && job.state == JobState::Running).count();
     let replicas = client.schedulers().await?.len();
-    writeln!(stdout(), "\n{replicas} replicas placed {} jobs ({states}). GPU numbers are in brackets.", jobs.len())?;
+    writeln!(
+        stdout(),
+        "\n{replicas} replicas placed {} jobs: {completed} completed, and {daemons} run on as daemons.",
+        jobs.len()
+    )?;
     Ok(writeln!(stdout(), "\n{}", table(&placements))?)
 }
 

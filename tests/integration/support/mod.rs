@@ -15,7 +15,7 @@ mod sql;
 mod wait;
 mod worker;
 
-use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+use std::{fs, os::unix::fs::PermissionsExt};
 
 pub use db::Db;
 pub use nix::sys::signal::Signal;
@@ -36,7 +36,9 @@ pub fn merged(mut defaults: Value, overrides: Value) -> Value {
     defaults
 }
 
-/// A temporary directory that Postgres can enter, also when the tests run as root.
+/// A temporary directory that, like /tmp, is open to Postgres also when the tests run as root.
 pub fn open_directory() -> tempfile::TempDir {
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap()
+    let directory = tempfile::tempdir_in("/tmp").unwrap();
+    fs::set_permissions(&directory, fs::Permissions::from_mode(0o1777)).unwrap();
+    directory
 }
