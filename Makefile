@@ -1,5 +1,5 @@
-# Debian keeps pgbouncer in /usr/sbin, which only root has on its path.
-export PATH := $(PATH):/usr/sbin
+# Debian keeps pgbouncer in /usr/sbin, which only root has on its path. scripts/install.sh unpacks promtool.
+export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
 SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 

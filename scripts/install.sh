@@ -10,6 +10,8 @@ needs_of_demo() {
 needs_of_test() {
     needs_of_demo
     has pgbouncer || want pgbouncer pgbouncer pgbouncer
+    has curl || want curl curl curl
+    has promtool || want_promtool
 }
 
 needs_of_lint() {
@@ -32,9 +34,22 @@ has_postgres() {
     return 1
 }
 
+if [ "$(id -u)" = 0 ]; then sudo=''; else sudo='sudo '; fi
+
 debian='' fedora='' homebrew=''
 want() {
     debian="$debian $1" fedora="$fedora $2" homebrew="$homebrew $3"
+}
+
+# Installing Debian's package would start a Prometheus server, so it is only unpacked, where the Makefile looks.
+want_promtool() {
+    has apt-get || { want prometheus prometheus prometheus; return; }
+    echo "Unpacking promtool into target/tools" >&2
+    ${sudo}apt-get update -qq || true
+    if apt-cache show promtool 2>/dev/null | grep -q .; then package=promtool; else package=prometheus; fi
+    mkdir -p target/tools
+    (cd target/tools && apt-get download -qq "$package" && dpkg-deb --extract "$package"_*.deb . && rm ./*.deb) ||
+        fail "could not unpack promtool; put it on your path, then try again"
 }
 
 fail() {
@@ -43,7 +58,6 @@ fail() {
 }
 
 install_wanted() {
-    if [ "$(id -u)" = 0 ]; then sudo=''; else sudo='sudo '; fi
     if has apt-get; then
         install="${sudo}apt-get update -qq; ${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -qqy$debian"
     elif has dnf; then

@@ -13,6 +13,8 @@ mod local_postgres;
 mod placement;
 mod scheduler;
 mod store;
+#[cfg(feature = "web")]
+mod web;
 mod worker;
 
 pub use client::{
@@ -31,4 +33,6 @@ pub use store::{
     worker::assignments::Peer,
 };
 pub use tokio_util::sync::CancellationToken;
+#[cfg(feature = "web")]
+pub use web::Metrics;
 pub use worker::{Context, Worker, WorkerBuilder};

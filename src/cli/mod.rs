@@ -10,6 +10,7 @@ mod dev;
 mod enqueue;
 mod failure;
 mod inspect;
+mod listen;
 mod logging;
 mod migrate;
 mod output;

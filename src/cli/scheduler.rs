@@ -3,14 +3,15 @@
 use anyhow::Context as _;
 use clap::Args;
 
-use super::{Context, signals::Shutdown};
-use crate::Scheduler;
+use super::{Context, listen, signals::Shutdown};
+use crate::{Metrics, Scheduler};
 
 const EXAMPLES: &str = "\
 Examples:
-  slotwise scheduler               Run until SIGTERM or Ctrl-C
-  slotwise scheduler --once        Place what can be placed, then exit
-  slotwise scheduler --poll-only   Run behind PgBouncer in transaction mode";
+  slotwise scheduler                         Run until SIGTERM or Ctrl-C
+  slotwise scheduler --once                  Place what can be placed, then exit
+  slotwise scheduler --poll-only             Run behind PgBouncer in transaction mode
+  slotwise scheduler --listen 0.0.0.0:9568   Serve metrics and health probes";
 
 /// Run a scheduler replica, which places jobs on workers
 ///
@@ -29,16 +30,31 @@ pub(super) struct RunScheduler {
     /// What to call this replica in the view `schedulers`
     #[arg(long)]
     name: Option<String>,
+
+    /// Serve /metrics, /healthz and /readyz at this host:port
+    #[arg(long, value_name = "ADDR", conflicts_with = "once")]
+    listen: Option<String>,
 }
 
 impl RunScheduler {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let pool = if self.once { context.pool().await? } else { context.lazy_pool()? };
-        let mut scheduler = Scheduler::new(pool).poll_only(self.poll_only);
+        let mut scheduler = Scheduler::new(pool.clone()).poll_only(self.poll_only);
         if let Some(name) = self.name {
             scheduler = scheduler.name(name);
         }
-        if self.once { Ok(scheduler.run_once().await?) } else { serve(scheduler, &Shutdown::on_signals()?).await }
+        if self.once {
+            return Ok(scheduler.run_once().await?);
+        }
+        let shutdown = Shutdown::on_signals()?;
+        let Some(address) = self.listen else { return serve(scheduler, &shutdown).await };
+
+        let listener = listen::bind(&address).await?;
+        tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
+        let metrics = Metrics::new(pool);
+        let scheduler = metrics.observe(scheduler);
+        tokio::spawn(metrics.serve(listener, shutdown.graceful.clone()));
+        serve(scheduler, &shutdown).await
     }
 }
 

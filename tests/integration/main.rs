@@ -11,4 +11,6 @@ mod command_line;
 mod demo;
 mod dev;
 mod local_postgres;
+mod metrics;
+mod metrics_logs;
 mod migrate;

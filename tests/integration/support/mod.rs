@@ -9,6 +9,7 @@
 //! ```
 
 mod db;
+pub mod http;
 mod process;
 mod server;
 mod sql;

@@ -1,0 +1,56 @@
+//! Label values, of which there are only so many whatever names users make up.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+/// Stands for every name past a limit.
+const OTHER: &str = "(other)";
+
+pub(super) type Label = (&'static str, Arc<str>);
+
+pub(super) struct Names {
+    pub(super) pools: Bounded,
+    pub(super) queues: Bounded,
+    pub(super) resources: Bounded,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self {
+            pools: Bounded::new("pool", 32),
+            queues: Bounded::new("queue", 100),
+            resources: Bounded::new("resource", 32),
+        }
+    }
+}
+
+/// The first names to be seen keep their place, so that a series never changes its meaning.
+pub(super) struct Bounded {
+    key: &'static str,
+    limit: usize,
+    admitted: Mutex<HashMap<String, Arc<str>>>,
+    other: Arc<str>,
+}
+
+impl Bounded {
+    fn new(key: &'static str, limit: usize) -> Self {
+        Self { key, limit, admitted: Mutex::default(), other: OTHER.into() }
+    }
+
+    pub(super) fn label(&self, name: &str) -> Label {
+        let mut admitted = self.admitted.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = match admitted.get(name) {
+            Some(value) => value,
+            None if admitted.len() < self.limit => admitted.entry(name.to_owned()).or_insert(escaped(name)),
+            None => &self.other,
+        };
+        (self.key, value.clone())
+    }
+}
+
+/// The encoder writes label values as they are.
+fn escaped(name: &str) -> Arc<str> {
+    name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").into()
+}

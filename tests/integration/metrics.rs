@@ -1,0 +1,159 @@
+//! `slotwise scheduler --listen`
+
+use std::process::Command;
+
+use crate::support::{http::*, *};
+
+struct Replica {
+    origin: String,
+    process: Process,
+}
+
+impl Replica {
+    async fn start(url: &str, flags: &[&str]) -> Self {
+        let process = slotwise(&["scheduler", "--listen", "127.0.0.1:0"]).args(flags).env("DATABASE_URL", url).spawn();
+        let replica = Self { origin: origin_of(&process).await, process };
+        eventually_eq(async || replica.status("/readyz").await, 200).await;
+        replica
+    }
+
+    async fn status(&self, path: &str) -> u16 {
+        get(format!("{}{path}", self.origin)).await.status
+    }
+
+    async fn scrape(&self) -> String {
+        let reply = get(format!("{}/metrics", self.origin)).await;
+        assert_eq!(reply.status, 200);
+        reply.body
+    }
+
+    /// Waits until `series` has `value`, and returns that scrape.
+    async fn shows(&self, series: &str, value: f64) -> String {
+        let mut scrape = String::new();
+        let probe = async || {
+            scrape = self.scrape().await;
+            values(&scrape, series)
+        };
+        eventually_eq(probe, [value]).await;
+        scrape
+    }
+}
+
+/// The values of the series that start with `prefix`.
+fn values(scrape: &str, prefix: &str) -> Vec<f64> {
+    let lines = scrape.lines().filter(|line| line.starts_with(prefix));
+    lines.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect()
+}
+
+async fn check_with_promtool(scrape: &str) {
+    Program::from(Command::new("promtool")).args(["check", "metrics"]).stdin(scrape).succeeds().await;
+}
+
+#[tokio::test]
+async fn metrics_follow_the_fleet_the_queues_and_the_outcomes() {
+    let db = Db::new().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let worker = db.worker("a", json!({"slots": 7, "resources": {"cpu": 4}})).await;
+    db.enqueue_many(vec![json!({"resources": {"cpu": "500m"}, "max_attempts": 1}); 5]).await;
+    db.enqueue(json!({"queue": "gpu", "requires": "gpu"})).await;
+    eventually_eq(async || worker.held().await.len(), 5).await;
+    let held = worker.held().await;
+    assert!(worker.complete(&held[0]).await && worker.complete(&held[1]).await && worker.fail(&held[2], "no").await);
+
+    for (series, value) in [
+        (r#"slotwise_slots{pool="default"}"#, 7.0),
+        (r#"slotwise_free_slots{pool="default"}"#, 5.0),
+        (r#"slotwise_resources{pool="default",resource="cpu"}"#, 4.0),
+        (r#"slotwise_free_resources{pool="default",resource="cpu"}"#, 3.0),
+        (r#"slotwise_workers{pool="default",status="active"}"#, 1.0),
+        (r#"slotwise_running_jobs{pool="default",queue="default"}"#, 2.0),
+        (r#"slotwise_queued_jobs{pool="default",queue="gpu"}"#, 1.0),
+        (r#"slotwise_waiting_jobs{pool="default",reason="labels"}"#, 1.0),
+        (r#"slotwise_attempts_total{outcome="completed"}"#, 2.0),
+        (r#"slotwise_attempts_total{outcome="failed"}"#, 1.0),
+        (r#"slotwise_attempts_total{outcome="lost"}"#, 0.0),
+        (r#"slotwise_wait_seconds_count{queue="default"}"#, 5.0),
+        (r#"slotwise_problems{problem="no_scheduler"}"#, 0.0),
+        ("slotwise_database_up", 1.0),
+    ] {
+        replica.shows(series, value).await;
+    }
+    let scrape = replica.scrape().await;
+    assert!(values(&scrape, r#"slotwise_round_seconds_count{pool="default"}"#)[0] >= 1.0);
+    assert!(values(&scrape, r#"slotwise_oldest_wait_seconds{pool="default",queue="gpu"}"#)[0] > 0.0);
+    check_with_promtool(&scrape).await;
+}
+
+#[tokio::test]
+async fn any_number_of_odd_names_makes_a_bounded_and_valid_scrape() {
+    let db = Db::new().await;
+    let name = |number| format!("\"}} 1\n\\ é {number}");
+    let resources: serde_json::Map<_, _> = (0..50).map(|number| (format!("r{number}"), json!(1))).collect();
+    let _worker = db.worker("a", json!({"slots": 300, "resources": resources})).await;
+    db.enqueue_many((0..300).map(|number| json!({"queue": name(number)}))).await;
+    let replica = Replica::start(&db.url, &[]).await;
+
+    replica.shows(r#"slotwise_wait_seconds_count{queue="(other)"}"#, 200.0).await;
+    let scrape = replica.shows(r#"slotwise_running_jobs{pool="default",queue="(other)"}"#, 200.0).await;
+    for (gauge, series, sum) in [("slotwise_running_jobs{", 101, 300.0), ("slotwise_resources{", 33, 50.0)] {
+        let values = values(&scrape, gauge);
+        assert_eq!((values.len(), values.iter().sum()), (series, sum), "{gauge}");
+    }
+    check_with_promtool(&scrape).await;
+}
+
+#[tokio::test]
+async fn through_an_outage_it_is_alive_but_not_ready_and_keeps_its_counters() {
+    let db = Server::dedicated().await.db().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let _worker = db.worker("a", json!({"slots": 3})).await;
+    db.enqueue(json!({})).await;
+    replica.shows("slotwise_free_slots", 2.0).await;
+
+    db.server.crash().await;
+    eventually_eq(async || replica.status("/readyz").await, 503).await;
+    assert_eq!(replica.status("/healthz").await, 200);
+    let scrape = replica.shows("slotwise_database_up", 0.0).await;
+    assert_eq!(values(&scrape, "slotwise_wait_seconds_count"), [1.0]);
+    assert!(!scrape.contains("slotwise_free_slots"), "{scrape}");
+    check_with_promtool(&scrape).await;
+
+    db.server.start_again().await;
+    eventually_eq(async || replica.status("/readyz").await, 200).await;
+    replica.shows("slotwise_free_slots", 2.0).await;
+}
+
+#[tokio::test]
+async fn a_view_that_hangs_costs_a_scrape_only_its_own_gauges() {
+    let db = Db::new().await;
+    let _worker = db.worker("a", json!({"slots": 3})).await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let lock = db.begin().await;
+    lock.execute("alter view slotwise.queues owner to current_user").await;
+
+    let scrape = replica.shows(r#"slotwise_view_up{view="queues"}"#, 0.0).await;
+    assert_eq!(values(&scrape, "slotwise_free_slots"), [3.0]);
+
+    lock.rollback().await;
+    replica.shows(r#"slotwise_view_up{view="queues"}"#, 1.0).await;
+}
+
+#[tokio::test]
+async fn it_serves_nothing_else_and_stops_on_a_signal() {
+    let db = Db::new().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    for path in ["/", "/jobs", "/metrics/"] {
+        assert_eq!(replica.status(path).await, 404, "{path}");
+    }
+    assert!(replica.process.stop(Signal::SIGTERM).await.status.success());
+}
+
+#[tokio::test]
+async fn an_address_that_is_taken_or_malformed_is_refused_with_the_remedy() {
+    let db = Db::new().await;
+    let holder = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    for (address, remedy) in [(&*holder.local_addr().unwrap().to_string(), "another port"), ("9568", "such as")] {
+        let line = db.slotwise(&["scheduler", "--listen", address]).fails().await;
+        assert!(line.contains(address) && line.contains(remedy), "{line}");
+    }
+}
