@@ -90,12 +90,19 @@ async fn show(client: &Client, fleet_size: usize) -> Result<()> {
     Ok(writeln!(stdout(), "\n{NEXT_STEPS}")?)
 }
 
-/// The kind and the worker of all that runs. The view `jobs` names only one worker of a gang.
+/// The kind and the worker of all that runs.
 async fn open_attempts<'a>(client: &Client, jobs: &'a [views::Job]) -> Result<Vec<(&'a str, String)>> {
     let mut open = Vec::new();
-    for job in jobs.iter().rev().filter(|job| job.state == JobState::Running) {
-        let attempts = client.attempts(job.id).await?.into_iter().filter(|attempt| attempt.outcome.is_none());
-        open.extend(attempts.map(|attempt| (job.kind.as_str(), attempt.worker)));
+    for job in jobs.iter().filter(|job| job.state == JobState::Running) {
+        let workers = match job.gang {
+            None => Vec::from_iter(job.worker.clone()),
+            // The view `jobs` names only one worker of a gang.
+            Some(_) => {
+                let members = client.attempts(job.id).await?.into_iter();
+                members.filter(|member| member.outcome.is_none()).map(|member| member.worker).collect()
+            }
+        };
+        open.extend(workers.into_iter().map(|worker| (job.kind.as_str(), worker)));
     }
     Ok(open)
 }
