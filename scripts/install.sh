@@ -45,7 +45,7 @@ want() {
 want_promtool() {
     has apt-get || { want prometheus prometheus prometheus; return; }
     echo "Unpacking promtool into target/tools" >&2
-    ${sudo}apt-get update -qq || true
+    sh -c "${sudo}apt-get update -qq" || true
     if apt-cache show promtool 2>/dev/null | grep -q .; then package=promtool; else package=prometheus; fi
     mkdir -p target/tools
     (cd target/tools && apt-get download -qq "$package" && dpkg-deb --extract "$package"_*.deb . && rm ./*.deb) ||
