@@ -13,6 +13,7 @@ mod local_postgres;
 mod placement;
 mod scheduler;
 mod store;
+pub mod testing;
 #[cfg(feature = "web")]
 mod web;
 mod worker;
@@ -36,3 +37,7 @@ pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "web")]
 pub use web::Metrics;
 pub use worker::{Context, Worker, WorkerBuilder};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/workers.md")]
+struct WorkersPage;

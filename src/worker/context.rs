@@ -74,8 +74,9 @@ pub(crate) enum Database {
 }
 
 impl Context {
-    pub(crate) fn new(assignment: Assignment, host: Arc<Host>) -> Self {
-        Self(Arc::new(Attempt { assignment, host, stop: OnceLock::new(), completed_in_transaction: false.into() }))
+    pub(crate) fn new(assignment: Assignment, host: Arc<Host>, stop: Option<CancellationToken>) -> Self {
+        let stop = stop.map(OnceLock::from).unwrap_or_default();
+        Self(Arc::new(Attempt { assignment, host, stop, completed_in_transaction: false.into() }))
     }
 
     /// The job's id, the same in every attempt.

@@ -122,7 +122,7 @@ impl Hand {
         let mut assignment = state.waiting.pop_front_if(|_| has_room)?;
         state.waiting_bytes -= assignment.bytes();
         let payload = mem::take(&mut assignment.payload);
-        let context = Context::new(assignment, self.host.clone());
+        let context = Context::new(assignment, self.host.clone(), None);
         state.running.insert(context.assignment_id(), context.clone());
         Some((payload, context))
     }

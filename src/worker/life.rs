@@ -101,17 +101,27 @@ impl<'a> Life<'a> {
         if self.settings.poll_only {
             return std::future::pending().await;
         }
-        let mut listener = Listener::new(self.pool, format!("slotwise_{}", self.id));
         loop {
-            match listener.wait(Duration::from_secs(1)).await {
-                Wake::Notified(payloads) => {
-                    for payload in payloads {
-                        if payload == "stop" { &self.beat_now } else { &self.receive_now }.notify_one();
-                    }
-                }
-                Wake::Gap => [&self.beat_now, &self.receive_now].into_iter().for_each(Notify::notify_one),
-                Wake::TimedOut => {}
+            // It goes with the other connections: on a demoted server it would hear nothing, and never fail.
+            let resets = self.links.resets();
+            let mut listener = Listener::new(self.pool, format!("slotwise_{}", self.id));
+            while resets == self.links.resets() {
+                self.pass_on(listener.wait(Duration::from_secs(1)).await);
             }
+        }
+    }
+
+    fn pass_on(&self, wake: Wake) {
+        let (stops, assignments) = match wake {
+            Wake::Notified(news) => (news.iter().any(|news| news == "stop"), news.iter().any(|news| news != "stop")),
+            Wake::Gap => (true, true),
+            Wake::TimedOut => (false, false),
+        };
+        if stops {
+            self.beat_now.notify_one();
+        }
+        if assignments {
+            self.receive_now.notify_one();
         }
     }
 
@@ -155,9 +165,11 @@ impl<'a> Life<'a> {
 
     async fn leave(&self) {
         let leave = async {
-            match self.links.with(async |link| registration::leave(link, self.id).await).await {
+            match self.links.with(async |link| registration::deregister(link, self.id).await).await {
                 // The connection may have broken long ago, unnoticed.
-                Err(_) => registration::leave(&mut Link::new(self.pool, self.settings.statements()), self.id).await,
+                Err(_) => {
+                    registration::deregister(&mut Link::new(self.pool, self.settings.statements()), self.id).await
+                }
                 left => left,
             }
         };

@@ -1,1 +1,1 @@
-select slotwise.deregister_worker($1);
+select slotwise.deregister_worker($1, release => true);

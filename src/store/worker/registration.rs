@@ -78,10 +78,7 @@ pub(crate) async fn set_labels(
     statements.fetch::<()>(connection, query!("worker/set_labels").bind(worker).bind(Json(labels))).await.map(drop)
 }
 
-/// Deregisters, and releases whatever is still open rather than have it count as lost.
-pub(crate) async fn leave(link: &mut Link, worker: WorkerId) -> Result<()> {
-    match link.execute(query!("worker/leave").bind(worker)).await {
-        Err(error) if error.is_lock_timeout() => link.execute(query!("worker/deregister").bind(worker)).await,
-        left => left,
-    }
+/// Whatever is still open is released, rather than lost.
+pub(crate) async fn deregister(link: &mut Link, worker: WorkerId) -> Result<()> {
+    link.execute(query!("worker/deregister").bind(worker)).await
 }

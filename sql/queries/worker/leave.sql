@@ -1,1 +1,0 @@
-select slotwise.deregister_worker($1);

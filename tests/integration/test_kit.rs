@@ -1,0 +1,103 @@
+//! `slotwise::testing`
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use slotwise::{
+    CancellationToken, Context, Worker,
+    testing::{Attempt, Outcome, assert_enqueued, enqueued, work_until_empty},
+};
+
+use crate::{
+    support::*,
+    worker::{Task, echo},
+};
+
+#[tokio::test]
+async fn a_handler_runs_without_a_database() {
+    async fn handler(Task(ending): Task, context: Context) -> anyhow::Result<()> {
+        match ending.as_str().unwrap() {
+            "fail" => Err(anyhow!("no")),
+            "give up" => Err(context.give_up(anyhow!("never"))),
+            "snooze" => Err(context.snooze(Duration::from_secs(3))),
+            "backpressure" => Err(context.backpressure()),
+            "panic" => panic!("oh"),
+            _ => Ok(()),
+        }
+    }
+    for (ending, outcome) in [
+        ("complete", Outcome::Completed(Value::Null)),
+        ("fail", Outcome::Failed("no".into())),
+        ("give up", Outcome::GaveUp("never".into())),
+        ("snooze", Outcome::Snoozed(Duration::from_secs(3))),
+        ("backpressure", Outcome::Backpressure),
+        ("panic", Outcome::Failed("the handler panicked: oh".into())),
+    ] {
+        assert_eq!(Attempt::new().run(Task(ending.into()), handler).await, outcome);
+    }
+}
+
+#[tokio::test]
+async fn a_made_up_attempt_is_what_the_handler_sees() {
+    let stop = CancellationToken::new();
+    stop.cancel();
+    let attempt = Attempt::new().job_id(9).number(2, 0).queue("q").metadata(json!(5)).gang(1, ["a:1", "b:1"]);
+    let outcome = attempt.parent_result(8, json!("p")).stop_on(stop).run(Task(Value::Null), async |_, context| {
+        let (metadata, parents) = (context.metadata::<u8>()?, context.parent_results::<String>().await?);
+        let own_address = &context.peers()[context.member().unwrap()].address;
+        let numbers = (context.job_id(), context.attempt(), context.attempts_left());
+        Ok(json!([numbers, context.queue(), metadata, own_address, parents, context.is_cancelled()]))
+    });
+    assert_eq!(outcome.await, Outcome::Completed(json!([[9, 2, 0], "q", 5, "b:1", {"8": "p"}, true])));
+}
+
+#[tokio::test]
+async fn enqueued_jobs_are_the_unfinished_ones_of_a_kind() {
+    let db = Db::new().await;
+    let ids = db.enqueue_many((0..60).map(|number| json!({"payload": number, "priority": number}))).await;
+    db.enqueue(json!({"kind": "other"})).await;
+    db.call("cancel", json!({"job_id": ids[0]})).await;
+
+    let payloads: Vec<Value> = enqueued(&db.pool).await.unwrap().into_iter().map(|Task(payload)| payload).collect();
+    assert_eq!(payloads, Vec::from_iter(1..60));
+    assert_eq!(assert_enqueued(&db.pool, &Task(7.into())).await.priority, 7);
+}
+
+#[tokio::test]
+#[should_panic(expected = "no unfinished task job has the payload 2; found [1]")]
+async fn a_job_that_was_not_enqueued_fails_the_assertion() {
+    let db = Db::new().await;
+    db.enqueue(json!({"payload": 1})).await;
+    assert_enqueued(&db.pool, &Task(2.into())).await;
+}
+
+#[tokio::test]
+async fn a_queue_is_worked_through_dependencies_and_jobs_that_handlers_enqueue() {
+    let db = Db::new().await;
+    let mut last = db.enqueue(json!({"payload": 3})).await;
+    for _ in 0..5 {
+        last = db.enqueue(json!({"payload": 0, "depends_on": [last]})).await;
+    }
+    let left = db.enqueue_many([json!({"queue": "other"}), json!({"delay": "1 hour"})]).await;
+    let pool = db.pool.clone();
+    let worker = Worker::builder("test").handle(move |Task(more), _| {
+        let pool = pool.clone();
+        async move {
+            let next = more.as_u64().unwrap().checked_sub(1).map(|more| Task(more.into()));
+            Ok(slotwise::enqueue_many(&pool, next).await?.len())
+        }
+    });
+
+    soon(work_until_empty(&db.pool, "default", worker)).await.unwrap();
+    assert_eq!(db.count("completed").await, 9);
+    assert_eq!([db.state(left[0]).await, db.state(left[1]).await], ["queued", "scheduled"]);
+}
+
+#[tokio::test]
+async fn a_job_that_the_worker_cannot_run_is_an_error_and_not_a_hang() {
+    let db = Db::new().await;
+    db.enqueue_many([json!({"requires": "vram>=40"}), json!({})]).await;
+    let error = soon(work_until_empty(&db.pool, "default", echo())).await.unwrap_err().to_string();
+    assert!(error.contains("vram>=40"), "{error}");
+    assert_eq!(db.count("completed").await, 1);
+}
