@@ -77,13 +77,15 @@ impl<'a> Heartbeat<'a> {
         let patience = (self.interval / 2).max(SHORTEST_PATIENCE);
         let on_new_connections = async {
             tokio::time::sleep(patience).await;
+            // Long enough for a login, and ever longer in case it is the login that is slow.
+            let mut limit = patience * 3;
             loop {
                 let mut link = Link::new(pool, settings.statements());
                 let call = registration::heartbeat(&mut link, *id, usage);
-                match tokio::time::timeout(patience * 2, call).await {
+                match tokio::time::timeout(limit, call).await {
                     Ok(Ok(answer)) => return (link, answer),
                     Ok(Err(_)) => tokio::time::sleep(patience).await,
-                    Err(_) => {}
+                    Err(_) => limit *= 2,
                 }
             }
         };

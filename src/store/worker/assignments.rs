@@ -11,6 +11,9 @@ use crate::{
     store::{link::Link, statement::Statements},
 };
 
+const LARGE_REPLY: usize = 1 << 20;
+const SLOW_REPLY: Duration = Duration::from_secs(1);
+
 /// Where one member of a gang runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -70,6 +73,8 @@ impl FromRow<'_, PgRow> for Assignment {
 }
 
 /// Up to `max_count` open assignments above `after`, ending with the one that passes `max_bytes`.
+///
+/// A large reply that arrives slowly ends early too, since running into the link's time limit would lose all of it.
 pub(crate) async fn receive(
     link: &mut Link,
     worker: WorkerId,
@@ -78,10 +83,10 @@ pub(crate) async fn receive(
     max_bytes: usize,
 ) -> Result<Vec<Assignment>> {
     let query = query!("worker/receive").bind(worker).bind(after).bind(i32::try_from(max_count).unwrap_or(i32::MAX));
-    let mut bytes = 0;
+    let (started, mut bytes) = (Instant::now(), 0);
     let enough = |assignment: &Assignment| {
         bytes += assignment.bytes();
-        bytes > max_bytes
+        bytes > max_bytes || bytes > LARGE_REPLY && started.elapsed() > SLOW_REPLY
     };
     link.read_until(query, enough).await
 }

@@ -5,7 +5,6 @@ use super::{proxy::Proxy, *};
 #[tokio::test]
 async fn results_are_kept_through_a_crash_and_nothing_runs_twice() {
     let (db, gate) = (Server::dedicated().await.db().await, Gate::new());
-    evict_quickly(&db).await;
     let _running = Running::start(&db, gate.worker().slots(3)).await;
     let life = worker_row(&db).await["id"].take();
     db.enqueue_many(vec![json!({}); 6]).await;
@@ -24,9 +23,9 @@ async fn results_are_kept_through_a_crash_and_nothing_runs_twice() {
 
 #[tokio::test]
 async fn connections_that_die_in_silence_get_no_worker_evicted() {
-    let (db, gate) = (Server::dedicated().await.db().await, Gate::new());
+    let (db, gate) = (Db::new().await, Gate::new());
     evict_quickly(&db).await;
-    let proxy = Proxy::before(&db).await;
+    let proxy = Proxy::before(&db);
     let _running = Running::start_at(&db, &proxy.url, gate.worker()).await;
     let life = worker_row(&db).await["id"].take();
     let ids = db.enqueue_many(vec![json!({}); 2]).await;

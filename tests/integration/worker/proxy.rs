@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use slotwise::CancellationToken;
 use tokio::{
     io::copy_bidirectional,
-    net::{TcpListener, TcpStream},
+    net::{UnixListener, UnixStream},
 };
 
 use crate::support::Db;
@@ -13,20 +13,23 @@ use crate::support::Db;
 pub struct Proxy {
     pub url: String,
     silence: Arc<Mutex<CancellationToken>>,
+    _directory: tempfile::TempDir,
 }
 
 impl Proxy {
-    /// `db` must be on a dedicated server, which listens on loopback.
-    pub async fn before(db: &Db) -> Self {
-        let server = format!("127.0.0.1:{}", db.pool.connect_options().get_port());
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = db.url.replace(&server, &listener.local_addr().unwrap().to_string());
+    /// `db` must be on the shared server, which listens on a socket.
+    pub fn before(db: &Db) -> Self {
+        let (options, directory) = (db.pool.connect_options(), tempfile::tempdir().unwrap());
+        let socket = format!(".s.PGSQL.{}", options.get_port());
+        let server = options.get_socket().unwrap().join(&socket);
+        let listener = UnixListener::bind(directory.path().join(socket)).unwrap();
+        let url = format!("{}?host={}", db.url.split_once('?').unwrap().0, directory.path().display());
         let silence = Arc::new(Mutex::new(CancellationToken::new()));
         let current = silence.clone();
         tokio::spawn(async move {
             while let Ok((mut client, _)) = listener.accept().await {
                 let silence = current.lock().unwrap().clone();
-                let mut server = TcpStream::connect(&server).await.unwrap();
+                let mut server = UnixStream::connect(&server).await.unwrap();
                 tokio::spawn(async move {
                     if silence.run_until_cancelled(copy_bidirectional(&mut client, &mut server)).await.is_none() {
                         std::future::pending::<()>().await;
@@ -34,7 +37,7 @@ impl Proxy {
                 });
             }
         });
-        Self { url, silence }
+        Self { url, silence, _directory: directory }
     }
 
     /// The present connections stay open and carry nothing more. New ones work.

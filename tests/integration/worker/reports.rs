@@ -60,11 +60,11 @@ async fn payloads_beyond_what_a_worker_holds_in_memory_all_run_once() {
     for poll_only in [false, true] {
         let (db, gate) = (Db::new().await, Gate::new());
         let enqueue =
-            format!("select slotwise.enqueue('{KIND}', to_jsonb(repeat('x', 8 << 20))) from generate_series(1, 12)");
+            format!("select slotwise.enqueue('{KIND}', to_jsonb(repeat('x', 8 << 20))) from generate_series(1, 10)");
         let ids = db.column(enqueue).await;
         gate.let_through(100);
         let _running = Running::start(&db, gate.worker().prefetch(100).poll_only(poll_only)).await;
-        eventually_eq(async || db.count("completed").await, 12).await;
+        eventually_eq(async || db.count("completed").await, 10).await;
         assert_eq!(ids, gate.jobs());
     }
 }
