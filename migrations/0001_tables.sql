@@ -341,6 +341,22 @@ create table slotwise.queue_minute (
     constraint queue_minute_pkey primary key (minute, queue)
 );
 
+-- What provisioners write ----------------------------------------------------------------------------------------------
+
+-- The copy of a provisioner that may start workers.
+create table slotwise.fleet (
+    name text constraint one_leader_per_fleet primary key,
+    leader uuid not null,
+    led_until timestamptz not null
+);
+
+-- A worker from just before it is started until it has ended.
+create table slotwise.fleet_worker (
+    name text constraint fleet_worker_pkey primary key,
+    fleet text not null,
+    enrolled_at timestamptz not null
+);
+
 -- The feed -------------------------------------------------------------------------------------------------------------
 -- Schedulers keep their caches current by reading the events that their last snapshot could not see. Events are
 -- only inserted, so writers never meet, and one statement writes one event however many jobs it moves.

@@ -77,6 +77,8 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/cron",
     "sweeps/retention",
     "sweeps/records",
+    "provision/fleets",
+    "provision/survey",
     "install/finish",
 ];
 
