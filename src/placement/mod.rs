@@ -24,7 +24,7 @@ mod sizing;
 
 pub use model::*;
 pub use pool_state::PoolState;
-pub use sizing::WorkerTemplate;
+pub use sizing::{Load, Packing, WorkerTemplate};
 
 /// A plan stops at this many assignments, which bounds the round's transaction. It exceeds the largest gang.
 pub const MAX_PLACEMENTS: usize = 1_250;

@@ -1,5 +1,7 @@
 //! How many workers of one description the waiting jobs need.
 
+use std::iter;
+
 use serde::Deserialize;
 
 use super::{
@@ -29,16 +31,20 @@ impl WorkerTemplate {
 
     /// How many such workers, up to `max_workers`, would run so many jobs of each shape at once.
     ///
-    /// Jobs that they cannot run count for nothing, and so does a gang that would not fit whole. Gangs are packed
-    /// first, then the largest jobs, each on the first worker with room.
+    /// Jobs that they cannot run count for nothing, and so does a gang that would not fit whole.
     pub fn workers_needed(&self, waiting: &[(Shape, u64)], max_workers: u32) -> u32 {
         let mut runnable: Vec<_> = waiting.iter().filter(|(shape, _)| self.can_run(shape)).collect();
-        runnable.sort_by_cached_key(|(shape, _)| (shape.members() == 1, self.seats(shape), shape.id));
-        let mut fleet = Packing { empty: self.size().room, workers: Vec::new(), max_workers: max_workers as usize };
+        runnable.sort_by_cached_key(|(shape, _)| self.packing_order(shape));
+        let mut packing = Packing::new(self, &[], max_workers);
         for (shape, jobs) in runnable {
-            fleet.pack(shape, *jobs);
+            packing.pack(shape, *jobs, 0);
         }
-        fleet.workers.len() as u32
+        packing.added()
+    }
+
+    /// Gangs are packed first, then the largest jobs.
+    pub fn packing_order(&self, shape: &Shape) -> impl Ord + use<> {
+        (shape.members() == 1, self.seats(shape), shape.id)
     }
 
     fn size(&self) -> Size {
@@ -50,38 +56,94 @@ impl WorkerTemplate {
     }
 }
 
-/// The free room of the workers counted so far.
-struct Packing {
-    empty: Room,
-    workers: Vec<Room>,
-    max_workers: usize,
+/// A worker that exists, and what it holds.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Load {
+    pub worker: WorkerTemplate,
+    pub held_slots: u32,
+    pub held_resources: Resources,
 }
 
-impl Packing {
-    fn pack(&mut self, shape: &Shape, jobs: u64) {
+/// Seats jobs on the first worker with room: those that were included, in that order, and then new ones.
+pub struct Packing<'a> {
+    hosts: Vec<Host<'a>>,
+    new_host: Host<'a>,
+    added: u32,
+    may_add: u32,
+}
+
+#[derive(Clone)]
+struct Host<'a> {
+    worker: &'a WorkerTemplate,
+    free: Room,
+    is_used: bool,
+}
+
+impl<'a> Packing<'a> {
+    /// Each new worker keeps room for those of `daemons` that it can run.
+    pub fn new(template: &'a WorkerTemplate, daemons: &[Shape], may_add: u32) -> Self {
+        Self { hosts: Vec::new(), new_host: Host::new(template, daemons), added: 0, may_add }
+    }
+
+    /// Adds a worker that exists, before any job is packed. Workers are numbered from 0 in this order.
+    pub fn include(&mut self, load: &'a Load, daemons: &[Shape]) {
+        let mut host = Host::new(&load.worker, daemons);
+        host.free.add(&Room::new(load.held_slots, &load.held_resources), -1);
+        self.hosts.push(host);
+    }
+
+    /// Seats as many of the jobs as fit whole, on the workers from number `first` on, and says how many.
+    pub fn pack(&mut self, shape: &Shape, jobs: u64, first: usize) -> u64 {
         let (need, members) = (Room::needed_by(shape), u128::from(shape.members()));
+        let seats: Vec<_> = self.hosts[first..].iter().map(|host| host.seats(shape, &need)).collect();
+        let new_seats = self.new_host.seats(shape, &need);
         // So many jobs fit on some workers if these have seats for all members, and a spread gang takes one each.
-        let usable = |room: &Room, jobs: u64| {
-            let seats = u64::from(room.seats(&need));
-            u128::from(if shape.gang_spread { seats.min(jobs) } else { seats })
-        };
+        let usable = |seats: u64, jobs: u64| u128::from(if shape.gang_spread { seats.min(jobs) } else { seats });
         let fit = |jobs: u64| {
-            let unstarted = (self.max_workers - self.workers.len()) as u128 * usable(&self.empty, jobs);
-            self.workers.iter().map(|room| usable(room, jobs)).sum::<u128>() + unstarted >= members * u128::from(jobs)
+            let unstarted = u128::from(self.may_add - self.added) * usable(new_seats, jobs);
+            seats.iter().map(|&seats| usable(seats, jobs)).sum::<u128>() + unstarted >= members * u128::from(jobs)
         };
         let jobs = most_that(fit, jobs);
 
         let mut unseated = members * u128::from(jobs);
-        let mut next = 0;
-        while unseated > 0 {
-            if next == self.workers.len() {
-                self.workers.push(self.empty.clone());
+        for (number, seats) in (first..).zip(seats.into_iter().chain(iter::repeat(new_seats))) {
+            if unseated == 0 {
+                break;
             }
-            let seated = usable(&self.workers[next], jobs).min(unseated);
-            self.workers[next].add(&need, -(seated as i64));
+            if number == self.hosts.len() {
+                self.hosts.push(self.new_host.clone());
+                self.added += 1;
+            }
+            let seated = usable(seats, jobs).min(unseated);
+            self.hosts[number].free.add(&need, -(seated as i64));
+            self.hosts[number].is_used |= seated > 0;
             unseated -= seated;
-            next += 1;
         }
+        jobs
+    }
+
+    /// How many new workers the jobs took.
+    pub fn added(&self) -> u32 {
+        self.added
+    }
+
+    pub fn is_used(&self, number: usize) -> bool {
+        self.hosts[number].is_used
+    }
+}
+
+impl<'a> Host<'a> {
+    fn new(worker: &'a WorkerTemplate, daemons: &[Shape]) -> Self {
+        let mut free = worker.size().room;
+        for daemon in daemons.iter().filter(|daemon| worker.can_run(daemon)) {
+            free.add(&Room::needed_by(daemon), -1);
+        }
+        Self { worker, free, is_used: false }
+    }
+
+    fn seats(&self, shape: &Shape, need: &Room) -> u64 {
+        let seats = self.free.seats(need);
+        if seats > 0 && self.worker.can_run(shape) { seats.into() } else { 0 }
     }
 }
 
