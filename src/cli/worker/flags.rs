@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, ffi::OsString};
 
+use anyhow::Context as _;
 use clap::{Args, value_parser};
 
 use super::machine::Machine;
@@ -31,11 +32,11 @@ pub(in crate::cli) struct WorkerFlags {
 
     /// A resource whose units have names, such as gpu=0,1; repeat for more
     #[arg(long = "device", value_name = "NAME=UNITS", value_parser = pair)]
-    devices: Vec<(String, String)>,
+    pub devices: Vec<(String, String)>,
 
     /// Declare the cpu and memory of this machine or container, unless --resource does
     #[arg(long)]
-    detect_resources: bool,
+    pub detect_resources: bool,
 
     /// Report the cpu and memory in use, and so take no more jobs while either is nearly used up
     #[arg(long)]
@@ -73,6 +74,13 @@ pub(in crate::cli) struct WorkerFlags {
 impl WorkerFlags {
     pub(in crate::cli) fn kinds(&self) -> BTreeSet<&str> {
         self.kinds.iter().map(String::as_str).collect()
+    }
+
+    /// The program and its arguments, if this machine can run it.
+    pub(in crate::cli) fn program(&self) -> anyhow::Result<(&OsString, &[OsString])> {
+        let (path, arguments) = self.command.split_first().context("no command is given; put it after --")?;
+        which::which(path).with_context(|| format!("cannot run {path:?}; give a path to an executable file"))?;
+        Ok((path, arguments))
     }
 
     pub(super) fn has_devices(&self, resource: &str) -> bool {

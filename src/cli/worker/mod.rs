@@ -3,7 +3,7 @@
 mod flags;
 mod machine;
 
-use std::{ffi::OsString, sync::Mutex};
+use std::{ffi::OsString, io, sync::Mutex};
 
 use anyhow::{Context as _, bail};
 use clap::Args;
@@ -32,17 +32,27 @@ pub(super) struct Worker {
     #[arg(long)]
     name: Option<String>,
 
+    /// Shut down when standard input closes, as it does when a parent that holds it open ends
+    #[arg(long, hide = true)]
+    end_with_input: bool,
+
     #[command(flatten)]
     flags: WorkerFlags,
 }
 
 impl Worker {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
-        let Self { name, flags } = self;
-        let (path, arguments) = flags.command.split_first().context("no command is given; put it after --")?;
-        which::which(path).with_context(|| format!("cannot run {path:?}; give a path to an executable file"))?;
+        let Self { name, end_with_input, flags } = self;
+        let (path, arguments) = flags.program()?;
         let pool = context.pool().await?;
         let shutdown = Shutdown::on_signals()?;
+        if end_with_input {
+            let graceful = shutdown.graceful.clone();
+            std::thread::spawn(move || {
+                let _ = io::copy(&mut io::stdin(), &mut io::sink());
+                graceful.cancel();
+            });
+        }
 
         let mut watchdog = tokio::process::Command::new(std::env::current_exe()?);
         watchdog.arg("watchdog");
