@@ -53,6 +53,10 @@ pub enum Error {
     #[error("the operating system refused: {0}")]
     System(io::Error),
 
+    /// A provisioner met a failure that will not pass.
+    #[error("cannot provision workers: {0}")]
+    CannotProvision(String),
+
     /// The job that was waited for failed, was cancelled or expired.
     #[error("job {job} ended as {state}{}", error.as_ref().map(|error| format!(": {error}")).unwrap_or_default())]
     #[non_exhaustive]

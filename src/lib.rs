@@ -11,6 +11,7 @@ mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
 mod placement;
+pub mod provision;
 mod scheduler;
 mod store;
 pub mod testing;

@@ -14,6 +14,7 @@ mod listen;
 mod logging;
 mod migrate;
 mod output;
+mod provision;
 mod scheduler;
 mod signals;
 mod values;
@@ -59,6 +60,7 @@ enum Command {
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
     Watchdog(worker::Watchdog),
+    Provision(Box<provision::Provision>),
     Enqueue(Box<enqueue::Enqueue>),
     #[command(flatten)]
     Inspect(inspect::Inspect),
@@ -76,6 +78,7 @@ impl Command {
             Self::Scheduler(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,
             Self::Watchdog(command) => command.run(),
+            Self::Provision(command) => command.run(context).await,
             Self::Enqueue(command) => command.run(context).await,
             Self::Inspect(command) => command.run(context).await,
             Self::Administer(command) => command.run(context).await,

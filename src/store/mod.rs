@@ -12,6 +12,7 @@ pub(crate) mod connect;
 pub(crate) mod link;
 pub(crate) mod listener;
 pub(crate) mod migrate;
+pub(crate) mod provision;
 pub(crate) mod scheduler;
 pub(crate) mod statement;
 pub(crate) mod worker;

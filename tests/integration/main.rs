@@ -16,5 +16,6 @@ mod local_postgres;
 mod metrics;
 mod metrics_logs;
 mod migrate;
+mod provision;
 mod test_kit;
 mod worker;

@@ -1,0 +1,1 @@
+select slotwise._adopt_worker($1, $2);

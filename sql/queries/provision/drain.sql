@@ -1,0 +1,1 @@
+select slotwise._drain_enrolled($1, $2);

@@ -1,0 +1,1 @@
+select slotwise._forget_worker($1, $2);

@@ -1,0 +1,1 @@
+select slotwise._lead_fleet($1, $2, $3);

@@ -1,0 +1,1 @@
+select slotwise._leave_fleet($1, $2);

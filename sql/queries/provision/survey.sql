@@ -1,0 +1,1 @@
+select slotwise._survey_fleet($1, $2, $3);

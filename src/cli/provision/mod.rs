@@ -1,0 +1,127 @@
+//! `slotwise provision`
+
+use std::time::Duration;
+
+use anyhow::{Context as _, anyhow, ensure};
+use clap::{Args, ValueEnum, value_parser};
+use tokio::process::Command;
+
+use super::{Context, signals::Shutdown, values::duration, worker::WorkerFlags};
+use crate::provision::{
+    Failure, Provisioner, Reconciler,
+    backend::{manual::Manual, process::Processes},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  slotwise provision --backend process --max-workers 4 --kind resize --slots 2 -- ./resize.sh
+  slotwise provision --backend manual --max-workers 8 --kind train --device gpu=0 -- python train.py
+  slotwise provision --backend kubernetes --name train --pod-template pod.yaml --max-workers 50 \\
+      --kind train -- python train.py";
+
+/// What a worker may take to leave once its grace period is over.
+const LEAVING: Duration = Duration::from_secs(10);
+
+/// Start as many workers as the waiting jobs need, and stop them when idle
+///
+/// Any number of copies may run: one leads, and the others stand by.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Provision {
+    /// Where workers run
+    #[arg(long)]
+    backend: Backend,
+
+    /// The most workers at one time
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_workers: u32,
+
+    /// How many workers to keep even when idle
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_workers: u32,
+
+    /// Stop a worker that has had no job for so long
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    idle_after: Duration,
+
+    /// Replace a worker that has not registered in so long [default: 30s for process, 10m for kubernetes, 1h for manual]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    start_timeout: Option<Duration>,
+
+    /// The fleet's name, which copies share and workers' names start with [default: derived from the workers' flags]
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten, next_help_heading = "Each worker")]
+    flags: WorkerFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Backend {
+    /// As child processes, which end with this one
+    Process,
+    /// Wherever you paste the commands that it prints, with DATABASE_URL set
+    Manual,
+}
+
+impl Provision {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+        ensure!(
+            self.backend == Backend::Process || !self.flags.detect_resources,
+            "--detect-resources would measure this machine, not the workers'; declare their resources with --resource"
+        );
+        match self.backend {
+            Backend::Process => self.keep_fleet(context, self.processes(context)?, Duration::from_secs(30)).await,
+            Backend::Manual => {
+                self.keep_fleet(context, Manual::new(&self.worker_arguments()?)?, Duration::from_secs(3600)).await
+            }
+        }
+    }
+
+    async fn keep_fleet(
+        &self,
+        context: &Context,
+        provisioner: impl Provisioner + 'static,
+        usual_start_timeout: Duration,
+    ) -> anyhow::Result<()> {
+        let worker = self.flags.describe(self.name.clone().unwrap_or_default());
+        let reconciler = Reconciler::new(context.pool().await?, worker, provisioner)
+            .min_workers(self.min_workers)
+            .max_workers(self.max_workers)
+            .idle_after(self.idle_after)
+            .start_timeout(self.start_timeout.unwrap_or(usual_start_timeout))
+            .stop_timeout(self.stop_timeout());
+        let reconciler = self.flags.kinds().into_iter().fold(reconciler, Reconciler::kind);
+        let Shutdown { graceful, forced } = Shutdown::on_signals()?;
+        Ok(forced.run_until_cancelled(reconciler.run(graceful)).await.context("stopped by a second signal")??)
+    }
+
+    fn processes(&self, context: &Context) -> anyhow::Result<impl Provisioner + 'static> {
+        let flags = self.flags.clone();
+        flags.program()?;
+        if self.max_workers > 1 && (flags.detect_resources || !flags.devices.is_empty()) {
+            tracing::warn!("every worker will declare the same devices and resources of this machine as its own");
+        }
+        let (slotwise, url) = (std::env::current_exe()?, context.database_url()?.to_owned());
+        Ok(Processes::new(move |name| {
+            flags.program().map_err(|error| Failure::permanent(format_args!("{error:#}")))?;
+            let mut command = Command::new(&slotwise);
+            // The URL is no argument, which every user of the machine could read.
+            command.args(["worker", "--end-with-input", "--name", name]).env("DATABASE_URL", &url);
+            command.args(flags.to_arguments());
+            Ok(command)
+        }))
+    }
+
+    /// For a worker on another machine, where only text can be sent.
+    fn worker_arguments(&self) -> anyhow::Result<Vec<String>> {
+        let arguments = self.flags.to_arguments().into_iter();
+        arguments
+            .map(|argument| argument.into_string().map_err(|argument| anyhow!("{argument:?} is not UTF-8")))
+            .collect()
+    }
+
+    fn stop_timeout(&self) -> Duration {
+        self.flags.grace_period.saturating_add(LEAVING)
+    }
+}

@@ -1,0 +1,134 @@
+//! Describes a fleet, and keeps it.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::{Provisioner, fleet::Fleet, names};
+use crate::{
+    Error, Result, WorkerBuilder,
+    store::{
+        link::Link,
+        provision::{Ledger, check_worker},
+        statement::Statements,
+    },
+};
+
+/// Keeps a fleet of like workers at the size that its jobs need. The [module](super) has an example.
+///
+/// Any number of copies may run: one leads, and the others stand by. It needs `admin` access, opens one connection
+/// with the settings of its pool, and works through a transaction-mode pooler.
+#[must_use = "a reconciler does nothing until it is run"]
+pub struct Reconciler {
+    pool: PgPool,
+    worker: WorkerBuilder,
+    provisioner: Box<dyn Provisioner>,
+    policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Policy {
+    pub min_workers: u32,
+    pub max_workers: u32,
+    pub idle_after: Duration,
+    pub start_timeout: Duration,
+    pub stop_timeout: Duration,
+    pub poll_interval: Duration,
+}
+
+impl Reconciler {
+    /// `worker` says what each worker that `provisioner` starts will declare.
+    ///
+    /// Its name is the fleet's, by which copies know each other: up to 50 lower-case letters, digits and hyphens. If
+    /// that is empty, a name is derived from the rest of the description.
+    pub fn new(pool: PgPool, worker: WorkerBuilder, provisioner: impl Provisioner + 'static) -> Self {
+        let policy = Policy {
+            min_workers: 0,
+            max_workers: 1,
+            idle_after: Duration::from_secs(60),
+            start_timeout: Duration::from_secs(300),
+            stop_timeout: Duration::from_secs(30),
+            poll_interval: Duration::from_millis(500),
+        };
+        Self { pool, worker, provisioner: Box::new(provisioner), policy }
+    }
+
+    /// Adds a kind that the workers handle, for workers whose handlers are in another program.
+    pub fn kind(mut self, kind: &str) -> Self {
+        self.worker = self.worker.handle_kind(kind, Arc::new(|_, _| std::future::pending().boxed()));
+        self
+    }
+
+    /// How many workers are kept even when idle; 0 by default.
+    pub fn min_workers(mut self, workers: u32) -> Self {
+        self.policy.min_workers = workers;
+        self
+    }
+
+    /// The most workers at one time, those starting and stopping included; 1 by default.
+    pub fn max_workers(mut self, workers: u32) -> Self {
+        self.policy.max_workers = workers;
+        self
+    }
+
+    /// How long a worker may go without a job before it is stopped; a minute by default. Daemons do not count.
+    pub fn idle_after(mut self, idle_after: Duration) -> Self {
+        self.policy.idle_after = idle_after;
+        self
+    }
+
+    /// How long a worker may take to register before it is replaced; 5 minutes by default.
+    pub fn start_timeout(mut self, timeout: Duration) -> Self {
+        self.policy.start_timeout = timeout;
+        self
+    }
+
+    /// How long a worker may take to stop before it is stopped by force; 30 seconds by default.
+    pub fn stop_timeout(mut self, timeout: Duration) -> Self {
+        self.policy.stop_timeout = timeout;
+        self
+    }
+
+    /// The pause between two looks at the fleet, up to 5 seconds; half a second by default.
+    pub fn poll_interval(mut self, interval: Duration) -> Self {
+        self.policy.poll_interval = interval;
+        self
+    }
+
+    /// Runs until `shutdown` is cancelled. Then it stops the workers that [end with it](super::Reach::Own).
+    ///
+    /// # Errors
+    ///
+    /// At the start, if a setting is refused or the database is unreachable or not migrated. Later it outlasts outages,
+    /// and fails only for what will not pass, such as [`Error::CannotProvision`].
+    pub async fn run(self, shutdown: CancellationToken) -> Result<()> {
+        let Policy { min_workers, max_workers, .. } = self.policy;
+        if max_workers < min_workers.max(1) {
+            return Err(Error::InvalidArgument(format!(
+                "the maximum of workers must be at least {}, not {max_workers}",
+                min_workers.max(1)
+            )));
+        }
+        let worker = self.worker.registration()?;
+        let mut link = Link::new(&self.pool, Statements::PoolerSafe);
+        let (template, fingerprint) = check_worker(&mut link, &worker).await?;
+        let name = names::of_fleet(&worker.name, &template.kinds, &fingerprint)?;
+
+        let span = tracing::info_span!("fleet", name);
+        let ledger = Ledger::new(link, name.clone());
+        Fleet::new(name, worker.pool, template, self.policy, ledger, self.provisioner)
+            .run(shutdown)
+            .instrument(span)
+            .await
+    }
+}
+
+impl fmt::Debug for Reconciler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Reconciler");
+        fields.field("worker", &self.worker).field("policy", &self.policy).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,89 @@
+//! The loop around the passes, and its end.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, Reach, Stop, fleet::Fleet};
+use crate::{Error, Result, store::provision::LEASE};
+
+/// The limit on each of the last steps, since the database may be down and a worker may not die.
+const FAREWELL_WITHIN: Duration = Duration::from_secs(3);
+
+/// What ends a pass early.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Trouble {
+    #[error(transparent)]
+    Database(#[from] Error),
+    #[error(transparent)]
+    Backend(#[from] Failure),
+}
+
+impl Fleet {
+    pub(super) async fn run(mut self, shutdown: CancellationToken) -> Result<()> {
+        let ending = self.keep(&shutdown).await;
+        let stopped = if self.backend.reach() == Reach::Own { self.stop_own_workers().await } else { Vec::new() };
+        // Only a courtesy: the next leader would find all of this out.
+        let farewell = async {
+            for worker in &stopped {
+                self.ledger.forget(worker, true).await?;
+            }
+            self.ledger.leave().await
+        };
+        let _ = timeout(FAREWELL_WITHIN, farewell).await;
+        ending
+    }
+
+    async fn keep(&mut self, shutdown: &CancellationToken) -> Result<()> {
+        let mut last_complaint = None;
+        while !shutdown.is_cancelled() {
+            let started = Instant::now();
+            let complaint = match self.reconcile().await {
+                Ok(()) => None,
+                Err(Trouble::Database(error)) if !error.is_transient() => return Err(error),
+                Err(Trouble::Backend(failure)) if failure.is_permanent => {
+                    return Err(Error::CannotProvision(failure.to_string()));
+                }
+                Err(trouble) => Some(trouble.to_string()),
+            };
+            if complaint.is_some() && complaint != last_complaint {
+                tracing::warn!(error = complaint, "cannot tend the fleet; trying again");
+            }
+            // A look at a long backlog is costly, and so is asking a back end that is in trouble.
+            let pause = self.policy.poll_interval.max(started.elapsed() * 2);
+            let pause = if complaint.is_some() { pause.saturating_mul(4) } else { pause };
+            last_complaint = complaint;
+            shutdown.run_until_cancelled(sleep(pause.min(LEASE / 2))).await;
+        }
+        Ok(())
+    }
+
+    /// Returns the names of those that have ended. A worker hands back, without charge, what it cannot finish in time.
+    async fn stop_own_workers(&mut self) -> Vec<String> {
+        let mut instances = self.backend.list().await.unwrap_or_default();
+        let mut names: Vec<_> = instances.iter().map(|instance| instance.name.clone()).collect();
+        let drain = async {
+            for name in &names {
+                self.ledger.set_drained(name, true).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let _ = timeout(FAREWELL_WITHIN, drain).await;
+
+        for (how, patience) in [(Stop::Graceful, self.policy.stop_timeout), (Stop::Forced, FAREWELL_WITHIN)] {
+            for instance in &instances {
+                if let Err(failure) = self.backend.stop(&instance.name, how).await {
+                    tracing::warn!(worker = instance.name, error = failure.to_string(), "cannot stop it");
+                }
+            }
+            let told_at = Instant::now();
+            while instances.iter().any(|instance| instance.ending.is_none()) && told_at.elapsed() < patience {
+                sleep(Duration::from_millis(50)).await;
+                instances = self.backend.list().await.unwrap_or(instances);
+            }
+        }
+        names.retain(|name| !instances.iter().any(|instance| instance.name == *name && instance.ending.is_none()));
+        names
+    }
+}
