@@ -41,6 +41,8 @@ impl<'a> Heartbeat<'a> {
                 Ok(Answer { standing: Standing::Live, stop, next_in }) => {
                     backoff.succeeded("send a heartbeat");
                     self.interval = next_in;
+                    // Twice the silence that a pool allows, so that a slow answer is awaited while it can matter.
+                    self.link.set_time_limit(next_in.max(FIRST_INTERVAL) * 6);
                     if !stop.is_empty() {
                         self.life.hand().stop(&stop.into_iter().collect());
                     }
