@@ -83,6 +83,13 @@ pub enum Error {
     #[error("cannot reach the database: {0}; check the database URL and that Postgres is running")]
     Unreachable(sqlx::Error),
 
+    /// A named statement met another session than the one that prepared it.
+    #[error(
+        "{0}, as happens behind a transaction-mode pooler; pass --poll-only, or in Rust set `poll_only` on a scheduler \
+         or worker and leave a client's `prepare_statements` off"
+    )]
+    BehindPooler(String),
+
     /// Postgres refused the call for a reason of its own.
     #[error("{0}")]
     Database(sqlx::Error),
@@ -95,6 +102,8 @@ impl Error {
         const PASSING: [&str; 7] = ["08", "25006", "25P03", "40", "53", "55P03", "57"];
         match self {
             Self::Unreachable(_) => true,
+            // How a standby that has yet to be promoted refuses to read an unlogged table.
+            Self::Database(sqlx::Error::Database(error)) if error.message().ends_with("during recovery") => true,
             _ => self.sqlstate().is_some_and(|code| PASSING.iter().any(|prefix| code.starts_with(prefix))),
         }
     }
@@ -132,6 +141,7 @@ impl From<sqlx::Error> for Error {
             // All of class 22, so that text which Postgres cannot store counts as a bad argument too.
             Some(code) if code.starts_with("22") => Self::InvalidArgument(message),
             Some("54000" | "54001") => Self::LimitExceeded(message),
+            Some("26000" | "42P05") => Self::BehindPooler(message),
             Some("P0002") => Self::NotFound(message),
             Some("42501") => Self::PermissionDenied(message),
             Some("3F000" | "42883" | "42P01") if message.contains("slotwise") => Self::NotMigrated,

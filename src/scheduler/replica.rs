@@ -47,19 +47,19 @@ impl Replica {
         self.observer.iter().for_each(|observer| observer.reached_database(true));
     }
 
-    /// Logs a failure and pauses. Fails only if the schema or the role's access is no longer what this replica needs.
+    /// Logs a failure and pauses. Fails only if the schema, the role's access or a pooler rules this replica out.
     pub(super) async fn recover(&self, error: Error, link: &mut Link) -> Result<()> {
         if error.is_transient() {
             if self.in_touch.swap(false, Relaxed) {
                 tracing::warn!(%error, "the scheduler will keep trying");
             }
             self.observer.iter().for_each(|observer| observer.reached_database(false));
-        } else if matches!(error, Error::PermissionDenied(_)) {
+        } else if matches!(error, Error::PermissionDenied(_) | Error::BehindPooler(_)) {
             return Err(error);
         } else if let Err(fatal @ (Error::NotMigrated | Error::SchemaTooNew { .. })) = check_schema(link).await {
             return Err(fatal);
         } else {
-            tracing::error!(%error, "the scheduler will keep trying; behind a pooler it needs --poll-only");
+            tracing::error!(%error, "the scheduler will keep trying");
         }
         tokio::time::sleep(RETRY_AFTER).await;
         Ok(())

@@ -50,7 +50,9 @@ impl<'a> Heartbeat<'a> {
                     let _ =
                         tokio::time::timeout(next_in.saturating_sub(SHORTEST_GAP), self.life.beat_now.notified()).await;
                 }
-                Err(error @ (Error::NotMigrated | Error::PermissionDenied(_))) => return Err(error),
+                Err(error @ (Error::NotMigrated | Error::PermissionDenied(_) | Error::BehindPooler(_))) => {
+                    return Err(error);
+                }
                 Err(error) => {
                     self.life.links.reset();
                     backoff.failed("send a heartbeat", &error, self.interval / 2).await;

@@ -78,16 +78,19 @@ impl<'a> Life<'a> {
     /// Returns `Ok` after an eviction or a shutdown.
     pub(super) async fn run(&self, link: &mut Link) -> Result<()> {
         let mut ending = Ok(());
-        let heartbeat = async {
-            ending = Heartbeat::new(self, link).run_until_evicted().await;
+        let stay_online = async {
+            ending = select! {
+                biased;
+                ending = Heartbeat::new(self, link).run_until_evicted() => ending,
+                error = Receiver::new(self).run() => Err(error),
+            };
             self.offline.cancel();
             std::future::pending().await
         };
         select! {
             biased;
-            () = heartbeat => {}
+            () = stay_online => {}
             () = self.listen() => {}
-            _ = Receiver::new(self).run() => {}
             _ = Reporter::new(self).run() => {}
             () = self.wind_down() => {}
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::{backoff::Backoff, hand::MAX_BYTES, life::Life};
 use crate::{
-    AssignmentId, Result,
+    AssignmentId, Error, Result,
     store::worker::assignments::{self, Assignment},
 };
 
@@ -26,7 +26,8 @@ impl<'a> Receiver<'a> {
         Self { life, after: AssignmentId(0), batch_count: BATCH_COUNT, compared_at: 0 }
     }
 
-    pub(super) async fn run(mut self) -> ! {
+    /// Ends only behind a pooler, where heartbeats may pass by luck and keep a worker alive that can take no job.
+    pub(super) async fn run(mut self) -> Error {
         let (mut backoff, mut poll) = (Backoff::default(), QUICKEST_POLL);
         loop {
             while !self.life.hand().has_room() {
@@ -41,6 +42,7 @@ impl<'a> Receiver<'a> {
                         poll = self.wait(if count > 0 { QUICKEST_POLL } else { poll }).await;
                     }
                 }
+                Err(error @ Error::BehindPooler(_)) => return error,
                 Err(error) => {
                     self.life.links.reset();
                     backoff.failed("receive", &error, POLL_WHILE_LISTENING).await;
