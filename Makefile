@@ -3,7 +3,7 @@ export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
 SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
-.PHONY: demo test lint
+.PHONY: demo test soak lint
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -13,6 +13,11 @@ demo:
 test:
 	@scripts/install.sh test
 	cargo test --locked --all-features --no-fail-fast
+
+# The fault test at full size. STORM_SEED chooses other jobs and faults.
+soak:
+	@scripts/install.sh test
+	STORM_JOBS=100000 STORM_FAULTS=200 cargo test --locked --test integration storm_of_faults -- --nocapture
 
 lint:
 	@scripts/install.sh lint

@@ -10,6 +10,9 @@ needs_of_demo() {
 needs_of_test() {
     needs_of_demo
     has pgbouncer || want pgbouncer pgbouncer pgbouncer
+    has faketime || want faketime libfaketime libfaketime
+    has openssl || want openssl openssl openssl
+    has pgrep || want procps procps-ng proctools
     has curl || want curl curl curl
     has promtool || want_promtool
 }

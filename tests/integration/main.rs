@@ -12,6 +12,7 @@ mod command_line;
 mod demo;
 mod dev;
 mod examples;
+mod faults;
 mod local_postgres;
 mod metrics;
 mod metrics_logs;

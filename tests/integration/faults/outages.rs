@@ -1,0 +1,75 @@
+//! Postgres, or the way to it, fails for longer than `evict_after`.
+
+use super::rig::{Cluster, Proxy, Service};
+use crate::support::{Db, eventually, json};
+
+async fn service_on_its_own_server() -> (Cluster, Db, Service) {
+    let cluster = Cluster::start().await;
+    let db = cluster.db().await;
+    let service = Service::start_impatient(&db, &db.url).await;
+    (cluster, db, service)
+}
+
+#[tokio::test]
+async fn a_restart_of_postgres_harms_nothing() {
+    let (cluster, db, service) = service_on_its_own_server().await;
+    cluster.stop().await;
+    service.sit_out().await;
+    cluster.start_again().await;
+    service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn a_crash_of_postgres_harms_nothing() {
+    let (cluster, db, service) = service_on_its_own_server().await;
+    cluster.crash().await;
+    service.sit_out().await;
+    cluster.start_again().await;
+    service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn a_frozen_postgres_harms_nothing() {
+    let (cluster, db, service) = service_on_its_own_server().await;
+    let frozen = cluster.freeze();
+    service.sit_out().await;
+    drop(frozen);
+    service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn a_network_that_swallows_everything_harms_nothing() {
+    let db = Cluster::shared().await.db().await;
+    let proxy = Proxy::to(&db.url).await;
+    let service = Service::start_impatient(&db, &proxy.url).await;
+    proxy.go_silent();
+    service.sit_out().await;
+    proxy.lead_to(&db.url);
+    service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn a_worker_whose_connections_alone_die_in_silence_is_not_evicted() {
+    let db = Cluster::shared().await.db().await;
+    let proxy = Proxy::to(&db.url).await;
+    db.call("configure_pool", json!({"pool": "default", "evict_after": "6 s"})).await;
+    let service = Service::start_apart(&db, &db.url, &proxy.url, &[]).await;
+    proxy.go_silent();
+    proxy.lead_to(&db.url);
+    service.finish_job().await;
+    service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn dropped_connections_are_replaced() {
+    let db = Cluster::shared().await.db().await;
+    let service = Service::start(&db, &format!("{}?application_name=dropped", db.url), &[]).await;
+    let backends = "from pg_stat_activity where application_name = 'dropped' and datname = current_database()";
+    for _ in 0..3 {
+        // Three for each replica, and the worker's heartbeat, listener and receiver.
+        eventually(async || db.column(format!("select pid {backends}")).await.len() >= 9).await;
+        db.execute(format!("select pg_terminate_backend(pid, 10000) {backends}")).await;
+    }
+    service.finish_job().await;
+    service.assert_unharmed(&db).await;
+}

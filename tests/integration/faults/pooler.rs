@@ -1,0 +1,61 @@
+//! Nothing but the URL of PgBouncer in transaction mode.
+
+use futures_util::future::join_all;
+use slotwise::{Client, JobFilter, NewJob, QueueSettings};
+
+use super::rig::{Cluster, Gate, PgBouncer, Service};
+use crate::support::{KIND, eventually, json, slotwise, soon};
+
+#[tokio::test]
+async fn everything_works_through_pgbouncer() {
+    let db = Cluster::shared().await.empty_db().await;
+    let pgbouncer = PgBouncer::before(&db).await;
+    let run = async |line: &str| {
+        slotwise(&[]).args(line.split(' ')).env("DATABASE_URL", &pgbouncer.url).succeeds().await;
+    };
+    tokio::join!(run("migrate"), run("migrate"));
+    let mut service = Service::start(&db, &pgbouncer.url, &["--poll-only"]).await;
+    service.finish_job().await;
+
+    let pool = slotwise::connect(&pgbouncer.url).await.unwrap();
+    let client = Client::new(pool.clone());
+    let job = || NewJob::new(KIND, &json!({}));
+    client.configure_queue("default", QueueSettings::default().weight(2)).await.unwrap();
+    let mut transaction = pool.begin().await.unwrap();
+    slotwise::enqueue(&mut *transaction, job()).await.unwrap();
+    transaction.commit().await.unwrap();
+    let round_trip = async || client.wait::<String>(client.enqueue(job()).await.unwrap()).await.unwrap();
+    let results = soon(join_all((0..8).map(|_| round_trip()))).await;
+    assert!(results.iter().all(|result| result.trim() == "w"), "{results:?}");
+    assert_eq!(client.jobs(JobFilter::default()).await.unwrap().len(), 10);
+
+    run("enqueue task --wait").await;
+    let reads =
+        "status,jobs,job 1,explain 1,demand,workers,pools,queues,throughput,daemons,schedules,schedulers,health";
+    join_all(reads.split(',').map(run)).await;
+    let changes = "drain w,resume w,pause-queue q,resume-queue q,configure-pool default --max-workers 9,set-labels w a=b,\
+                   put-daemon d other,stop-daemon d,enqueue other --queue q,cancel --queue q,retry --queue q";
+    for line in changes.split(',') {
+        run(line).await;
+    }
+
+    service.assert_working(&db).await;
+    assert!(!service.logs().contains("prepared statement"), "{}", service.logs());
+    run("scheduler --once --poll-only").await;
+}
+
+#[tokio::test]
+async fn a_scheduler_or_worker_without_poll_only_ends_and_names_the_flag() {
+    let db = Cluster::shared().await.db().await;
+    let gate = Gate::opened();
+    let scheduler = |url: &str| slotwise(&["scheduler"]).env("DATABASE_URL", url);
+    let worker = |url: &str| gate.worker(url, "w", &[]);
+    for program in [&scheduler as &dyn Fn(&str) -> _, &worker] {
+        let pgbouncer = PgBouncer::before(&db).await;
+        let mut process = program(&pgbouncer.url).spawn();
+        eventually(async || !process.is_running()).await;
+        let ended = process.finish().await;
+        let last_line = ended.stderr.lines().last().unwrap();
+        assert!(!ended.status.success() && last_line.contains("--poll-only"), "{}", ended.stderr);
+    }
+}

@@ -1,0 +1,68 @@
+//! Shows that the checker can fail: each forgery of a storm's evidence must draw the right complaint.
+
+use super::{Attempt, Evidence, Job};
+
+type Forgery = fn(&mut Evidence);
+
+const FORGERIES: [(&[&str], Forgery); 10] = [
+    (&["is lost"], |evidence| drop(evidence.jobs.remove(&evidence.acknowledged[0].0))),
+    (&["is in the wrong state"], |evidence| job(evidence, |job| job.state == "completed").state = "queued".into()),
+    (&["ran again after it completed", "no handler succeeded"], |evidence| {
+        let id = job(evidence, |job| job.members == 1 && job.script.failures > 0).id;
+        attempts(evidence, id).for_each(|attempt| attempt.outcome = "completed".into());
+    }),
+    (&["not that of the last attempt"], |evidence| job(evidence, |job| job.result.is_some()).result = None),
+    (&["exactly once"], |evidence| evidence.ledger.push(evidence.ledger[0])),
+    (&["started twice"], |evidence| evidence.runs.push(evidence.runs[0].clone())),
+    (&["not assigned"], |evidence| evidence.runs[0].worker = "another".into()),
+    (&["not placed whole"], |evidence| {
+        let id = job(evidence, |job| job.members > 1).id;
+        evidence.attempts.retain(|attempt| (attempt.job_id, attempt.member) != (id, 1));
+    }),
+    (
+        &[
+            "two attempts open at once",
+            "before its dependencies",
+            "views, the use of the slots",
+            "views, the use of the cpus",
+            "views, the use of the gpu",
+            "views, the use of the daemon",
+            "views, the use of the concurrency key",
+            "views, the use of the queue's concurrency limit",
+            "views, the use of the rate limit",
+            "views, the use of the unique key",
+        ],
+        |evidence| evidence.attempts.iter_mut().for_each(|attempt| attempt.assigned_at = 0),
+    ),
+    (
+        &[
+            "journal, the use of the slots",
+            "journal, the use of the cpus",
+            "journal, the use of the gpu",
+            "journal, the use of the daemon",
+            "journal, the use of the concurrency key",
+            "journal, the use of the queue's concurrency limit",
+        ],
+        |evidence| evidence.runs.iter_mut().for_each(|run| run.start = 0),
+    ),
+];
+
+/// This also shows that the storm had jobs of every sort: a forgery goes unnoticed where there is nothing to forge.
+pub fn assert_notices_forgeries(evidence: &Evidence) {
+    for (complaints, forge) in FORGERIES {
+        let mut forged = evidence.clone();
+        forge(&mut forged);
+        let violations = forged.violations();
+        for complaint in complaints {
+            assert!(violations.iter().any(|found| found.contains(complaint)), "the checker missed {complaint:?}");
+        }
+    }
+}
+
+fn job(evidence: &mut Evidence, wanted: impl Fn(&Job) -> bool) -> &mut Job {
+    evidence.jobs.values_mut().find(|job| wanted(job)).expect("the storm is too small to have every sort of job")
+}
+
+fn attempts(evidence: &mut Evidence, job: i64) -> impl Iterator<Item = &mut Attempt> {
+    evidence.attempts.iter_mut().filter(move |attempt| attempt.job_id == job)
+}

@@ -1,0 +1,82 @@
+//! The workers of a storm. The result of a job is `ATTEMPT/PID`, which names the run that gave it.
+
+use std::{env, process::Command, sync::LazyLock, time::Duration};
+
+use anyhow::{anyhow, ensure};
+use slotwise::{CancellationToken, Context, Job, Worker};
+use sqlx::PgPool;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{
+    journal::Journal,
+    workload::{CPUS, GPUS, SLOTS, Script},
+};
+use crate::support::{KIND, Program, slotwise};
+
+const COMMAND: &str = r#"
+    run="$SLOTWISE_JOB_ID $SLOTWISE_ATTEMPT 0 $SLOTWISE_WORKER $PPID $CUDA_VISIBLE_DEVICES"
+    echo "start $run" >> "$JOURNAL"
+    sleep 0.05
+    echo "succeed $run" >> "$JOURNAL"
+    printf '"%s"' "$SLOTWISE_ATTEMPT/$PPID""#;
+
+static JOURNAL: LazyLock<Journal> = LazyLock::new(|| Journal::open(env::var("JOURNAL").unwrap()));
+
+impl Job for Script {
+    const KIND: &str = KIND;
+}
+
+pub fn command_worker(name: &str) -> Program {
+    let flags = format!("--kind command --slots {SLOTS} --device gpu={} --grace-period 300ms", GPUS.join(","));
+    slotwise(&["worker", "--name", name]).args(flags.split(' ')).args(["--", "sh", "-c", COMMAND])
+}
+
+/// This test binary again, running nothing but [`work`].
+pub fn rust_worker(name: &str) -> Program {
+    let only_work = ["--exact", "faults::storm::handlers::work", "--ignored", "--nocapture"];
+    Program::from(Command::new(env::current_exe().unwrap())).args(only_work).env("WORKER", name)
+}
+
+#[tokio::test]
+#[ignore = "not a test: the storm runs this as a worker process"]
+async fn work() {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_env_filter("slotwise=info").init();
+    let name = env::var("WORKER").expect("only the storm runs this");
+    let pool = slotwise::connect(&env::var("DATABASE_URL").unwrap()).await.unwrap();
+    let shutdown = CancellationToken::new();
+    let (mut terminate, on_signal) = (signal(SignalKind::terminate()).unwrap(), shutdown.clone());
+    tokio::spawn(async move { terminate.recv().await.map(|()| on_signal.cancel()) });
+
+    let worker = Worker::builder(&name).slots(SLOTS).resource("cpu", CPUS).devices("gpu", GPUS);
+    let worker = worker.poll_only(name.ends_with("polling")).grace_period(Duration::from_millis(300));
+    let ledger = pool.clone();
+    worker.handle(move |script, context| handle(script, context, ledger.clone())).run(pool, shutdown).await.unwrap();
+}
+
+async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Result<String> {
+    JOURNAL.note("start", &context);
+    let acted = act(&script, &context).await;
+    JOURNAL.note(if acted.is_ok() { "succeed" } else { "fail" }, &context);
+    acted?;
+
+    let result = format!("{}/{}", context.attempt(), std::process::id());
+    if script.in_transaction {
+        let mut transaction = ledger.begin().await?;
+        sqlx::query("insert into ledger values ($1)").bind(context.job_id()).execute(&mut *transaction).await?;
+        context.complete_in(&mut transaction, &result).await?;
+        transaction.commit().await?;
+    }
+    Ok(result)
+}
+
+async fn act(script: &Script, context: &Context) -> anyhow::Result<()> {
+    if script.millis > 0 {
+        let stopped = tokio::time::timeout(Duration::from_millis(script.millis), context.cancelled()).await.is_ok();
+        ensure!(!stopped, "stopped");
+    }
+    if script.doomed {
+        return Err(context.give_up(anyhow!("doomed")));
+    }
+    ensure!(context.attempt() > script.failures || context.member().is_some_and(|member| member > 0), "not yet");
+    Ok(())
+}

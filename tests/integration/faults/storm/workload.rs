@@ -1,0 +1,108 @@
+//! The jobs of a storm, and the limits that they run under.
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+use sqlx::PgPool;
+
+use crate::support::{Db, KIND, Value, eventually, json, merged};
+
+/// What each worker has.
+pub const SLOTS: u32 = 16;
+pub const CPUS: u32 = 4;
+pub const GPUS: [&str; 2] = ["0", "1"];
+
+pub const DAEMON: &str = "watch";
+/// Of the queue `limited`.
+pub const CONCURRENCY_LIMIT: i64 = 3;
+/// Of the queue `paced`.
+pub const RATE_LIMIT: i64 = 5;
+pub const RATE_PERIOD_MICROS: i64 = 200_000;
+
+/// A payload, which tells the handler what to do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Script {
+    pub serial: usize,
+    pub millis: u64,
+    /// So many attempts fail first. In a gang only member 0 does.
+    pub failures: u32,
+    pub doomed: bool,
+    /// Adds the job to the table `ledger`, and completes it in the same transaction.
+    pub in_transaction: bool,
+}
+
+pub async fn configure(db: &Db) {
+    db.execute("create table ledger (job_id bigint)").await;
+    db.call("configure_pool", json!({"pool": "default", "evict_after": "2 s", "reserve_after": "1 s"})).await;
+    db.call("configure_queue", json!({"queue": "limited", "concurrency_limit": CONCURRENCY_LIMIT})).await;
+    let period = format!("{RATE_PERIOD_MICROS} microseconds");
+    db.call("configure_queue", json!({"queue": "paced", "rate_limit": RATE_LIMIT, "rate_period": period})).await;
+}
+
+/// A new revision replaces the one that runs.
+pub fn daemon(revision: usize) -> Value {
+    json!({"name": DAEMON, "kind": KIND, "payload": {"serial": revision, "millis": 3_600_000}})
+}
+
+pub struct Producer {
+    pool: PgPool,
+    rng: Rng,
+    made: usize,
+    /// The id and serial of each job that the database said it had created.
+    pub acknowledged: Vec<(i64, usize)>,
+}
+
+impl Producer {
+    pub async fn new(url: &str, rng: Rng) -> Self {
+        Self { pool: slotwise::connect(url).await.unwrap(), rng, made: 0, acknowledged: Vec::new() }
+    }
+
+    /// A batch whose answer is lost is sent again, and may then exist twice.
+    pub async fn enqueue_up_to(&mut self, total: usize) {
+        while self.acknowledged.len() < total {
+            let serials = self.made..self.made + (total - self.acknowledged.len()).min(100);
+            self.made = serials.end;
+            let jobs: Value = serials.clone().map(|serial| self.job(serial)).collect();
+            eventually(async || {
+                let enqueue = sqlx::query_as("select id, created from slotwise.enqueue_many($1)").bind(&jobs);
+                let rows: Vec<(i64, bool)> = match enqueue.fetch_all(&self.pool).await.map_err(slotwise::Error::from) {
+                    Ok(rows) => rows,
+                    Err(error) if error.is_transient() => return false,
+                    Err(error) => panic!("{error}"),
+                };
+                let created = rows.into_iter().zip(serials.clone()).filter(|((_, created), _)| *created);
+                self.acknowledged.extend(created.map(|((id, _), serial)| (id, serial)));
+                true
+            })
+            .await;
+        }
+    }
+
+    fn job(&mut self, serial: usize) -> Value {
+        let rng = &mut self.rng;
+        let brief = json!({"millis": rng.u64(5..40)});
+        let recent = &self.acknowledged[self.acknowledged.len().saturating_sub(100)..];
+        let (script, options) = match rng.u32(..100) {
+            0..3 => (json!({"millis": rng.u64(200..1000)}), json!({})),
+            3..7 => (brief, json!({"slots": rng.u32(1..4), "resources": {"cpu": rng.u32(1..=CPUS)}})),
+            7..10 => (brief, json!({"resources": {"gpu": rng.usize(1..=GPUS.len())}})),
+            10..13 => (brief, json!({"concurrency_key": format!("key-{}", rng.u32(..3)), "concurrency_limit": 2})),
+            13..15 => (brief, json!({"queue": "limited"})),
+            15..17 => (json!({}), json!({"queue": "paced"})),
+            17..19 => (brief, json!({"unique_key": format!("key-{}", rng.u32(..5))})),
+            19..23 => {
+                let parents: Vec<i64> = (0..2).filter_map(|_| rng.choice(recent)).map(|(id, _)| *id).collect();
+                (json!({}), json!({"depends_on": parents}))
+            }
+            23 => (merged(brief, json!({"failures": rng.u32(..2)})), json!({"gang": 3, "gang_spread": rng.bool()})),
+            24..27 => (json!({"failures": rng.u32(1..3)}), json!({})),
+            27 => (json!({"doomed": true}), json!({})),
+            28 => (json!({"in_transaction": true}), json!({})),
+            29 => (json!({}), json!({"kind": "command", "resources": {"gpu": rng.u32(..2)}})),
+            _ => (json!({}), json!({"priority": rng.i32(..).rem_euclid(2)})),
+        };
+        let payload = merged(script, json!({"serial": serial}));
+        let retries = json!({"max_attempts": 1000, "retry_delay": "20 ms", "retry_max_delay": "200 ms"});
+        merged(merged(json!({"kind": KIND, "payload": payload}), retries), options)
+    }
+}
