@@ -10,6 +10,7 @@ mod ids;
 mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
+#[doc(hidden)]
 mod placement;
 pub mod provision;
 mod scheduler;
@@ -42,3 +43,9 @@ pub use worker::{Context, Worker, WorkerBuilder};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/workers.md")]
 struct WorkersPage;
+
+#[cfg(feature = "benchmarks")]
+#[doc(hidden)]
+pub mod benchmarks {
+    pub use crate::placement::{ClassSpec, Plan, PoolState, QueueItem, WorkerSpec};
+}

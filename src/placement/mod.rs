@@ -21,6 +21,8 @@ mod pool_state;
 mod round;
 mod rules;
 mod sizing;
+#[cfg(test)]
+mod tests;
 
 pub use model::*;
 pub use pool_state::PoolState;

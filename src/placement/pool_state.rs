@@ -124,9 +124,7 @@ impl PoolState {
         }
         let shape = self.shapes.acquire(&spec.shape, &self.settings);
         let key = self.backlog.insert(id, &spec, shape);
-        if let Some(sticky_key) = self.backlog[key].sticky_key() {
-            self.homes.acquire(sticky_key);
-        }
+        self.homes.admit(key, &mut self.backlog);
     }
 
     /// Takes it that a class's items from an id on may have come or gone. Returns false if the class is not known.
@@ -154,16 +152,14 @@ impl PoolState {
         let Some(class) = self.backlog.remove_if_spent(key) else { return };
         self.shapes.release(class.shape);
         if let Some(sticky_key) = class.sticky_key() {
-            self.homes.release(sticky_key);
+            self.homes.dismiss(sticky_key.clone(), key);
         }
     }
 
     /// Records the worker name that a sticky key is bound to. A key that no known class uses is ignored.
     pub fn bind(&mut self, sticky_key: &str, worker: Option<String>) {
         self.withdraw();
-        if let Some(moved) = self.homes.load(sticky_key, worker.map(Name::from)) {
-            self.backlog.order.open(&Gate::Binding(moved));
-        }
+        self.homes.load(sticky_key.into(), worker.map(Name::from), &mut self.backlog);
     }
 
     /// Replaces all that earlier rounds left for later ones.
@@ -198,7 +194,7 @@ impl PoolState {
     /// On how many workers each daemon is wanted.
     pub fn daemon_targets(&self) -> impl Iterator<Item = (String, usize)> {
         self.settings.daemons.iter().map(|daemon| {
-            let workers = self.fleet.live().into_iter().map(|key| &self.fleet[key].spec);
+            let workers = self.fleet.live().map(|key| &self.fleet[key].spec);
             (daemon.name.clone(), workers.filter(|worker| daemon.is_wanted_on(worker)).count())
         })
     }

@@ -126,6 +126,16 @@ impl Backlog {
         self.set_claimant(key, false);
     }
 
+    /// Takes it that a class has this home now.
+    pub fn rehome(&mut self, key: ClassKey, home: Option<&Name>) {
+        let class = &mut self.classes[key];
+        if class.stickiness.as_ref().is_some_and(|sticky| sticky.hard) {
+            class.path = self.order.move_to_lane(class.path, class.shape, home.cloned());
+        }
+        self.order.wake(class.path.class);
+        self.set_claimant(key, false);
+    }
+
     /// Records whether a class asks for a reservation. When it stops, those that waited behind it may ask.
     pub fn set_claimant(&mut self, key: ClassKey, is_claimant: bool) {
         if std::mem::replace(&mut self.classes[key].is_claimant, is_claimant) && !is_claimant {

@@ -24,8 +24,6 @@ pub enum Gate {
     Key(Name),
     /// The worker of this name changes, or gains room.
     Home(Name),
-    /// The sticky key is bound anew.
-    Binding(Name),
 }
 
 #[derive(Debug, Default)]

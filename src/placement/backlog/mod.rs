@@ -5,6 +5,7 @@ mod classes;
 mod gates;
 mod order;
 mod shapes;
+mod siblings;
 mod turns;
 
 pub use class::Class;

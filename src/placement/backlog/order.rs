@@ -4,13 +4,14 @@
 //! children by their pass, then by their first job. A node that cannot be placed is parked with all below it, and
 //! costs nothing until one of its gates opens.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use slab::Slab;
 
 use super::{
     ClassKey, ShapeKey,
     gates::{Gate, Gates},
+    siblings::Siblings,
 };
 use crate::{
     ids::JobId,
@@ -41,7 +42,8 @@ pub enum Label {
     Root,
     Priority(i32),
     Name(Name),
-    Lane(ShapeKey),
+    /// With the home of its classes if they are hard sticky, so that one full worker parks them all at once.
+    Lane(ShapeKey, Option<Name>),
     Class(ClassKey),
 }
 
@@ -56,7 +58,7 @@ struct Node {
     /// Where it stands in its parent's `awake`.
     entry: Option<(Pass, JobId)>,
     /// The children with a job that is not parked.
-    awake: BTreeSet<(Pass, JobId, NodeKey)>,
+    awake: Siblings,
     children: u32,
     /// How many children have a job, parked or not.
     waiting: u32,
@@ -85,8 +87,20 @@ impl Order {
         self.nodes[level].pass = -Pass::from(priority);
         let queue = self.child_or_new(level, Label::Name(queue));
         let tenant = self.child_or_new(queue, Label::Name(tenant));
-        let lane = self.child_or_new(tenant, Label::Lane(shape));
+        let lane = self.child_or_new(tenant, Label::Lane(shape, None));
         Path { priority: level, queue, tenant, lane, class: self.child_or_new(lane, Label::Class(class)) }
+    }
+
+    /// Moves a class to the lane for a home, and returns its new path.
+    pub fn move_to_lane(&mut self, path: Path, shape: ShapeKey, home: Option<Name>) -> Path {
+        let lane = self.child_or_new(path.tenant, Label::Lane(shape, home));
+        let class = self.child_or_new(lane, self.nodes[path.class].label.clone());
+        if class != path.class {
+            self.set_head(class, self.nodes[path.class].head);
+            self.set_head(path.class, None);
+            self.remove(path.class);
+        }
+        Path { lane, class, ..path }
     }
 
     fn child_or_new(&mut self, parent: NodeKey, label: Label) -> NodeKey {
@@ -212,22 +226,24 @@ impl Order {
     fn sort(&mut self, mut key: NodeKey) {
         while key != ROOT {
             let node = &mut self.nodes[key];
-            let head = node.head.or_else(|| node.awake.first().map(|&(_, job, _)| job));
+            let head = node.head.or_else(|| node.awake.first().map(|(_, job, _)| job));
             let entry = head.filter(|_| !node.parked).map(|job| (node.pass, job));
             let (previous, parent) = (std::mem::replace(&mut node.entry, entry), node.parent);
             if entry == previous {
                 return;
             }
-            if let Label::Lane(shape) = node.label
+            if let Label::Lane(shape, _) = node.label
                 && entry.is_some() != previous.is_some()
             {
                 self.count_lane((self.nodes[parent].parent, shape), entry.is_some());
             }
             let siblings = &mut self.nodes[parent].awake;
             if let Some((pass, job)) = previous {
-                siblings.remove(&(pass, job, key));
+                siblings.remove((pass, job, key));
             }
-            siblings.extend(entry.map(|(pass, job)| (pass, job, key)));
+            if let Some((pass, job)) = entry {
+                siblings.insert((pass, job, key));
+            }
             key = parent;
         }
     }

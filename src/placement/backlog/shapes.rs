@@ -16,8 +16,8 @@ use crate::placement::{
     fleet::{News, Ranking, Room, WorkerSet, WorkerStateManager},
 };
 
-/// The memory that all rankings may take: about 150 rankings of 10,000 workers.
-const RANKING_BYTES: usize = 80 << 20;
+/// The memory that all rankings may take: about 115 rankings of 10,000 workers.
+const RANKING_BYTES: usize = 64 << 20;
 
 /// How many shapes are kept after their last class, since an idle queue empties after each job.
 const UNUSED_KEPT: usize = 256;

@@ -1,6 +1,6 @@
 //! Fair turns, by stride scheduling: a turn advances its taker's pass by the inverse of its weight.
 //!
-//! A turn never starts before the latest one did, so time spent away or blocked earns one prompt turn and no credit.
+//! A turn starts about where the latest one did, so time spent away or blocked earns a prompt turn and no credit.
 //! Whoever is already last in line pays nothing for room that nobody else could use.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +12,9 @@ use super::{
     order::{NodeKey, Order, Pass},
 };
 use crate::placement::{Name, Note, draft::Draft};
+
+const QUEUE_TOPIC: &str = "queue_turn";
+const TENANT_TOPIC: &str = "tenant_turn";
 
 /// A turn at weight 1. Every weight up to 16 divides it, so small ratios are exact.
 const STRIDE: Pass = 720_720 << 32;
@@ -86,7 +89,9 @@ impl Turns {
         if previous > Some(summary.second_pass) {
             return None;
         }
-        let start = previous.unwrap_or(0).max(summary.latest_start);
+        // Queues of unequal weight lie up to a stride apart. A third one, with workers of its own, must not level them.
+        let lag = if rota.queue.is_none() { STRIDE } else { 0 };
+        let start = previous.map_or(summary.latest_start, |pass| pass.max(summary.latest_start - lag));
         let turn = Turn { start, pass: start.saturating_add(STRIDE / Pass::from(weight.max(1))) };
         summary.record(turn);
         summary.takers += usize::from(previous.is_none());
@@ -166,9 +171,6 @@ impl Turns {
         self.reflect(replaced, order);
     }
 }
-
-const QUEUE_TOPIC: &str = "queue_turn";
-const TENANT_TOPIC: &str = "tenant_turn";
 
 fn read_note(note: &Note) -> Option<((Rota, Name), Turn)> {
     let (topic, priority) = note.topic.split_once(':')?;

@@ -30,7 +30,7 @@ struct Candidate {
 }
 
 /// The result among the candidates below one node.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Bout {
     winner: u32,
     /// How many are as good as the winner, itself included. 0 if none has room.
@@ -158,7 +158,12 @@ impl Ranking {
         self.bouts[node] = leaf;
         while node > 1 {
             node /= 2;
+            let before = self.bouts[node];
             self.replay(node, fleet);
+            // The bouts above see this worker only as a winner.
+            if self.bouts[node] == before && before.winner as usize != position {
+                return;
+            }
         }
     }
 

@@ -106,10 +106,11 @@ impl<'a> Round<'a> {
         let Some(item) = class.head() else { return Next::Stop };
         let sticky = class.stickiness.as_ref();
         let home = sticky.map_or(Home::Anywhere, |sticky| homes.judge(sticky, &state.shape, &state.need, fleet));
-        if sticky.is_some_and(|sticky| sticky.waits(home, item.ready_at, self.now)) {
-            self.wait_for_home(key, item, home);
+        let waits_for_home = sticky.is_some_and(|sticky| sticky.waits(home, item.ready_at, self.now));
+        if waits_for_home || (!has_room && matches!(home, Home::Eligible(_))) {
+            self.wait_at_home(key, item, home);
         } else if !has_room {
-            self.wait_for_room(key, item, home);
+            self.wait_for_room(key, item);
         } else if self.plan.placements.len() + state.shape.members() as usize > MAX_PLACEMENTS {
             return Next::Stop;
         } else {

@@ -3,7 +3,7 @@
 use super::{Round, Step};
 use crate::placement::{
     Placement, PoolState, QueueItem, Strategy,
-    backlog::{ClassKey, Gate},
+    backlog::ClassKey,
     rules::{Home, gang},
 };
 
@@ -27,10 +27,8 @@ impl Round<'_> {
         for &holder in self.reservations.holders() {
             precedence.protect(&backlog[holder], class, backlog);
         }
-        if let Some(sticky_key) = class.sticky_key()
-            && homes.settle(sticky_key, home, &fleet[self.seats[0]].name)
-        {
-            backlog.order.open(&Gate::Binding(sticky_key.clone()));
+        if let Some(sticky_key) = class.sticky_key().cloned() {
+            homes.settle(sticky_key, home, &fleet[self.seats[0]].name, backlog);
         }
         backlog.take_head(key, settings.weight);
     }

@@ -2,12 +2,7 @@
 
 use crate::{
     ids::AssignmentId,
-    placement::{
-        Devices, Micros, PoolState, QueueItem,
-        backlog::{ClassKey, Gate},
-        fleet::WorkerKey,
-        ledger::Held,
-    },
+    placement::{Devices, Micros, PoolState, QueueItem, backlog::ClassKey, fleet::WorkerKey, ledger::Held},
 };
 
 /// One planned assignment, with what is needed to take it back.
@@ -62,9 +57,7 @@ impl PoolState {
                 self.backlog.put_back(step.class, step.item);
             }
         }
-        for key in self.homes.undo() {
-            self.backlog.order.open(&Gate::Binding(key));
-        }
+        self.homes.undo(&mut self.backlog);
         self.limits.undo();
         self.cursors.undo();
         self.precedence.undo();

@@ -45,52 +45,41 @@ impl Round<'_> {
         }
     }
 
-    /// Parks a class whose first job lacks room on any worker.
-    pub(super) fn wait_for_room(&mut self, key: ClassKey, item: QueueItem, home: Home) {
+    /// Parks the lane of a class whose first job may go to any worker, and lacks room.
+    pub(super) fn wait_for_room(&mut self, key: ClassKey, item: QueueItem) {
         let shape = self.pool.backlog[key].shape;
-        // A gang can lack room though its home has some.
-        let home = if let Home::Eligible(worker) = home { Some(worker) } else { None };
-        let gates = match self.claim(Claim { class: key, shape, home }, item) {
-            Ok(()) => vec![Gate::Round],
-            Err(gate) => vec![gate, Gate::Shape(shape)],
-        };
-        self.park(key, |path| path.lane, gates);
+        let gate = self.claim(Claim { class: key, shape, home: None }, item);
+        self.park(key, |path| path.lane, vec![gate, Gate::Shape(shape)]);
     }
 
-    /// Parks a class whose first job may go to its home alone.
-    pub(super) fn wait_for_home(&mut self, key: ClassKey, item: QueueItem, home: Home) {
+    /// Parks a class whose first job waits for its home or, if it is a gang, for room beside its home.
+    pub(super) fn wait_at_home(&mut self, key: ClassKey, item: QueueItem, home: Home) {
         let PoolState { backlog, shapes, homes, .. } = &*self.pool;
-        let (shape, sticky) = (backlog[key].shape, backlog[key].stickiness.as_ref());
-        let mut gates = Vec::new();
-        gates.extend(sticky.and_then(|sticky| homes.name(sticky)).cloned().map(Gate::Home));
-        gates.extend(backlog[key].sticky_key().cloned().map(Gate::Binding));
-        gates.extend(sticky.and_then(|sticky| sticky.gives_up_at(item.ready_at)).map(Gate::Time));
-        if let Home::Full(worker) = home
+        let (shape, sticky) = (backlog[key].shape, backlog[key].stickiness.as_ref().expect("it has a home"));
+        let (is_hard, gives_up_at) = (sticky.hard, sticky.gives_up_at(item.ready_at));
+        let mut gates = Vec::from_iter(homes.name(sticky).cloned().map(Gate::Home));
+        gates.extend(gives_up_at.filter(|&time| time > self.now).map(Gate::Time));
+        gates.extend(matches!(home, Home::Eligible(_)).then_some(Gate::Shape(shape)));
+        if let Home::Full(worker) | Home::Eligible(worker) = home
             && Reservations::could_help(&shapes[shape])
         {
-            match self.claim(Claim { class: key, shape, home: Some(worker) }, item) {
-                Ok(()) => {
-                    gates.retain(|gate| matches!(gate, Gate::Time(_)));
-                    gates.push(Gate::Round);
-                }
-                Err(gate) => gates.push(gate),
-            }
+            gates.push(self.claim(Claim { class: key, shape, home: Some(worker) }, item));
         }
-        self.park(key, |path| path.class, gates);
+        self.park(key, if is_hard { |path| path.lane } else { |path| path.class }, gates);
     }
 
-    /// Asks for a reservation, which is asked for again in every round, or says what has to happen first.
-    fn claim(&mut self, claim: Claim, item: QueueItem) -> Result<(), Gate> {
+    /// Asks for a reservation if the job may, and returns when to ask next: in every round, once it has been heard.
+    fn claim(&mut self, claim: Claim, item: QueueItem) -> Gate {
         let reserves_at = self.reserves_at(item.ready_at);
         if self.now < reserves_at {
-            Err(Gate::Time(reserves_at))
+            Gate::Time(reserves_at)
         } else if !self.reservations.is_open_to(claim.shape, claim.home) {
-            Err(Gate::Claims)
+            Gate::Claims
         } else if !Reservations::is_attainable(claim, &self.pool.shapes[claim.shape], &self.pool.fleet) {
-            Err(Gate::Fleet)
+            Gate::Fleet
         } else {
             self.reservations.claim(claim);
-            Ok(())
+            Gate::Round
         }
     }
 

@@ -116,7 +116,7 @@ impl Limits {
     }
 }
 
-pub(super) fn count_up(counts: &mut Map<Name, u32>, name: &Name) {
+fn count_up(counts: &mut Map<Name, u32>, name: &Name) {
     if let Some(count) = counts.get_mut(name) {
         *count += 1;
     } else {
@@ -124,13 +124,9 @@ pub(super) fn count_up(counts: &mut Map<Name, u32>, name: &Name) {
     }
 }
 
-/// Returns whether the count reached 0, at which the name is forgotten.
-pub(super) fn count_down(counts: &mut Map<Name, u32>, name: &Name) -> bool {
+fn count_down(counts: &mut Map<Name, u32>, name: &Name) {
     match counts.get_mut(name) {
-        Some(count @ 2..) => {
-            *count -= 1;
-            false
-        }
-        _ => counts.remove(name).is_some(),
+        Some(count @ 2..) => *count -= 1,
+        _ => _ = counts.remove(name),
     }
 }

@@ -1,8 +1,10 @@
 //! Stickiness: a job's home, and whether the job waits for it.
 
-use super::limits::{count_down, count_up};
+use std::collections::BTreeSet;
+
 use crate::placement::{
-    Binding, ClassSpec, Map, Micros, Name, Shape,
+    Binding, ClassSpec, Micros, Name, Shape,
+    backlog::{Backlog, ClassKey},
     draft::Draft,
     fleet::{Room, WorkerKey, WorkerStateManager},
 };
@@ -74,26 +76,38 @@ impl Stickiness {
 #[derive(Debug, Default)]
 pub struct Homes {
     bound: Draft<Name, Name>,
-    classes_by_key: Map<Name, u32>,
+    classes: BTreeSet<(Name, ClassKey)>,
 }
 
 impl Homes {
-    /// Counts one more class with this key.
-    pub fn acquire(&mut self, key: &Name) {
-        count_up(&mut self.classes_by_key, key);
+    /// Takes in a new class.
+    pub fn admit(&mut self, class: ClassKey, backlog: &mut Backlog) {
+        let Some(stickiness) = &backlog[class].stickiness else { return };
+        self.classes.extend(stickiness.key().map(|key| (key.clone(), class)));
+        backlog.rehome(class, self.name(stickiness).cloned().as_ref());
     }
 
-    /// Counts one class fewer, and forgets the key with its last class.
-    pub fn release(&mut self, key: &Name) {
-        if count_down(&mut self.classes_by_key, key) {
-            self.bound.load(key.clone(), None);
+    /// Lets go of a class, and forgets its key if no other has it.
+    pub fn dismiss(&mut self, key: Name, class: ClassKey) {
+        self.classes.remove(&(key.clone(), class));
+        if self.classes_with(&key).next().is_none() {
+            self.bound.load(key, None);
         }
     }
 
-    /// Records a binding from the database. Returns the key if a known class uses it and its home changed.
-    pub fn load(&mut self, key: &str, worker: Option<Name>) -> Option<Name> {
-        let (key, _) = self.classes_by_key.get_key_value(key)?;
-        (self.bound.load(key.clone(), worker.clone()) != worker).then(|| key.clone())
+    /// Records a binding from the database, if a known class has its key.
+    pub fn load(&mut self, key: Name, worker: Option<Name>, backlog: &mut Backlog) {
+        if self.classes_with(&key).next().is_some() && self.bound.load(key.clone(), worker.clone()) != worker {
+            self.announce(&key, backlog);
+        }
+    }
+
+    fn classes_with(&self, key: &Name) -> impl Iterator<Item = ClassKey> {
+        self.classes.range((key.clone(), 0)..=(key.clone(), ClassKey::MAX)).map(|&(_, class)| class)
+    }
+
+    fn announce(&self, key: &Name, backlog: &mut Backlog) {
+        self.classes_with(key).for_each(|class| backlog.rehome(class, self.bound.get(key)));
     }
 
     /// The name of a job's home.
@@ -116,12 +130,14 @@ impl Homes {
         }
     }
 
-    /// Binds a key after one of its jobs was placed on `worker`, and says whether it moved.
-    pub fn settle(&mut self, key: &Name, home: Home, worker: &Name) -> bool {
-        let moves = matches!(home, Home::Anywhere | Home::Unfit(_));
-        let name = if moves { Some(worker) } else { self.bound.get(key) };
-        self.bound.set(key.clone(), name.cloned());
-        moves
+    /// Binds a key after one of its jobs was placed on `worker`.
+    pub fn settle(&mut self, key: Name, home: Home, worker: &Name, backlog: &mut Backlog) {
+        if let Home::Anywhere | Home::Unfit(_) = home {
+            self.bound.set(key.clone(), Some(worker.clone()));
+            self.announce(&key, backlog);
+        } else {
+            self.bound.set(key.clone(), self.bound.get(&key).cloned());
+        }
     }
 
     pub fn bindings(&self) -> Vec<Binding> {
@@ -133,8 +149,9 @@ impl Homes {
         self.bound.keep();
     }
 
-    /// Takes back the plan's bindings, and returns their keys.
-    pub fn undo(&mut self) -> Vec<Name> {
-        self.bound.undo()
+    pub fn undo(&mut self, backlog: &mut Backlog) {
+        for key in self.bound.undo() {
+            self.announce(&key, backlog);
+        }
     }
 }

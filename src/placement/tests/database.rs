@@ -1,0 +1,162 @@
+//! What the database would hold, as plain data.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::specs;
+use crate::{
+    ids::{AssignmentId, ClassId, JobId, WorkerId},
+    placement::*,
+};
+
+#[derive(Clone, Debug)]
+pub struct Queued {
+    pub class: ClassId,
+    pub spec: ClassSpec,
+    pub ready_at: Micros,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Database {
+    pub now: Micros,
+    pub settings: PoolSettings,
+    /// Every life, offline ones too.
+    pub workers: Vec<WorkerSpec>,
+    pub holdings: Vec<Holding>,
+    pub queued: BTreeMap<JobId, Queued>,
+    pub bindings: BTreeMap<String, String>,
+    pub notes: BTreeMap<(String, String, String), Value>,
+    pub grants: Vec<PastGrant>,
+    pub last_job: i64,
+    pub last_assignment: i64,
+}
+
+impl Database {
+    pub fn worker(&self, id: WorkerId) -> &WorkerSpec {
+        self.workers.iter().find(|worker| worker.id == id).unwrap()
+    }
+
+    pub fn worker_mut(&mut self, id: WorkerId) -> &mut WorkerSpec {
+        self.workers.iter_mut().find(|worker| worker.id == id).unwrap()
+    }
+
+    pub fn live(&self, name: &str) -> Option<&WorkerSpec> {
+        self.workers.iter().find(|worker| worker.name == name && worker.condition != Condition::Offline)
+    }
+
+    pub fn enqueue(&mut self, spec: ClassSpec) -> JobId {
+        self.last_job += 1;
+        self.queued.insert(self.last_job.into(), Queued { class: specs::hash(&spec).into(), spec, ready_at: self.now });
+        self.last_job.into()
+    }
+
+    pub fn items(&self, class: ClassId, from: JobId) -> impl Iterator<Item = QueueItem> {
+        let of_class = self.queued.range(from..).filter(move |(_, queued)| queued.class == class);
+        of_class.map(|(&job, queued)| QueueItem { job, ready_at: queued.ready_at })
+    }
+
+    pub fn memory(&self) -> Memory {
+        let note = |((topic, queue, tenant), value)| Note { topic, queue, tenant, value };
+        Memory { notes: self.notes.clone().into_iter().map(note).collect(), grants: self.grants.clone() }
+    }
+
+    /// The state of a scheduler that has just started, and has read no queue items.
+    pub fn load(&self) -> PoolState {
+        let mut state = PoolState::default();
+        state.configure(self.settings.clone());
+        state.remember(self.memory());
+        for worker in self.workers.iter().rev().filter(|worker| worker.condition != Condition::Offline) {
+            state.put_worker(worker.clone());
+        }
+        self.holdings.iter().for_each(|holding| state.hold(holding.clone()));
+        self.queued.values().for_each(|queued| self.introduce(queued, &mut state));
+        state
+    }
+
+    pub fn introduce(&self, queued: &Queued, state: &mut PoolState) {
+        state.put_class(queued.class, queued.spec.clone());
+        if let Some(key) = &queued.spec.sticky_key {
+            state.bind(key, self.bindings.get(key).cloned());
+        }
+    }
+
+    /// Answers the wanted reads with whole classes, so that one plan is a whole round.
+    pub fn read_whole(&self, state: &mut PoolState) {
+        for read in state.wanted_reads() {
+            state.extend(read.class, self.items(read.class, read.from).collect(), false);
+        }
+    }
+
+    /// Answers the wanted reads as asked, and returns how many items that took if any read was wanted.
+    pub fn read_wanted(&self, state: &mut PoolState) -> Option<usize> {
+        let mut total = None;
+        for read in state.wanted_reads() {
+            let items: Vec<_> = self.items(read.class, read.from).take(read.count as usize).collect();
+            let count = items.len();
+            state.extend(read.class, items, count == read.count as usize);
+            *total.get_or_insert(0) += count;
+        }
+        total
+    }
+
+    /// Writes a plan, and returns the number of its first assignment.
+    pub fn commit(&mut self, plan: &Plan) -> AssignmentId {
+        let first = self.last_assignment + 1;
+        for placement in &plan.placements {
+            let spec = self.queued[&placement.job].spec.clone();
+            self.assign(placement.worker, placement.job, &spec.shape, &placement.devices).concurrency_key =
+                spec.concurrency_key;
+        }
+        plan.placements.iter().for_each(|placement| _ = self.queued.remove(&placement.job));
+        plan.daemon_starts.iter().for_each(|start| self.start_daemon(start));
+        for run in self.workers.iter_mut().flat_map(|worker| &mut worker.daemons) {
+            run.stopping |= run.assignment.is_some_and(|assignment| plan.daemon_stops.contains(&assignment));
+        }
+        self.bindings.extend(plan.bindings.iter().cloned().map(|binding| (binding.sticky_key, binding.worker)));
+        for Note { topic, queue, tenant, value } in plan.notes.clone() {
+            self.notes.insert((topic, queue, tenant), value);
+        }
+        self.notes.retain(|_, value| !value.is_null());
+        let date = |grant: &Grant| PastGrant { queue: grant.queue.clone(), at: self.now, count: grant.count };
+        self.grants.extend(plan.grants.iter().map(date).collect::<Vec<_>>());
+        first.into()
+    }
+
+    fn assign(&mut self, worker: WorkerId, job: JobId, shape: &Shape, devices: &Devices) -> &mut Holding {
+        self.last_assignment += 1;
+        let assignment = self.last_assignment.into();
+        self.worker_mut(worker).last_assignment = Some(assignment);
+        self.holdings.push_mut(Holding {
+            assignment,
+            worker,
+            job,
+            queue: shape.queue.clone(),
+            concurrency_key: None,
+            slots: shape.slots,
+            resources: shape.resources.clone(),
+            devices: devices.clone(),
+            daemon: None,
+        })
+    }
+
+    fn start_daemon(&mut self, start: &DaemonStart) {
+        let daemon = self.settings.daemons.iter().find(|daemon| daemon.name == start.daemon).unwrap().clone();
+        self.last_job += 1;
+        self.assign(start.worker, self.last_job.into(), &daemon.shape, &start.devices).daemon =
+            Some(daemon.name.clone());
+        let (assignment, started_at) = (Some(self.last_assignment.into()), self.now);
+        let runs = &mut self.worker_mut(start.worker).daemons;
+        let earlier = runs.extract_if(.., |run| run.daemon == daemon.name).next();
+        runs.push(DaemonRun {
+            quick_ends: earlier.filter(|run| run.revision == daemon.revision).map_or(0, |run| run.quick_ends),
+            daemon: daemon.name,
+            revision: daemon.revision,
+            assignment,
+            stopping: false,
+            started_at,
+            ended_at: None,
+            end: None,
+        });
+    }
+}

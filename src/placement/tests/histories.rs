@@ -1,0 +1,213 @@
+//! Generated fleets and histories. `PROPTEST_CASES` runs more of them.
+
+use proptest::{
+    collection::vec,
+    option::weighted,
+    prelude::*,
+    sample::{Index, select},
+    test_runner::RngSeed,
+};
+use serde_json::{Value, json};
+
+use super::{pool::Pool, reference::Reference};
+use crate::placement::{Condition, Labels, Plan, Restart, RunEnd, SECOND};
+
+const NAMES: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
+const QUEUES: &[&str] = &["default", "other"];
+const TERMS: &[&str] =
+    &["zone in x", "zone in x y", "zone not_in x", "ram ge 16", "ram lt 16", "ram exists", "zone absent"];
+const STRATEGIES: &[&str] = &[
+    "most_free_slots",
+    "pack",
+    "least_loaded",
+    "most_available",
+    "round_robin",
+    "least_recently_used",
+    "most_recently_used",
+    "random",
+];
+
+#[derive(Clone, Debug)]
+enum Event {
+    Register(&'static str, Value),
+    Relabel(&'static str, Labels),
+    Become(&'static str, Condition, bool),
+    /// So many jobs of one of the history's shapes.
+    Enqueue(usize, Index, Value),
+    Cancel(Index),
+    Finish(Index),
+    Unbind,
+    Queue(&'static str, Value),
+    Daemon(&'static str, Option<(Restart, Value)>),
+    Sweep(RunEnd),
+    Pass(i64),
+    /// A plan that the database refuses.
+    Refused,
+    Explain,
+    Remember,
+    Round,
+}
+
+fn labels() -> impl Strategy<Value = Labels> {
+    (weighted(0.8, select(&["x", "y", "z"])), weighted(0.8, select(&["8", "16", "32.5", "much"]))).prop_map(
+        |(zone, ram)| {
+            [("zone", zone), ("ram", ram)]
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.into(), value?.into())))
+                .collect()
+        },
+    )
+}
+
+fn worker() -> impl Strategy<Value = Value> {
+    (1..6, 0..5, 0..3_usize, labels(), weighted(0.2, select(QUEUES))).prop_map(|(slots, cpu, gpus, labels, queue)| {
+        let devices = (gpus > 0).then(|| json!({"gpu": Vec::from_iter((0..gpus).map(|unit| unit.to_string()))}));
+        let queues = queue.map(|queue| [queue]);
+        json!({"slots": slots, "resources": {"cpu": cpu}, "devices": devices, "labels": labels, "queues": queues})
+    })
+}
+
+fn shape() -> impl Strategy<Value = Value> {
+    let resources =
+        select(vec![json!({"cpu": 0.5}), json!({"cpu": 2}), json!({"gpu": 1}), json!({"gpu": 1, "cpu": 1})]);
+    let size = (select(&[1, 1, 1, 2, 3]), weighted(0.4, resources), weighted(0.2, (2..5, any::<bool>())));
+    (size, weighted(0.3, select(TERMS)), weighted(0.3, (select(TERMS), -2..3))).prop_map(
+        |((slots, resources, gang), requires, prefers)| {
+            json!({
+                "slots": slots, "resources": resources, "gang": gang.map(|gang| gang.0), "gang_spread": gang.map(|gang| gang.1),
+                "requires": requires.map(|term| [term]), "prefers": prefers.map(|(term, weight)| json!({term: weight})),
+            })
+        },
+    )
+}
+
+fn class(queues: &'static [&str], tenants: &'static [&str]) -> impl Strategy<Value = Value> {
+    let sticky =
+        (select(&["sticky_key", "sticky_worker"]), select(&NAMES[..2]), any::<bool>(), select(&[0, 3 * SECOND]));
+    (select(queues), select(tenants), weighted(0.2, -1..2), weighted(0.25, sticky), weighted(0.2, 1..3)).prop_map(
+        |(queue, tenant, priority, sticky, limit)| {
+            let mut class = json!({"queue": queue, "tenant": tenant, "priority": priority});
+            if let Some((field, name, hard, wait)) = sticky {
+                (class[field], class["sticky_hard"], class["sticky_wait"]) = (name.into(), hard.into(), wait.into());
+            }
+            (class["concurrency_key"], class["concurrency_limit"]) = (json!(limit.map(|_| "key")), json!(limit));
+            class
+        },
+    )
+}
+
+fn queue() -> impl Strategy<Value = Value> {
+    (select(STRATEGIES), 1..4, prop::bool::weighted(0.1), weighted(0.15, 1..6), weighted(0.15, 1..4)).prop_map(
+        |(strategy, weight, paused, running, rate)| {
+            json!({"strategy": strategy, "weight": weight, "paused": paused, "concurrency_limit": running, "rate_limit": rate})
+        },
+    )
+}
+
+fn history(
+    queues: &'static [&str],
+    tenants: &'static [&str],
+    daemons: bool,
+) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
+    use Condition::*;
+    let condition = select(&[Offline, Unhealthy, Draining, Ready, Ready, Ready]);
+    let daemon = weighted(0.8, (select(&[Restart::Always, Restart::OnFailure, Restart::Never]), shape()));
+    let register = || (select(NAMES), worker()).prop_map(|(name, spec)| Event::Register(name, spec));
+    let event = prop_oneof![
+        2 => register(),
+        1 => (select(NAMES), labels()).prop_map(|(name, labels)| Event::Relabel(name, labels)),
+        2 => (select(NAMES), condition, prop::bool::weighted(0.3)).prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
+        10 => (1..5_usize, any::<Index>(), class(queues, tenants)).prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
+        1 => any::<Index>().prop_map(Event::Cancel),
+        12 => any::<Index>().prop_map(Event::Finish),
+        2 => (select(queues), queue()).prop_map(|(name, settings)| Event::Queue(name, settings)),
+        2 => (select(&["d", "e"]), daemon).prop_map(move |(name, daemon)| Event::Daemon(name, daemon.filter(|_| daemons))),
+        3 => select(&[RunEnd::Completed, RunEnd::Failed, RunEnd::Lost]).prop_map(Event::Sweep),
+        4 => (0..3 * SECOND).prop_map(Event::Pass),
+        4 => select(vec![Event::Unbind, Event::Refused, Event::Explain, Event::Remember]),
+        12 => Just(Event::Round),
+    ];
+    (vec(shape(), 1..5), vec(register(), 1..12), vec(event, 0..120))
+        .prop_map(|(shapes, fleet, events)| (shapes, [fleet, events].concat()))
+}
+
+fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut Pool)) {
+    let mut pool = Pool::default();
+    pool.configure(|settings| settings.reserve_after = 2 * SECOND);
+    for (revision, event) in (0..).zip(events) {
+        let (now, queued, holdings) = (pool.database.now, &pool.database.queued, &pool.database.holdings);
+        match event {
+            Event::Relabel(name, _) | Event::Become(name, ..) if pool.database.live(name).is_none() => {}
+            Event::Cancel(_) if queued.is_empty() => {}
+            Event::Finish(_) if holdings.is_empty() => {}
+            Event::Register(name, spec) => pool.worker(name, spec),
+            Event::Relabel(name, labels) => pool.change(name, |worker| worker.labels = labels),
+            Event::Become(name, to, busy) => pool.change(name, |it| (it.condition, it.overloaded) = (to, busy)),
+            Event::Enqueue(count, shape, mut class) => {
+                class.as_object_mut().unwrap().extend(shape.get(&shapes).as_object().unwrap().clone());
+                pool.enqueue_many(count, class);
+            }
+            Event::Cancel(index) => pool.cancel(*queued.keys().nth(index.index(queued.len())).unwrap()),
+            Event::Finish(index) => pool.release(index.get(holdings).assignment),
+            Event::Unbind => pool.unbind("a"),
+            Event::Queue(name, settings) => pool.queue(name, settings),
+            Event::Daemon(name, Some((restart, shape))) => pool.daemon(name, revision, restart, shape),
+            Event::Daemon(name, None) => pool.configure(|pool| pool.daemons.retain(|daemon| daemon.name != name)),
+            Event::Sweep(end) => pool.sweep(end),
+            Event::Pass(time) => pool.pass(time),
+            Event::Refused => _ = pool.state.plan(now, 1),
+            Event::Explain => _ = pool.state.verdicts(now),
+            Event::Remember => pool.state.remember(pool.database.memory()),
+            Event::Round => round(&mut pool),
+        }
+    }
+}
+
+fn agrees_with_the_reference() -> impl FnMut(&mut Pool) {
+    let mut reference = Reference::default();
+    move |pool| {
+        let expected = reference.plan(&pool.database, pool.seed());
+        let Plan { placements, .. } = pool.round();
+        assert_eq!(placements.iter().map(|placed| (placed.job, placed.worker)).collect::<Vec<_>>(), expected);
+    }
+}
+
+/// Runs rounds until nothing changes. Then every job that is left must have a reason to wait.
+fn leaves_no_job_without_a_reason(pool: &mut Pool) {
+    assert!((0..5).any(|_| pool.round_alone().is_empty()), "the rounds do not come to rest");
+    let fresh = pool.restarted().plan(pool.database.now, 0);
+    assert!(fresh.is_empty(), "a new scheduler finds more to do: {fresh:?}");
+    let verdicts = pool.state.verdicts(pool.database.now);
+    for (job, queued) in &pool.database.queued {
+        assert!(verdicts.iter().any(|(class, _)| *class == queued.class), "{job} waits for no reason");
+    }
+}
+
+fn config() -> ProptestConfig {
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { ProptestConfig::default().cases } else { 48 };
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn several_queues_are_planned_as_the_reference_plans_them(history in history(QUEUES, &["t"], false)) {
+        replay(history, agrees_with_the_reference());
+    }
+
+    #[test]
+    fn several_tenants_are_planned_as_the_reference_plans_them(history in history(&["default"], &["t", "u", "v"], false)) {
+        replay(history, agrees_with_the_reference());
+    }
+
+    #[test]
+    fn a_new_scheduler_plans_daemons_as_a_long_lived_one_does(history in history(&["default"], &["t"], true)) {
+        replay(history, |pool| _ = pool.round());
+    }
+
+    #[test]
+    fn rounds_keep_the_invariants_and_leave_no_job_without_a_reason(history in history(QUEUES, &["t", "u"], true)) {
+        replay(history, leaves_no_job_without_a_reason);
+    }
+}

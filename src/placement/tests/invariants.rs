@@ -1,0 +1,111 @@
+//! What must be true of any plan. It works from the database alone, and shares no code with the planner.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::database::Database;
+use crate::placement::*;
+
+pub fn check(before: &Database, plan: &Plan) {
+    let mut after = before.clone();
+    after.commit(plan);
+    assert!(plan.placements.len() <= MAX_PLACEMENTS);
+    assert!(plan.revisit_at.is_none_or(|time| time > before.now), "a revisit in the past would spin");
+    after.workers.iter().for_each(|worker| check_capacity(worker, &after));
+    check_jobs(before, &after, plan);
+    check_daemons(before, &after, plan);
+}
+
+pub fn meets(selector: &Selector, worker: &WorkerSpec) -> bool {
+    selector.0.iter().all(|term| {
+        let value = worker.labels.get(&term.key);
+        let excess = || Some(value?.parse::<f64>().ok()? - term.values[0].parse::<f64>().ok()?);
+        match term.op {
+            Operator::In => value.is_some_and(|value| term.values.contains(value)),
+            Operator::NotIn => value.is_none_or(|value| !term.values.contains(value)),
+            Operator::Gt => excess().is_some_and(|excess| excess > 0.0),
+            Operator::Ge => excess().is_some_and(|excess| excess >= 0.0),
+            Operator::Lt => excess().is_some_and(|excess| excess < 0.0),
+            Operator::Le => excess().is_some_and(|excess| excess <= 0.0),
+            Operator::Exists => value.is_some(),
+            Operator::Absent => value.is_none(),
+        }
+    })
+}
+
+pub fn may_run(worker: &WorkerSpec, shape: &Shape) -> bool {
+    worker.condition == Condition::Ready
+        && worker.kinds.contains(&shape.kind)
+        && worker.queues.iter().all(|queues| queues.contains(&shape.queue))
+        && meets(&shape.requires, worker)
+}
+
+fn check_capacity(worker: &WorkerSpec, after: &Database) {
+    let (mut slots, mut amounts, mut units) = (0, BTreeMap::new(), BTreeSet::new());
+    for holding in after.holdings.iter().filter(|holding| holding.worker == worker.id) {
+        slots += holding.slots;
+        for (name, amount) in &holding.resources {
+            *amounts.entry(name).or_insert(0) += amount.0;
+            if worker.devices.contains_key(name) {
+                assert_eq!(holding.devices.get(name).map_or(0, Vec::len) as i128 * 1000, amount.0, "units of {name}");
+            }
+        }
+        for (device, unit) in
+            holding.devices.iter().flat_map(|(device, all)| all.iter().map(move |unit| (device, unit)))
+        {
+            assert!(worker.devices[device].contains(unit) && units.insert((device, unit)), "{device} {unit} is shared");
+        }
+    }
+    assert!(slots <= worker.slots, "{} is over its slots", worker.name);
+    for (name, amount) in amounts {
+        assert!(amount <= worker.resources.get(name).map_or(0, |own| own.0), "{} is over its {name}", worker.name);
+    }
+}
+
+fn check_jobs(before: &Database, after: &Database, plan: &Plan) {
+    let mut running: BTreeMap<_, _> = (before.holdings.iter().filter(|held| held.daemon.is_none()))
+        .map(|held| (held.job, (&held.queue, &held.concurrency_key)))
+        .collect();
+    let mut priority = i32::MAX;
+    for members in plan.placements.chunk_by(|left, right| left.job == right.job) {
+        let (job, spec) = (members[0].job, &before.queued[&members[0].job].spec);
+        let (shape, settings) = (&spec.shape, before.settings.queue(&spec.shape.queue));
+        assert!(running.insert(job, (&shape.queue, &spec.concurrency_key)).is_none(), "{job} is placed twice");
+
+        let numbers: Vec<_> = members.iter().map(|member| member.member).collect();
+        assert_eq!(numbers, shape.gang.map_or(vec![None], |size| (0..size).map(Some).collect()));
+        let workers: BTreeSet<_> = members.iter().map(|member| member.worker).collect();
+        assert!(!shape.gang_spread || workers.len() == members.len(), "{job} is not spread");
+        assert!(workers.iter().all(|&worker| may_run(before.worker(worker), shape)), "{job} is on a wrong worker");
+        if let Some(home) = spec.sticky_worker.as_ref().filter(|_| spec.sticky_hard) {
+            assert_eq!(&before.worker(members[0].worker).name, home);
+        }
+
+        // A key that moves can let in a job that was passed over.
+        if spec.sticky_key.is_none() {
+            assert!(spec.priority <= priority, "{job} comes after a lower priority");
+            priority = spec.priority;
+        }
+        assert!(after.items(members[0].class, 0.into()).all(|left| left.job > job), "{job} is ahead of its class");
+        assert!(!settings.paused);
+        let of_queue = running.values().filter(|(queue, _)| **queue == shape.queue).count() as u32;
+        assert!(settings.concurrency_limit.is_none_or(|limit| of_queue <= limit), "{job} passes its queue's limit");
+        let of_key = running.values().filter(|(_, key)| key.is_some() && **key == spec.concurrency_key).count() as u32;
+        assert!(of_key <= spec.concurrency_limit, "{job} passes its key's limit");
+        let in_window = |grant: &&PastGrant| grant.queue == shape.queue && grant.at + settings.rate_period > before.now;
+        let starts: u32 = after.grants.iter().filter(in_window).map(|grant| grant.count).sum();
+        assert!(settings.rate_limit.is_none_or(|limit| (1..=limit).contains(&starts)), "{job} passes the rate limit");
+    }
+}
+
+fn check_daemons(before: &Database, after: &Database, plan: &Plan) {
+    for start in &plan.daemon_starts {
+        let daemon = before.settings.daemons.iter().find(|daemon| daemon.name == start.daemon).unwrap();
+        let worker = before.worker(start.worker);
+        assert!(may_run(worker, &daemon.shape), "{} starts on a wrong worker", daemon.name);
+        let runs = after.holdings.iter().filter(|held| held.daemon.as_ref() == Some(&daemon.name));
+        assert_eq!(runs.filter(|held| after.worker(held.worker).name == worker.name).count(), 1);
+    }
+    for &stop in &plan.daemon_stops {
+        assert!(before.holdings.iter().any(|held| held.assignment == stop && held.daemon.is_some()));
+    }
+}

@@ -1,0 +1,194 @@
+//! A database and a long-lived scheduler's state, changed together.
+//!
+//! Every round is checked against the invariants, and against the plan of a scheduler that has just started.
+
+use serde_json::Value;
+
+use super::{database::Database, invariants, specs};
+use crate::{
+    ids::{AssignmentId, JobId, WorkerId},
+    placement::*,
+};
+
+#[derive(Default)]
+pub struct Pool {
+    pub database: Database,
+    pub state: PoolState,
+}
+
+impl Pool {
+    pub fn configure(&mut self, change: impl FnOnce(&mut PoolSettings)) {
+        change(&mut self.database.settings);
+        self.state.configure(self.database.settings.clone());
+    }
+
+    pub fn queue(&mut self, name: &str, settings: Value) {
+        self.configure(|pool| _ = pool.queues.insert(name.into(), serde_json::from_value(settings).unwrap()));
+    }
+
+    pub fn daemon(&mut self, name: &str, revision: i64, restart: Restart, shape: Value) {
+        self.configure(|pool| {
+            pool.daemons.retain(|daemon| daemon.name != name);
+            pool.daemons.push(Daemon { name: name.into(), revision, shape: specs::shape(&shape), restart });
+        });
+    }
+
+    /// Registers a new life, which replaces any other of its name.
+    pub fn worker(&mut self, name: &str, spec: Value) {
+        if self.database.live(name).is_some() {
+            self.set_condition(name, Condition::Offline);
+        }
+        let mut worker = specs::worker(self.database.workers.len() as u128, name, &spec);
+        if let Some(earlier) = self.database.workers.iter_mut().rfind(|earlier| earlier.name == name) {
+            worker.daemons = std::mem::take(&mut earlier.daemons);
+        }
+        self.database.workers.push(worker.clone());
+        self.state.put_worker(worker);
+    }
+
+    pub fn change(&mut self, name: &str, change: impl FnOnce(&mut WorkerSpec)) {
+        let id = self.database.live(name).unwrap().id;
+        change(self.database.worker_mut(id));
+        self.announce(id);
+    }
+
+    pub fn set_condition(&mut self, name: &str, condition: Condition) {
+        self.change(name, |worker| worker.condition = condition);
+    }
+
+    fn announce(&mut self, worker: WorkerId) {
+        self.state.put_worker(self.database.worker(worker).clone());
+    }
+
+    pub fn enqueue(&mut self, spec: Value) -> JobId {
+        let job = self.database.enqueue(specs::class(&spec));
+        self.reread(job, self.database.queued[&job].clone());
+        job
+    }
+
+    pub fn enqueue_many(&mut self, count: usize, spec: Value) -> Vec<JobId> {
+        (0..count).map(|_| self.enqueue(spec.clone())).collect()
+    }
+
+    pub fn cancel(&mut self, job: JobId) {
+        let queued = self.database.queued.remove(&job).unwrap();
+        self.reread(job, queued);
+    }
+
+    fn reread(&mut self, from: JobId, queued: super::database::Queued) {
+        if !self.state.class_changed(queued.class, from) {
+            self.database.introduce(&queued, &mut self.state);
+        }
+        self.state.extend(queued.class, self.database.items(queued.class, from).collect(), false);
+    }
+
+    pub fn unbind(&mut self, key: &str) {
+        self.database.bindings.remove(key);
+        self.state.bind(key, None);
+    }
+
+    pub fn pass(&mut self, time: Micros) {
+        self.database.now += time;
+    }
+
+    /// Closes an assignment. A daemon's end is recorded apart, by [`Self::sweep`].
+    pub fn release(&mut self, assignment: AssignmentId) {
+        let holding = self.database.holdings.extract_if(.., |held| held.assignment == assignment).next().unwrap();
+        self.state.release(holding.worker, &[assignment]);
+    }
+
+    /// Records the end of every daemon run whose assignment is closed.
+    pub fn sweep(&mut self, end: RunEnd) {
+        let Database { workers, holdings, now, .. } = &mut self.database;
+        for worker in workers {
+            let is_closed = |assignment: &mut AssignmentId| holdings.iter().all(|held| held.assignment != *assignment);
+            let before = worker.daemons.clone();
+            for run in &mut worker.daemons {
+                if run.assignment.take_if(is_closed).is_some() {
+                    run.end = Some(if run.stopping { RunEnd::Stopped } else { end });
+                    run.ended_at = Some(*now);
+                    let was_quick = !run.stopping && *now - run.started_at < 60 * SECOND;
+                    run.quick_ends = if was_quick { run.quick_ends + 1 } else { 0 };
+                }
+            }
+            if worker.daemons != before {
+                self.state.put_worker(worker.clone());
+            }
+        }
+    }
+
+    /// The open assignments of a worker name, oldest first.
+    pub fn held_by(&self, name: &str) -> Vec<AssignmentId> {
+        let holdings = self.database.holdings.iter().filter(|held| self.database.worker(held.worker).name == name);
+        holdings.map(|held| held.assignment).collect()
+    }
+
+    pub fn finish_one(&mut self, name: &str) {
+        self.release(self.held_by(name)[0]);
+    }
+
+    pub fn finish_all(&mut self, name: &str) {
+        self.held_by(name).into_iter().for_each(|assignment| self.release(assignment));
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.database.last_assignment as u64
+    }
+
+    pub fn restarted(&self) -> PoolState {
+        let mut state = self.database.load();
+        self.database.read_whole(&mut state);
+        state
+    }
+
+    /// Plans and commits.
+    pub fn round(&mut self) -> Plan {
+        let fresh = self.restarted().plan(self.database.now, self.seed());
+        let plan = self.round_alone();
+        assert_eq!(plan, Plan { revisit_at: plan.revisit_at, ..fresh }, "a new scheduler plans otherwise");
+        plan
+    }
+
+    /// Plans and commits, without asking a new scheduler.
+    pub fn round_alone(&mut self) -> Plan {
+        let plan = self.state.plan(self.database.now, self.seed());
+        invariants::check(&self.database, &plan);
+        let runs_before: Vec<_> = self.database.workers.iter().map(|worker| worker.daemons.clone()).collect();
+        let first = self.database.commit(&plan);
+        self.state.apply(&plan, first, self.database.now);
+        for (worker, runs) in self.database.workers.iter().zip(runs_before) {
+            if worker.daemons != runs {
+                self.state.put_worker(worker.clone());
+            }
+        }
+        self.database.holdings.iter().for_each(|holding| self.state.hold(holding.clone()));
+        plan
+    }
+
+    /// Runs a round, and returns the workers of its placements in the order of decision.
+    pub fn workers_taken(&mut self) -> Vec<String> {
+        self.round().placements.iter().map(|placement| self.database.worker(placement.worker).name.clone()).collect()
+    }
+
+    /// Runs a round, and returns its jobs in the order of decision.
+    pub fn jobs_taken(&mut self) -> Vec<JobId> {
+        self.round()
+            .placements
+            .iter()
+            .filter(|placed| placed.member.unwrap_or(0) == 0)
+            .map(|placed| placed.job)
+            .collect()
+    }
+
+    pub fn verdict(&mut self, job: JobId) -> Verdict {
+        let class = self.database.queued[&job].class;
+        self.state.verdicts(self.database.now).into_iter().find(|(judged, _)| *judged == class).unwrap().1
+    }
+}
+
+/// A pool with these workers.
+pub fn pool<const N: usize>(workers: [(&str, Value); N]) -> Pool {
+    let mut pool = Pool::default();
+    workers.into_iter().for_each(|(name, spec)| pool.worker(name, spec));
+    pool
+}

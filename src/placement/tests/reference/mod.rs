@@ -1,0 +1,264 @@
+//! A planner with no index, cache or parking: it looks at every job and every worker for each decision.
+//!
+//! It leaves daemons out, and keeps its own memory from round to round.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::{
+    database::{Database, Queued},
+    invariants::{may_run, meets},
+};
+use crate::{
+    ids::{JobId, WorkerId},
+    placement::*,
+};
+
+mod turns;
+
+#[derive(Default)]
+pub struct Reference {
+    turns: turns::Turns,
+    cursors: BTreeMap<String, String>,
+    preceding: BTreeSet<JobId>,
+}
+
+/// One round, on a copy of the database to which each decision is committed at once.
+struct Round<'a> {
+    memory: &'a mut Reference,
+    database: Database,
+    rng: fastrand::Rng,
+    /// One entry for each reserved member.
+    reserved: Vec<(WorkerId, JobId)>,
+    claims: Vec<(Shape, Option<WorkerId>)>,
+}
+
+/// What is counted as taken on a worker.
+#[derive(Clone, Copy, PartialEq)]
+enum Count {
+    Nothing,
+    Reserved,
+    Everything,
+}
+
+impl Reference {
+    /// The job and the worker of each placement.
+    pub fn plan(&mut self, database: &Database, seed: u64) -> Vec<(JobId, WorkerId)> {
+        self.cursors.retain(|queue, _| database.settings.queue(queue).strategy == Strategy::RoundRobin);
+        self.preceding.retain(|job| database.queued.contains_key(job));
+        let mut preceding = self.preceding.clone();
+        let rng = fastrand::Rng::with_seed(seed);
+        let mut round = Round { memory: self, database: database.clone(), rng, reserved: vec![], claims: vec![] };
+        let (mut placements, mut passed_over) = (Vec::new(), BTreeSet::new());
+        loop {
+            let open = round.database.queued.iter().filter(|(_, queued)| !passed_over.contains(&queued.class));
+            let turn = |(&job, queued): (&JobId, &Queued)| {
+                let passes = (!preceding.contains(&job)).then(|| round.memory.turns.passes(&queued.spec));
+                (Reverse(queued.spec.priority), passes, job)
+            };
+            let Some((_, _, job)) = open.map(turn).min() else { break };
+            preceding.remove(&job);
+            let queued = round.database.queued[&job].clone();
+            let Some(workers) = round.decide(job, &queued) else {
+                passed_over.insert(queued.class);
+                continue;
+            };
+            let bindings = round.database.bindings.clone();
+            round.commit(job, &queued, &workers);
+            if bindings != round.database.bindings {
+                for other in round.database.queued.values().filter(|it| it.spec.sticky_key == queued.spec.sticky_key) {
+                    passed_over.remove(&other.class);
+                }
+            }
+            placements.extend(workers.iter().map(|worker| (job, worker.id)));
+        }
+        round.memory.turns.forget_idle(&round.database);
+        placements
+    }
+}
+
+impl Round<'_> {
+    /// The slots, or the thousandths of a resource, that a worker has left.
+    fn left(&self, worker: &WorkerSpec, resource: Option<&str>, count: Count) -> i128 {
+        let amount = |slots: u32, resources: &Resources| match resource {
+            None => i128::from(slots),
+            Some(name) => resources.get(name).map_or(0, |amount| amount.0),
+        };
+        let held = self.database.holdings.iter().filter(|held| held.worker == worker.id && count == Count::Everything);
+        let reserved = self.reserved.iter().filter(|(on, _)| *on == worker.id && count != Count::Nothing);
+        let reserved = reserved.map(|(_, job)| &self.database.queued[job].spec.shape);
+        amount(worker.slots, &worker.resources)
+            - held.map(|held| amount(held.slots, &held.resources)).sum::<i128>()
+            - reserved.map(|shape| amount(shape.slots, &shape.resources)).sum::<i128>()
+    }
+
+    fn running(&self, worker: &WorkerSpec) -> i128 {
+        self.database.holdings.iter().filter(|held| held.worker == worker.id).count() as i128
+    }
+
+    fn is_strained(&self, worker: &WorkerSpec) -> bool {
+        worker.overloaded && self.running(worker) > 0
+    }
+
+    fn seats(&self, worker: &WorkerSpec, shape: &Shape, count: Count) -> usize {
+        let splits =
+            shape.resources.iter().any(|(name, amount)| worker.devices.contains_key(name) && amount.0 % 1000 > 0);
+        if !may_run(worker, shape) || splits || (count == Count::Everything && self.is_strained(worker)) {
+            return 0;
+        }
+        let seats =
+            needs(shape).map(|(resource, need)| self.left(worker, resource, count).max(0) / need).min().unwrap();
+        (seats as usize).min(if shape.gang_spread { 1 } else { size(shape) })
+    }
+
+    fn is_limited(&self, spec: &ClassSpec) -> bool {
+        let Database { holdings, grants, settings, now, .. } = &self.database;
+        let (queue, settings) = (&spec.shape.queue, settings.queue(&spec.shape.queue));
+        let jobs = |counts: &dyn Fn(&&Holding) -> bool| {
+            holdings.iter().filter(counts).map(|held| held.job).collect::<BTreeSet<_>>().len() as u32
+        };
+        let recent = grants.iter().filter(|grant| grant.queue == *queue && grant.at + settings.rate_period > *now);
+        settings.paused
+            || settings.concurrency_limit.is_some_and(|limit| jobs(&|held| held.queue == *queue) >= limit)
+            || settings.rate_limit.is_some_and(|limit| recent.map(|grant| grant.count).sum::<u32>() >= limit)
+            || (spec.concurrency_key.is_some()
+                && jobs(&|held| held.concurrency_key == spec.concurrency_key) >= spec.concurrency_limit)
+    }
+
+    fn home_name(&self, spec: &ClassSpec) -> Option<String> {
+        spec.sticky_worker.clone().or_else(|| self.database.bindings.get(spec.sticky_key.as_ref()?).cloned())
+    }
+
+    /// The home, if it lacks nothing but perhaps room.
+    fn usable_home(&self, spec: &ClassSpec) -> Option<WorkerSpec> {
+        let home = self.database.live(&self.home_name(spec)?)?;
+        (self.seats(home, &spec.shape, Count::Nothing) > 0).then(|| home.clone())
+    }
+
+    fn decide(&mut self, job: JobId, Queued { spec, ready_at, .. }: &Queued) -> Option<Vec<WorkerSpec>> {
+        let (shape, waited) = (&spec.shape, self.database.now - ready_at);
+        let home = self.usable_home(spec);
+        if self.is_limited(spec) || (spec.sticky_hard && self.home_name(spec).is_some() && home.is_none()) {
+            return None;
+        }
+        let has_room = |worker: &WorkerSpec| self.seats(worker, shape, Count::Everything) > 0;
+        let home = home.filter(|home| has_room(home) || spec.sticky_hard || waited < spec.sticky_wait);
+        let seats: usize =
+            self.database.workers.iter().map(|worker| self.seats(worker, shape, Count::Everything)).sum();
+        if seats < size(shape) || home.as_ref().is_some_and(|home| !has_room(home)) {
+            if waited >= self.database.settings.reserve_after {
+                self.reserve(job, shape, home);
+            }
+            return None;
+        }
+        let (mut members, mut next) = (Vec::<WorkerSpec>::new(), home);
+        while members.len() < size(shape) {
+            let worker = next.take().unwrap_or_else(|| self.best(shape, &members));
+            let seats = self.seats(&worker, shape, Count::Everything).min(size(shape) - members.len());
+            members.extend(vec![worker; seats]);
+        }
+        Some(members)
+    }
+
+    fn best(&mut self, shape: &Shape, used: &[WorkerSpec]) -> WorkerSpec {
+        let strategy = self.database.settings.queue(&shape.queue).strategy;
+        let cost = |worker: &WorkerSpec| {
+            let free = |resource| self.left(worker, resource, Count::Everything);
+            let recency = worker.last_assignment.map_or(0, |assignment| i64::from(assignment).into());
+            let score: i64 = shape.prefers.iter().filter(|it| meets(&it.selector, worker)).map(|it| it.weight).sum();
+            let by_strategy = match strategy {
+                Strategy::MostFreeSlots => (-free(None), 0),
+                Strategy::Pack => (free(None), 0),
+                Strategy::LeastLoaded => (self.running(worker), 0),
+                Strategy::MostAvailable => (-free(Some("cpu")), -free(Some("memory"))),
+                Strategy::LeastRecentlyUsed => (recency, 0),
+                Strategy::MostRecentlyUsed => (-recency, 0),
+                Strategy::RoundRobin | Strategy::Random => (0, 0),
+            };
+            (-score, by_strategy)
+        };
+        let mut tied = self.database.workers.clone();
+        tied.retain(|worker| !used.contains(worker) && self.seats(worker, shape, Count::Everything) > 0);
+        let least = tied.iter().map(cost).min();
+        tied.retain(|worker| Some(cost(worker)) == least);
+        tied.sort_by(|left, right| left.name.cmp(&right.name));
+        let previous = used.last().map(|worker| &worker.name).or(self.memory.cursors.get(&shape.queue));
+        let index = match strategy {
+            Strategy::Random => self.rng.u32(..tied.len() as u32) as usize,
+            Strategy::RoundRobin => tied.iter().position(|worker| Some(&worker.name) > previous).unwrap_or(0),
+            _ => 0,
+        };
+        tied.swap_remove(index)
+    }
+
+    fn reserve(&mut self, job: JobId, shape: &Shape, home: Option<WorkerSpec>) {
+        let (workers, home_id) = (self.database.workers.clone(), home.as_ref().map(|home| home.id));
+        if (size(shape) == 1 && shape.slots == 1 && shape.resources.is_empty())
+            || workers.iter().map(|worker| self.seats(worker, shape, Count::Nothing)).sum::<usize>() < size(shape)
+            || self.claims.iter().any(|(claimed, on)| claimed == shape && (on.is_none() || *on == home_id))
+        {
+            return;
+        }
+        self.claims.push((shape.clone(), home_id));
+        let (mut members, mut next) = (Vec::new(), home.as_ref());
+        while members.len() < size(shape) {
+            let offer =
+                |worker: &WorkerSpec| self.seats(worker, shape, Count::Reserved).min(size(shape) - members.len());
+            let distance = |worker: &WorkerSpec| -> i128 {
+                let share = |(resource, need): (Option<&str>, i128)| {
+                    let need = need * offer(worker) as i128;
+                    let missing = need - self.left(worker, resource, Count::Everything).max(0);
+                    if missing > 0 { 1 + missing * 1_000_000 / need } else { 0 }
+                };
+                needs(shape).map(share).sum()
+            };
+            let unused = workers.iter().filter(|worker| !members.contains(&worker.id));
+            let nearest = unused.min_by_key(|it| (Reverse(offer(it)), distance(it), self.is_strained(it), &it.name));
+            let Some(worker) = next.take().or(nearest).filter(|worker| offer(worker) > 0) else { return };
+            members.extend(vec![worker.id; offer(worker)]);
+        }
+        self.reserved.extend(members.into_iter().map(|worker| (worker, job)));
+    }
+
+    fn commit(&mut self, job: JobId, Queued { class, spec, .. }: &Queued, workers: &[WorkerSpec]) {
+        let (queue, settings) = (&spec.shape.queue, self.database.settings.queue(&spec.shape.queue));
+        for (_, holder) in &self.reserved {
+            if turns::costs_turn(spec, &self.database.queued[holder].spec, &self.database) {
+                self.memory.preceding.insert(*holder);
+            }
+        }
+        self.memory.turns.take(spec, &self.database);
+        if settings.strategy == Strategy::RoundRobin {
+            self.memory.cursors.insert(queue.clone(), workers[workers.len() - 1].name.clone());
+        }
+        if let Some(key) = spec.sticky_key.clone().filter(|_| self.usable_home(spec).is_none()) {
+            self.database.bindings.insert(key, workers[0].name.clone());
+        }
+        let place = |it: &WorkerSpec| Placement {
+            job,
+            class: *class,
+            queue: queue.as_str().into(),
+            ready_at: 0,
+            worker: it.id,
+            member: None,
+            devices: Devices::new(),
+        };
+        self.database.commit(&Plan {
+            placements: workers.iter().map(place).collect(),
+            grants: Vec::from_iter(settings.rate_limit.map(|_| Grant { queue: queue.clone(), count: 1 })),
+            ..Plan::default()
+        });
+    }
+}
+
+fn size(shape: &Shape) -> usize {
+    shape.gang.unwrap_or(1) as usize
+}
+
+/// The slots, then each resource.
+fn needs(shape: &Shape) -> impl Iterator<Item = (Option<&str>, i128)> {
+    let resources = shape.resources.iter().map(|(name, amount)| (Some(name.as_str()), amount.0));
+    std::iter::once((None, i128::from(shape.slots))).chain(resources)
+}
