@@ -74,7 +74,8 @@ fn shape() -> impl Strategy<Value = Value> {
     (size, weighted(0.3, select(TERMS)), weighted(0.3, (select(TERMS), -2..3))).prop_map(
         |((slots, resources, gang), requires, prefers)| {
             json!({
-                "slots": slots, "resources": resources, "gang": gang.map(|gang| gang.0), "gang_spread": gang.map(|gang| gang.1),
+                "slots": slots, "resources": resources, "gang": gang.map(|gang| gang.0),
+                "gang_spread": gang.map(|gang| gang.1),
                 "requires": requires.map(|term| [term]), "prefers": prefers.map(|(term, weight)| json!({term: weight})),
             })
         },
@@ -99,7 +100,10 @@ fn class(queues: &'static [&str], tenants: &'static [&str]) -> impl Strategy<Val
 fn queue() -> impl Strategy<Value = Value> {
     (select(STRATEGIES), 1..4, prop::bool::weighted(0.1), weighted(0.15, 1..6), weighted(0.15, 1..4)).prop_map(
         |(strategy, weight, paused, running, rate)| {
-            json!({"strategy": strategy, "weight": weight, "paused": paused, "concurrency_limit": running, "rate_limit": rate})
+            json!({
+                "strategy": strategy, "weight": weight, "paused": paused,
+                "concurrency_limit": running, "rate_limit": rate,
+            })
         },
     )
 }
@@ -116,12 +120,15 @@ fn history(
     let event = prop_oneof![
         2 => register(),
         1 => (select(NAMES), labels()).prop_map(|(name, labels)| Event::Relabel(name, labels)),
-        2 => (select(NAMES), condition, prop::bool::weighted(0.3)).prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
-        10 => (1..5_usize, any::<Index>(), class(queues, tenants)).prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
+        2 => (select(NAMES), condition, prop::bool::weighted(0.3))
+            .prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
+        10 => (1..5_usize, any::<Index>(), class(queues, tenants))
+            .prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
         1 => any::<Index>().prop_map(Event::Cancel),
         12 => any::<Index>().prop_map(Event::Finish),
         2 => (select(queues), queue()).prop_map(|(name, settings)| Event::Queue(name, settings)),
-        2 => (select(&["d", "e"]), daemon).prop_map(move |(name, daemon)| Event::Daemon(name, daemon.filter(|_| daemons))),
+        2 => (select(&["d", "e"]), daemon)
+            .prop_map(move |(name, daemon)| Event::Daemon(name, daemon.filter(|_| daemons))),
         3 => select(&[RunEnd::Completed, RunEnd::Failed, RunEnd::Lost]).prop_map(Event::Sweep),
         4 => (0..3 * SECOND).prop_map(Event::Pass),
         4 => select(vec![Event::Unbind, Event::Refused, Event::Explain, Event::Remember]),
@@ -197,7 +204,9 @@ proptest! {
     }
 
     #[test]
-    fn several_tenants_are_planned_as_the_reference_plans_them(history in history(&["default"], &["t", "u", "v"], false)) {
+    fn several_tenants_are_planned_as_the_reference_plans_them(
+        history in history(&["default"], &["t", "u", "v"], false)
+    ) {
         replay(history, agrees_with_the_reference());
     }
 
