@@ -17,6 +17,8 @@ mod scheduler;
 mod store;
 pub mod testing;
 #[cfg(feature = "web")]
+mod text;
+#[cfg(feature = "web")]
 mod web;
 mod worker;
 

@@ -9,7 +9,7 @@ use crate::{
     Client, JobId, JobState,
     cli::output::{
         Column, Output, Tabular, fields, table,
-        text::{count, duration, gist, joined, moment, optional, pairs, relative, shortened, unless},
+        text::{devices, duration, gist, moment, optional, options, relative, shortened},
     },
     views::{Attempt, Explanation, Job},
 };
@@ -63,32 +63,6 @@ fn identity(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Fiel
     ]
 }
 
-fn options(job: &Job) -> Fields {
-    let sticky = |home: &Option<String>| optional(home.as_ref().map(|home| format!("{home} ({})", job.sticky)));
-    let unique = job.unique_key.as_ref().map(|key| format!("{key} (until {})", job.unique_until));
-    let limited = job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit));
-    let spread = if job.gang_spread { ", one a worker" } else { "" };
-    let (first_delay, longest_delay) = (duration(job.retry_delay), duration(job.retry_max_delay));
-    vec![
-        ("priority", unless(job.priority, 0)),
-        ("requires", optional(job.requires.as_ref())),
-        ("prefers", joined(job.prefers.iter().flatten().map(|(selector, weight)| format!("{selector}:{weight}")))),
-        ("slots", unless(job.slots, 1)),
-        ("resources", optional(job.resources.as_ref().map(pairs))),
-        ("gang", optional(job.gang.map(|members| count(members.into(), "member") + spread))),
-        ("sticky key", sticky(&job.sticky_key)),
-        ("sticky worker", sticky(&job.sticky_worker)),
-        ("sticky wait", unless(duration(job.sticky_wait), "0s")),
-        ("unique key", optional(unique)),
-        ("concurrency key", optional(limited)),
-        ("depends on", shortened(&joined(job.depends_on.iter().flatten()), 200)),
-        ("timeout", optional(job.timeout.map(duration))),
-        ("schedule timeout", optional(job.schedule_timeout.map(duration))),
-        ("max attempts", job.max_attempts.to_string()),
-        ("retry delay", format!("{first_delay}, doubling up to {longest_delay}")),
-    ]
-}
-
 fn contents(job: &Job) -> Fields {
     let json = |value: &RawValue| shortened(value.get(), 1000);
     vec![
@@ -107,9 +81,7 @@ impl Tabular for Attempt {
             Column::number("ATTEMPT", |attempt| attempt.attempt.to_string()),
             Column::number("MEMBER", |attempt| optional(attempt.member)),
             Column::word("WORKER", |attempt| attempt.worker.clone()),
-            Column::prose("DEVICES", |attempt| {
-                joined(attempt.devices.iter().map(|(name, units)| format!("{name}={}", units.join(","))))
-            }),
+            Column::prose("DEVICES", |attempt| devices(&attempt.devices)),
             Column::word("STARTED", |attempt| relative(attempt.assigned_at)),
             Column::number("TOOK", |attempt| {
                 optional(

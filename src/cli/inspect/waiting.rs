@@ -7,9 +7,9 @@ use crate::{
     Client, JobId,
     cli::output::{
         Column, Output, Tabular, fields,
-        text::{count, duration, joined, optional, pairs},
+        text::{duration, needs, optional, remedy},
     },
-    views::{Demand, Problem, Reason},
+    views::{Demand, Problem},
 };
 
 /// Say why a job waits, and what would start it
@@ -34,22 +34,6 @@ impl Explain {
     }
 }
 
-fn remedy(reason: &Reason) -> Option<&'static str> {
-    Some(match reason {
-        Reason::DependsOn => "`slotwise job` lists the jobs that it depends on; explain those",
-        Reason::Paused => "resume the queue with `slotwise resume-queue`",
-        Reason::NoWorker => "start a worker for this kind; `slotwise workers` lists those there are",
-        Reason::Labels => "start a worker with these labels, or relabel one with `slotwise set-labels`",
-        Reason::TooLarge => "start larger workers, or cancel the job and ask for less",
-        Reason::ConcurrencyLimit => "wait for the jobs ahead; `slotwise configure-queue` changes a queue's limit",
-        Reason::RateLimit => "wait, or raise the limit with `slotwise configure-queue`",
-        Reason::Sticky => "wait for its home, bring that worker back, or free the key with `slotwise unbind`",
-        Reason::Reserved | Reason::Busy => "wait for running jobs to end, or start more workers",
-        Reason::Failed | Reason::Cancelled | Reason::Expired => "queue it again with `slotwise retry`",
-        _ => return None,
-    })
-}
-
 impl Tabular for Demand {
     const NONE: &str = "No job waits for a worker.";
 
@@ -64,16 +48,6 @@ impl Tabular for Demand {
             Column::prose("REASON", |demand| format!("{}: {}", demand.reason, demand.detail)),
         ]
     }
-}
-
-fn needs(demand: &Demand) -> String {
-    let needs = [
-        demand.gang.map(|members| format!("gang of {members}")),
-        (demand.slots != 1).then(|| count(demand.slots.into(), "slot")),
-        demand.resources.as_ref().map(pairs),
-        demand.requires.clone(),
-    ];
-    joined(needs.into_iter().flatten().filter(|need| !need.is_empty()))
 }
 
 impl Tabular for Problem {

@@ -1,7 +1,6 @@
 //! Writes results for people or, with `--json`, for programs.
 
 mod table;
-pub(super) mod text;
 
 use std::{
     fmt::{Display, Write as _},
@@ -14,6 +13,7 @@ use serde::Serialize;
 
 pub(super) use self::table::{Column, Tabular, fields, table};
 use super::failure::{harmless, is_harmful};
+pub(super) use crate::text;
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Output {

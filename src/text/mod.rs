@@ -1,4 +1,6 @@
-//! Values as people read them.
+//! Values as people read them, in the terminal and on the dashboard.
+
+mod jobs;
 
 use std::{
     collections::BTreeMap,
@@ -8,27 +10,28 @@ use std::{
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use crate::views::Amounts;
+pub(crate) use self::jobs::{needs, options, remedy};
+use crate::views::{Amounts, Devices};
 
 /// Empty for `None`.
-pub(in crate::cli) fn optional(value: Option<impl Display>) -> String {
+pub(crate) fn optional(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 /// Empty for the usual value, so that a column of nothing else is left out.
-pub(in crate::cli) fn unless<T: Display + PartialEq<U>, U>(value: T, usual: U) -> String {
+pub(crate) fn unless<T: Display + PartialEq<U>, U>(value: T, usual: U) -> String {
     optional((value != usual).then_some(value))
 }
 
-pub(in crate::cli) fn count(number: u64, noun: &str) -> String {
+pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub(in crate::cli) fn joined(items: impl IntoIterator<Item: Display>) -> String {
+pub(crate) fn joined(items: impl IntoIterator<Item: Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-pub(in crate::cli) fn shortened(text: &str, characters: usize) -> String {
+pub(crate) fn shortened(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
@@ -36,7 +39,7 @@ pub(in crate::cli) fn shortened(text: &str, characters: usize) -> String {
 }
 
 /// Both ends of a long error, since a traceback ends with its cause and most other errors start with it.
-pub(in crate::cli) fn gist(error: Option<&str>) -> String {
+pub(crate) fn gist(error: Option<&str>) -> String {
     const EACH_END: usize = 60;
     let line = error.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth_back(EACH_END - 1) {
@@ -46,7 +49,7 @@ pub(in crate::cli) fn gist(error: Option<&str>) -> String {
 }
 
 /// At most two units, such as `3m 20s`.
-pub(in crate::cli) fn duration(duration: Duration) -> String {
+pub(crate) fn duration(duration: Duration) -> String {
     const UNITS: [(&str, u128); 5] = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
     let millis = duration.as_millis();
     let Some(largest) = UNITS.iter().position(|&(_, size)| millis >= size) else { return "0s".to_owned() };
@@ -61,7 +64,7 @@ pub(in crate::cli) fn duration(duration: Duration) -> String {
 }
 
 /// Such as `5m ago` or `in 2h`, by this machine's clock.
-pub(in crate::cli) fn relative(time: DateTime<Utc>) -> String {
+pub(crate) fn relative(time: DateTime<Utc>) -> String {
     let seconds = (time - DateTime::<Utc>::from(SystemTime::now())).num_seconds();
     let distance = duration(Duration::from_secs(seconds.unsigned_abs()));
     let largest_unit = distance.split(' ').next().unwrap_or_default();
@@ -72,24 +75,29 @@ pub(in crate::cli) fn relative(time: DateTime<Utc>) -> String {
     }
 }
 
-pub(in crate::cli) fn moment(time: DateTime<Utc>) -> String {
+pub(crate) fn moment(time: DateTime<Utc>) -> String {
     format!("{} ({})", time.to_rfc3339_opts(SecondsFormat::Secs, true), relative(time))
 }
 
 /// Such as `gpu=h100, vram=80`.
-pub(in crate::cli) fn pairs(pairs: &BTreeMap<String, impl Display>) -> String {
+pub(crate) fn pairs(pairs: &BTreeMap<String, impl Display>) -> String {
     joined(pairs.iter().map(|(name, value)| format!("{name}={value}")))
 }
 
+/// Such as `gpu=0,1`.
+pub(crate) fn devices(devices: &Devices) -> String {
+    joined(devices.iter().map(|(name, units)| format!("{name}={}", units.join(","))))
+}
+
 /// What is held of each resource, such as `cpu=1.5/4`.
-pub(in crate::cli) fn held(total: &Amounts, free: &Amounts) -> String {
+pub(crate) fn held(total: &Amounts, free: &Amounts) -> String {
     joined(total.iter().map(|(name, &total)| {
         format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
     }))
 }
 
 /// Amounts of a million and more are bytes as a rule, and get a suffix.
-pub(in crate::cli) fn quantity(amount: f64) -> String {
+pub(crate) fn quantity(amount: f64) -> String {
     let mut suffixes = [("Pi", 5), ("Ti", 4), ("Gi", 3), ("Mi", 2)].into_iter();
     match suffixes.find(|&(_, power)| amount >= 1024_f64.powi(power)) {
         Some((suffix, power)) => format!("{}{suffix}", (amount / 1024_f64.powi(power) * 10.0).round() / 10.0),
