@@ -26,3 +26,6 @@ lint:
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --all-features --no-deps
 	shellcheck $(SHELL_SCRIPTS)
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 \
+		--moduleDetection force src/web/dashboard/assets/refresh.js

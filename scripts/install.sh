@@ -14,11 +14,13 @@ needs_of_test() {
     has openssl || want openssl openssl openssl
     has pgrep || want procps procps-ng proctools
     has curl || want curl curl curl
+    has chromedriver || want "chromium chromium-driver" "chromium chromedriver" "chromium chromedriver"
     has promtool || want_promtool
 }
 
 needs_of_lint() {
     has shellcheck || want shellcheck ShellCheck shellcheck
+    has npx || want npm npm node
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 }

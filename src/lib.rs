@@ -39,7 +39,7 @@ pub use store::{
 };
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "web")]
-pub use web::Metrics;
+pub use web::{Dashboard, Metrics};
 pub use worker::{Context, Worker, WorkerBuilder};
 
 #[cfg(doctest)]

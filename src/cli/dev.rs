@@ -11,7 +11,7 @@ use clap::Args;
 use nix::unistd::geteuid;
 use tokio::task::block_in_place;
 
-use super::{scheduler::serve, signals::Shutdown};
+use super::{dashboard, scheduler::serve, signals::Shutdown};
 use crate::{LocalPostgres, Scheduler};
 
 const EXAMPLES: &str = "\
@@ -19,16 +19,20 @@ Examples:
   slotwise dev
   slotwise dev --data-dir .slotwise   A database for this project alone";
 
-/// Start a private Postgres that keeps its data, and a scheduler
+/// Start a private Postgres that keeps its data, a scheduler and the dashboard
 ///
-/// Prints the database URL, and runs until Ctrl-C. Only your user can reach the database. It needs Postgres's server
-/// programs, and ignores DATABASE_URL.
+/// Prints the database URL, and runs until Ctrl-C. Only your user can reach the database, but every user of this machine
+/// can see the dashboard. It needs Postgres's server programs, and ignores DATABASE_URL.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Dev {
     /// Where to keep the data [default: ~/.local/share/slotwise, or /var/lib/slotwise for root]
     #[arg(long, value_name = "DIR", env = "SLOTWISE_DATA_DIR")]
     data_dir: Option<PathBuf>,
+
+    /// Do not serve the dashboard
+    #[arg(long)]
+    no_dashboard: bool,
 }
 
 impl Dev {
@@ -43,6 +47,9 @@ impl Dev {
         writeln!(stdout(), "{url}")?;
         tracing::info!(data = ?directory, "Postgres is ready; Ctrl-C stops it and keeps the data");
         tracing::info!("in another terminal: export DATABASE_URL='{url}'");
+        if !self.no_dashboard {
+            dashboard::start(pool.clone(), dashboard::bind_on_loopback().await?, &shutdown)?;
+        }
         serve(Scheduler::new(pool).name("dev"), &shutdown).await
     }
 }

@@ -5,6 +5,7 @@
 mod administer;
 mod completions;
 mod context;
+mod dashboard;
 mod demo;
 mod dev;
 mod enqueue;
@@ -29,7 +30,7 @@ use self::{context::Context, logging::Logging};
 const EXAMPLES: &str = "\
 Examples:
   slotwise demo                                  Watch jobs being placed on a mixed fleet
-  slotwise dev                                   Start a private Postgres and a scheduler
+  slotwise dev                                   Start a private Postgres, a scheduler and the dashboard
   slotwise migrate                               Install the schema in $DATABASE_URL
   slotwise scheduler                             Run a scheduler replica
   slotwise worker --kind resize -- ./resize.sh   Run a command for each job
@@ -57,6 +58,7 @@ enum Command {
     Dev(dev::Dev),
     Migrate(migrate::Migrate),
     Scheduler(scheduler::RunScheduler),
+    Dashboard(dashboard::RunDashboard),
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
     Watchdog(worker::Watchdog),
@@ -76,6 +78,7 @@ impl Command {
             Self::Dev(command) => command.run().await,
             Self::Migrate(command) => command.run(context).await,
             Self::Scheduler(command) => command.run(context).await,
+            Self::Dashboard(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,
             Self::Watchdog(command) => command.run(),
             Self::Provision(command) => command.run(context).await,

@@ -9,6 +9,8 @@ mod inspect;
 pub(crate) mod raw;
 mod schedule;
 mod settings;
+#[cfg(feature = "web")]
+pub(crate) mod steps;
 pub mod views;
 mod wait;
 

@@ -52,14 +52,21 @@ impl<T: Send + Sync + 'static> Cached<T> {
         Self { read: Box::new(move || read(client.clone()).boxed()), readings }
     }
 
-    /// Answers within `PATIENCE`.
+    /// Answers within `PATIENCE` if there is a reading to fall back on, and otherwise within `READ_LIMIT`.
     pub(super) async fn rows(&self) -> Rows<T> {
         let (latest, previous) = self.refresh();
-        let usable = previous.filter(|reading| reading.finished.elapsed() < USABLE_FOR);
-        match timeout(PATIENCE, latest).await.ok().or(usable) {
-            Some(reading) => reading.rows.clone(),
-            None => Err(Error::no_answer(PATIENCE).into()),
-        }
+        let reading = match previous.filter(|reading| reading.finished.elapsed() < USABLE_FOR) {
+            Some(previous) => timeout(PATIENCE, latest).await.unwrap_or(previous),
+            None => latest.await,
+        };
+        reading.rows.clone()
+    }
+
+    /// Answers within `PATIENCE`.
+    pub(super) async fn rows_promptly(&self) -> Rows<T> {
+        // The margin lets the previous reading come first.
+        let rows = timeout(PATIENCE + Duration::from_millis(100), self.rows()).await;
+        rows.unwrap_or_else(|_| Err(Error::no_answer(PATIENCE).into()))
     }
 
     fn refresh(&self) -> (Pending<T>, Option<Arc<Reading<T>>>) {

@@ -9,6 +9,8 @@ mod client_operations;
 mod client_wait;
 mod command;
 mod command_line;
+mod dashboard;
+mod dashboard_browser;
 mod demo;
 mod dev;
 mod examples;

@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use crate::support::{http::*, *};
+use crate::{
+    faults::rig::PgBouncer,
+    support::{http::*, *},
+};
 
 struct Replica {
     origin: String,
@@ -136,6 +139,19 @@ async fn a_view_that_hangs_costs_a_scrape_only_its_own_gauges() {
 
     lock.rollback().await;
     replica.shows(r#"slotwise_view_up{view="queues"}"#, 1.0).await;
+}
+
+#[tokio::test]
+async fn gauges_are_read_through_a_transaction_mode_pooler() {
+    let db = Server::dedicated().await.db().await;
+    let pooler = PgBouncer::before(&db).await;
+    let replica = Replica::start(&pooler.url, &["--poll-only"]).await;
+    let _worker = db.worker("a", json!({"slots": 3})).await;
+    for free_slots in [2.0, 1.0, 0.0] {
+        db.enqueue(json!({})).await;
+        let scrape = replica.shows("slotwise_free_slots", free_slots).await;
+        assert_eq!(values(&scrape, "slotwise_view_up"), [1.0; 4]);
+    }
 }
 
 #[tokio::test]

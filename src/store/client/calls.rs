@@ -47,6 +47,8 @@ calls! {
     schedules();
     health();
     throughput();
+    #[cfg(feature = "web")]
+    steps(count: i32, minutes_each: i32);
 
     cancel(job: JobId);
     retry(job: JobId);

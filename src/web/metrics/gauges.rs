@@ -37,8 +37,12 @@ impl Gauges {
 
     /// Leaves out the gauges of a view that cannot be read: a zero would be a lie.
     pub(super) async fn register(&self, registry: &mut Registry) {
-        let (pools, queues, demand, health) =
-            tokio::join!(self.pools.rows(), self.queues.rows(), self.demand.rows(), self.health.rows());
+        let (pools, queues, demand, health) = tokio::join!(
+            self.pools.rows_promptly(),
+            self.queues.rows_promptly(),
+            self.demand.rows_promptly(),
+            self.health.rows_promptly()
+        );
         let view_up = Series::new(registry, "view_up", "Whether the view behind a group of gauges could be read");
         if let Some(pools) = noted(&view_up, "pools", pools) {
             self.register_pools(registry, &pools);

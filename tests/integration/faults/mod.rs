@@ -7,6 +7,6 @@ mod outages;
 mod pooler;
 mod replicas;
 mod rescue;
-mod rig;
+pub mod rig;
 mod storm;
 mod tls;

@@ -8,6 +8,7 @@
 //! assert_eq!(worker.complete_all().await, [id]);
 //! ```
 
+pub mod browser;
 mod db;
 pub mod http;
 mod process;

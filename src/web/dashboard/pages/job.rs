@@ -1,0 +1,126 @@
+//! One job: why it is where it is, what it asked for, and its attempts.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use maud::{Markup, Render, html};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Asked, Rendered};
+use crate::{
+    JobId,
+    text::{devices, duration, gist, moment, optional, options, shortened},
+    views::{Attempt, Explanation, Job},
+    web::dashboard::{
+        parts::{
+            demand::advice,
+            layout::{Page, Tab},
+            links,
+            widgets::{badge, excerpt, facts, nothing, number, section, table, when},
+        },
+        source::Source,
+    },
+};
+
+const MOST_ATTEMPTS: usize = 100;
+const MOST_PARENTS: usize = 50;
+
+#[derive(Deserialize)]
+pub(super) struct Which {
+    id: JobId,
+}
+
+pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Which { id }): Asked<Which>) -> Rendered {
+    let (job, explanation, attempts) = source
+        .search(
+            |client| async move { Ok((client.job(id).await?, client.explain(id).await?, client.attempts(id).await?)) },
+        )
+        .await?;
+    let asked_for = options(&job).into_iter().filter(|(name, _)| *name != "depends on");
+    let content = html! {
+        h1 { "#" (id) " " span { (job.kind) } " " (badge(job.state.as_str())) }
+        (explained(&job, &explanation))
+        div.columns { (identity(&job)) (facts(asked_for.map(|(name, value)| (name, shortened(&value, 2000))))) }
+        (history(&attempts))
+        (contents(&job))
+    };
+    Ok(Page::new(Tab::Jobs, format!("Job {id}"), content))
+}
+
+fn explained(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Markup {
+    html! {
+        div.panel.explanation {
+            p { @if reason.as_str() != job.state.as_str() { (badge(reason.as_str())) " " } (shortened(detail, 2000)) }
+            (advice(reason))
+        }
+    }
+}
+
+fn identity(job: &Job) -> Markup {
+    let parents = job.depends_on.as_deref().unwrap_or_default();
+    let depends_on = html! {
+        @for &parent in parents.iter().take(MOST_PARENTS) { (links::job(parent)) " " }
+        @if parents.len() > MOST_PARENTS { "and " (number(parents.len() - MOST_PARENTS)) " more" }
+    };
+    facts([
+        ("kind", links::jobs_with("kind", &job.kind)),
+        ("queue", links::jobs_with("queue", &job.queue)),
+        ("tenant", job.tenant.as_deref().map(|tenant| links::jobs_with("tenant", tenant)).unwrap_or_default()),
+        ("worker", job.worker.as_deref().map(links::worker).unwrap_or_default()),
+        ("daemon", optional(job.daemon.as_ref()).render()),
+        ("depends on", depends_on),
+        ("created", moment(job.created_at).render()),
+        ("due", moment(job.run_at).render()),
+        ("finished", optional(job.finished_at.map(moment)).render()),
+    ])
+}
+
+fn history(attempts: &[Attempt]) -> Markup {
+    if attempts.is_empty() {
+        return section("Attempts", "", nothing("It has not been assigned."));
+    }
+    let latest = &attempts[attempts.len().saturating_sub(MOST_ATTEMPTS)..];
+    let cut =
+        html! { @if latest.len() < attempts.len() { "the last " (latest.len()) " of " (number(attempts.len())) } };
+    let rows = html! { @for attempt in latest { (row(attempt)) } };
+    section("Attempts", cut, table(&["Attempt", "Outcome", "Worker", "Devices", "Started", "#Took", "Error"], rows))
+}
+
+fn row(attempt: &Attempt) -> Markup {
+    let took = attempt.finished_at.map(|end| duration((end - attempt.assigned_at).to_std().unwrap_or_default()));
+    html! {
+        tr {
+            td { (attempt.attempt) @if let Some(member) = attempt.member { span.aside { " member " (member) } } }
+            td {
+                @match (&attempt.outcome, &attempt.stop) {
+                    (Some(outcome), _) => (badge(outcome.as_str())),
+                    (None, Some(reason)) => { (badge("stopping")) " " (reason) },
+                    (None, None) => (badge("running")),
+                }
+            }
+            td.name { (links::worker(&attempt.worker)) }
+            td.name { (shortened(&devices(&attempt.devices), 200)) }
+            td { (when(attempt.assigned_at)) }
+            td.number { (optional(took)) }
+            td.error {
+                @if let Some(error) = &attempt.error {
+                    @let gist = gist(Some(error));
+                    @if gist == error.trim() { (gist) } @else { details { summary { (gist) } pre { (error) } } }
+                }
+            }
+        }
+    }
+}
+
+/// JSON is shown as Postgres wrote it: to parse it for indenting would round its numbers.
+fn contents(job: &Job) -> Markup {
+    let contents = [
+        ("Payload", Some(job.payload.get())),
+        ("Metadata", job.metadata.as_deref().map(RawValue::get)),
+        ("Result", job.result.as_deref().map(RawValue::get)),
+        ("Error", job.error.as_deref()),
+    ];
+    let command = format!("slotwise job {} --json", job.id);
+    html! { @for (title, text) in contents { @if let Some(text) = text { (section(title, "", excerpt(text, &command))) } } }
+}

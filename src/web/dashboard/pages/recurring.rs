@@ -1,0 +1,87 @@
+//! Daemons and schedules.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{Asked, Rendered};
+use crate::{
+    text::{gist, optional, shortened},
+    views::{Daemon, Schedule},
+    web::dashboard::{
+        parts::{
+            layout::{Page, Tab},
+            links,
+            pager::Pager,
+            widgets::{meter, nothing, number, section, table, when},
+        },
+        source::Source,
+    },
+};
+
+const PAGE: usize = 100;
+
+/// The two lists turn their pages together.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Shown {
+    page: usize,
+}
+
+pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Shown { page }): Asked<Shown>) -> Rendered {
+    let (daemons, schedules) = tokio::try_join!(source.daemons.rows(), source.schedules.rows())?;
+    let (daemons, schedules) = (Pager::new(&daemons, PAGE, page), Pager::new(&schedules, PAGE, page));
+    let content = html! {
+        (section("Daemons", "", html! { (daemon_table(daemons.shown)) (daemons.links("recurring", &[])) }))
+        (section("Schedules", "", html! { (schedule_table(schedules.shown)) (schedules.links("recurring", &[])) }))
+    };
+    Ok(Page::new(Tab::Recurring, "Recurring", content))
+}
+
+fn daemon_table(daemons: &[Daemon]) -> Markup {
+    if daemons.is_empty() {
+        return nothing("There is no daemon. One keeps a job running on every worker that matches it.");
+    }
+    let rows = html! {
+        @for daemon in daemons {
+            tr {
+                td.name { b { (daemon.name) } }
+                td.name { (links::jobs_with("kind", &daemon.kind)) }
+                td.name { code { (shortened(&optional(daemon.requires.as_ref()), 200)) } }
+                td { (daemon.restart) }
+                td.progress {
+                    (meter(daemon.running as f64, daemon.wanted as f64, None))
+                    (number(daemon.running)) " of " (number(daemon.wanted))
+                }
+                td.number.failed[daemon.failing > 0] { (number(daemon.failing)) }
+                td.number { (number(daemon.outdated)) }
+                td.error { (gist(daemon.last_error.as_deref())) }
+            }
+        }
+    };
+    table(&["Daemon", "Kind", "Requires", "Restart", "Running", "#Failing", "#Outdated", "Error"], rows)
+}
+
+fn schedule_table(schedules: &[Schedule]) -> Markup {
+    if schedules.is_empty() {
+        return nothing("There is no schedule. One enqueues a job at every firing of a cron expression.");
+    }
+    let rows = html! {
+        @for schedule in schedules {
+            tr {
+                td.name { b { (schedule.name) } }
+                td.name { code { (schedule.cron) } span.aside { " " (schedule.timezone) } }
+                td.name { code { (shortened(schedule.job.get(), 200)) } }
+                td { @if let Some(time) = schedule.next_run_at { (when(time)) } }
+                td {
+                    @if let Some(time) = schedule.last_run_at { (when(time)) }
+                    @if let Some(job) = schedule.last_job_id { " " (links::job(job)) }
+                }
+                td.error { (shortened(&optional(schedule.error.as_ref()), 500)) }
+            }
+        }
+    };
+    table(&["Schedule", "Cron", "Job", "Next", "Last", "Error"], rows)
+}

@@ -1,0 +1,71 @@
+//! One worker, and what it runs.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{Asked, Rendered};
+use crate::{
+    JobFilter, JobState,
+    text::{devices, joined, moment, optional, pairs, quantity, shortened},
+    views::Worker,
+    web::dashboard::{
+        failure::Failure,
+        parts::{
+            job_table,
+            layout::{Page, Tab},
+            links,
+            widgets::{facts, nothing, number, section},
+            worker_card,
+        },
+        source::Source,
+    },
+};
+
+const MOST_RESOURCES: usize = 100;
+const MOST_CHARACTERS: usize = 5000;
+
+#[derive(Deserialize)]
+pub(super) struct Which {
+    name: String,
+}
+
+pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Which { name }): Asked<Which>) -> Rendered {
+    let workers = source.workers.rows().await?;
+    let worker = workers.iter().find(|worker| worker.name == name);
+    let worker = worker.ok_or_else(|| Failure::not_found(format!("no worker is named {name:?}")))?;
+    let filter = JobFilter::all().worker(&name).state(JobState::Running).without_payloads();
+    let running = source.search(|client| async move { client.jobs(filter).await }).await?;
+
+    let all = html! { a href=(links::address("jobs", [("worker", &*name)])) { "All its jobs" } };
+    // A gang's job is listed under the worker of its first member.
+    let none = if worker.running == 0 { "It runs nothing." } else { "It runs only members of gangs." };
+    let content = html! {
+        h1 { (name) }
+        div.columns { (worker_card::card(worker, MOST_RESOURCES)) (details(worker)) }
+        (section("Running", all, if running.is_empty() { nothing(none) } else { job_table::table(&running) }))
+    };
+    Ok(Page::new(Tab::Workers, name, content))
+}
+
+fn details(worker: &Worker) -> Markup {
+    let measured = worker.usage.iter().flatten().map(|(name, &amount)| format!("{name}={}", quantity(amount)));
+    let details = [
+        ("pool", worker.pool.clone()),
+        ("kinds", joined(&worker.kinds)),
+        ("queues", worker.queues.as_ref().map_or_else(|| "all".to_owned(), joined)),
+        ("labels", pairs(&worker.labels)),
+        ("devices", devices(&worker.devices)),
+        ("measured use", joined(measured)),
+        ("address", optional(worker.address.as_ref())),
+        ("registered", moment(worker.registered_at)),
+        ("last heartbeat", moment(worker.last_heartbeat)),
+        ("running", number(worker.running)),
+        ("completed", number(worker.completed)),
+        ("failed", number(worker.failed)),
+        ("metadata", optional(worker.metadata.as_ref())),
+    ];
+    facts(details.map(|(name, value)| (name, shortened(&value, MOST_CHARACTERS))))
+}

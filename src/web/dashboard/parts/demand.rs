@@ -1,0 +1,73 @@
+//! Waiting work, grouped by the reason that it waits.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+use maud::{Markup, html};
+
+use super::{
+    links,
+    widgets::{badge, nothing, number},
+};
+use crate::{
+    text::{duration, needs, remedy, shortened},
+    views::{Demand, Reason},
+};
+
+/// Shows the largest `most_rows` of each reason.
+pub fn by_reason(demand: &[Demand], most_rows: usize) -> Markup {
+    if demand.is_empty() {
+        return nothing("No job waits for a worker.");
+    }
+    let mut reasons: IndexMap<&Reason, Vec<&Demand>> = IndexMap::new();
+    for row in demand {
+        reasons.entry(&row.reason).or_default().push(row);
+    }
+    reasons.sort_by_cached_key(|_, rows| Reverse(waiting(rows)));
+    html! { div.reasons { @for (reason, rows) in reasons { (group(reason, &rows, most_rows)) } } }
+}
+
+/// What to do about `reason`, with its commands set as code.
+pub fn advice(reason: &Reason) -> Markup {
+    html! {
+        @if let Some(remedy) = remedy(reason) {
+            p.remedy {
+                @for (index, text) in remedy.split('`').enumerate() {
+                    @if index % 2 == 0 { (text) } @else { code { (text) } }
+                }
+            }
+        }
+    }
+}
+
+fn group(reason: &Reason, rows: &[&Demand], most_rows: usize) -> Markup {
+    let (shown, rest) = rows.split_at(most_rows.min(rows.len()));
+    html! {
+        article.panel.reason {
+            header { h3 { (number(waiting(rows))) " " small { "waiting" } } (badge(reason.as_str())) }
+            ul {
+                @for row in shown { (line(row)) }
+                @if !rest.is_empty() { li.aside { "and " (number(waiting(rest))) " more with other needs" } }
+            }
+            (advice(reason))
+        }
+    }
+}
+
+fn line(row: &Demand) -> Markup {
+    let jobs = links::address("jobs", [("queue", &*row.queue), ("kind", &row.kind), ("state", "queued")]);
+    html! {
+        li {
+            p.line {
+                span { a href=(jobs) { (number(row.waiting)) " × " (row.kind) } " in " (row.queue) }
+                span.aside { (links::job(row.example_job)) " · up to " (duration(row.oldest_wait)) }
+            }
+            p.aside { (shortened(&needs(row), 200)) }
+            p.detail { (shortened(&row.detail, 500)) }
+        }
+    }
+}
+
+fn waiting(rows: &[&Demand]) -> u64 {
+    rows.iter().map(|row| row.waiting).sum()
+}

@@ -1,0 +1,12 @@
+//! What pages are made of. All text goes through `html!`, which escapes it.
+
+pub(super) mod chart;
+pub(super) mod demand;
+pub(super) mod fleet_map;
+pub(super) mod job_table;
+pub(super) mod layout;
+pub(super) mod links;
+pub(super) mod pager;
+pub(super) mod queue_table;
+pub(super) mod widgets;
+pub(super) mod worker_card;

@@ -1,0 +1,122 @@
+//! Small pieces that several pages use.
+
+use std::fmt::Display;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use maud::{Markup, Render, html};
+
+use crate::text::{relative, shortened};
+
+/// The characters shown of a payload, a result or an error.
+const EXCERPT: usize = 20_000;
+
+/// A whole number with its thousands apart.
+pub fn number(whole: impl Display) -> String {
+    let mut digits = whole.to_string();
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
+    digits
+}
+
+/// A state, status, outcome or reason, in a colour that says whether it needs attention.
+pub fn badge(word: &str) -> Markup {
+    let tone = match word {
+        "completed" => "good",
+        "running" | "active" | "busy" => "working",
+        "paused" | "draining" | "stopping" | "released" | "reserved" | "sticky" => "warning",
+        "concurrency_limit" | "rate_limit" => "warning",
+        "failed" | "expired" | "timed_out" | "lost" | "unhealthy" => "bad",
+        "no_scheduler" | "no_worker" | "labels" | "too_large" => "bad",
+        _ => "plain",
+    };
+    html! { span.badge.(tone) { (word) } }
+}
+
+pub fn when(time: DateTime<Utc>) -> Markup {
+    let exact = time.to_rfc3339_opts(SecondsFormat::Secs, true);
+    html! { time datetime=(exact) title=(exact) { (relative(time)) } }
+}
+
+/// `part` of `whole` as a percentage, for an SVG length: the content security policy allows no inline style.
+pub fn percent(part: f64, whole: f64) -> String {
+    format!("{:.1}%", if whole > 0.0 { (100.0 * part / whole).clamp(0.0, 100.0) } else { 0.0 })
+}
+
+/// A bar of what is `held`, with a mark at what was `measured`.
+pub fn meter(held: f64, total: f64, measured: Option<f64>) -> Markup {
+    html! {
+        svg.meter aria-hidden="true" {
+            rect.held width=(percent(held, total)) height="100%" {}
+            @if let Some(measured) = measured { rect.measured x=(percent(measured, total)) width="2" height="100%" {} }
+        }
+    }
+}
+
+pub fn section(title: &str, aside: impl Render, content: Markup) -> Markup {
+    html! { section { header { h2 { (title) } span.aside { (aside) } } (content) } }
+}
+
+pub fn nothing(sentence: &str) -> Markup {
+    html! { p.nothing { (sentence) } }
+}
+
+/// Scrolls sideways where the screen is narrow. A heading that starts with `#` is that of a column of numbers.
+pub fn table(headings: &[&str], rows: Markup) -> Markup {
+    html! {
+        div.panel.scrolls {
+            table {
+                thead { tr {
+                    @for heading in headings { th.number[heading.starts_with('#')] { (heading.trim_start_matches('#')) } }
+                } }
+                tbody { (rows) }
+            }
+        }
+    }
+}
+
+/// Leaves out the empty values.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, impl Render)>) -> Markup {
+    let rendered = facts.into_iter().map(|(name, value)| (name, value.render()));
+    html! {
+        dl.panel.facts {
+            @for (name, value) in rendered.filter(|(_, value)| !value.0.is_empty()) { dt { (name) } dd { (value) } }
+        }
+    }
+}
+
+pub fn excerpt(text: &str, see_all_with: &str) -> Markup {
+    let shown = shortened(text, EXCERPT);
+    html! {
+        pre.panel { (shown) }
+        @if shown != text {
+            p.aside { "The start of " (number(text.len())) " bytes. See it all with " code { (see_all_with) } }
+        }
+    }
+}
+
+pub fn text_field(name: &str, label: &str, value: &str) -> Markup {
+    html! { label { (label) input name=(name) value=(value) autocomplete="off" spellcheck="false"; } }
+}
+
+pub fn choice(name: &str, label: &str, words: &[&str], chosen: &str) -> Markup {
+    html! {
+        label {
+            (label)
+            select name=(name) {
+                option value="" { "any" }
+                @for &word in words { option selected[word == chosen] { (word) } }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_have_their_thousands_apart() {
+        assert_eq!([0, 999, 1000, 123_456, 1_234_567].map(number), ["0", "999", "1,000", "123,456", "1,234,567"]);
+    }
+}

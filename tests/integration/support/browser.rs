@@ -1,0 +1,114 @@
+//! Headless Chromium, driven through chromedriver.
+
+use std::process::Command;
+
+use nix::unistd::geteuid;
+use tempfile::TempDir;
+
+use super::{Process, Program, Value, eventually, eventually_eq, http::request, json};
+
+const FLAGS: [&str; 9] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+/// The browser is in the driver's process group, and so ends with it.
+pub struct Browser {
+    session: String,
+    _driver: Process,
+    _scratch: TempDir,
+}
+
+impl Browser {
+    pub async fn start() -> Self {
+        const STARTED: &str = "started successfully on port ";
+        let scratch = TempDir::new().unwrap();
+        let driver =
+            Program::from(Command::new("chromedriver")).args(["--port=0"]).env("TMPDIR", scratch.path()).spawn();
+        eventually(async || driver.stdout().contains(STARTED)).await;
+        let port =
+            driver.stdout().split([' ', '.', '\n']).rfind(|word| word.parse::<u16>().is_ok()).unwrap().to_owned();
+
+        // Chromium does not start as root with its sandbox.
+        let flags: Vec<&str> = FLAGS.into_iter().chain(geteuid().is_root().then_some("--no-sandbox")).collect();
+        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let sessions = format!("http://127.0.0.1:{port}/session");
+        let created = post(&sessions, json!({"capabilities": {"alwaysMatch": wanted}})).await;
+        let session = format!("{sessions}/{}", created["sessionId"].as_str().unwrap());
+        Self { session, _driver: driver, _scratch: scratch }
+    }
+
+    pub async fn open(&self, url: impl AsRef<str>) {
+        self.command("url", json!({"url": url.as_ref()})).await;
+    }
+
+    /// The value of a JavaScript expression.
+    pub async fn evaluate(&self, expression: &str) -> Value {
+        self.command("execute/sync", json!({"script": format!("return {expression}"), "args": []})).await
+    }
+
+    /// What a reader sees in the first element that matches; empty if none does.
+    pub async fn text(&self, selector: &str) -> String {
+        let text = self.evaluate(&format!("document.querySelector({selector:?})?.innerText ?? ''")).await;
+        text.as_str().unwrap().to_owned()
+    }
+
+    pub async fn shows(&self, selector: &str, text: &str) {
+        let lacking = async || Some(self.text(selector).await).filter(|shown| !shown.contains(text));
+        eventually_eq(async || lacking().await.map(|shown| format!("no {text:?} in {shown:?}")), None).await;
+    }
+
+    pub async fn count(&self, selector: &str) -> Value {
+        self.evaluate(&format!("document.querySelectorAll({selector:?}).length")).await
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.command(&format!("element/{}/click", self.element(selector).await), json!({})).await;
+    }
+
+    pub async fn type_into(&self, selector: &str, text: &str) {
+        self.command(&format!("element/{}/value", self.element(selector).await), json!({"text": text})).await;
+    }
+
+    pub async fn resize(&self, width: u32, height: u32) {
+        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", screen).await;
+    }
+
+    /// `light` or `dark`.
+    pub async fn prefer(&self, scheme: &str) {
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.devtools("Emulation.setEmulatedMedia", features).await;
+    }
+
+    /// Script errors, failed requests and breaches of the content security policy, since the last call.
+    pub async fn console(&self) -> Value {
+        self.command("se/log", json!({"type": "browser"})).await
+    }
+
+    async fn element(&self, selector: &str) -> String {
+        let found = self.command("element", json!({"using": "css selector", "value": selector})).await;
+        found.as_object().unwrap().values().next().unwrap().as_str().unwrap().to_owned()
+    }
+
+    async fn devtools(&self, command: &str, parameters: Value) {
+        self.command("goog/cdp/execute", json!({"cmd": command, "params": parameters})).await;
+    }
+
+    async fn command(&self, path: &str, body: Value) -> Value {
+        post(&format!("{}/{path}", self.session), body).await
+    }
+}
+
+async fn post(url: &str, body: Value) -> Value {
+    let reply = request(url, &["--header", "Content-Type: application/json", "--data-raw", &body.to_string()]).await;
+    assert_eq!(reply.status, 200, "{}, from: {body}", reply.body);
+    serde_json::from_str::<Value>(&reply.body).unwrap()["value"].take()
+}
