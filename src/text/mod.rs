@@ -11,7 +11,9 @@ use std::{
 use chrono::{DateTime, SecondsFormat, Utc};
 
 pub(crate) use self::jobs::{needs, options, remedy};
-use crate::views::{Amounts, Devices};
+#[cfg(feature = "cli")]
+use crate::views::Amounts;
+use crate::views::Devices;
 
 /// Empty for `None`.
 pub(crate) fn optional(value: Option<impl Display>) -> String {
@@ -90,6 +92,7 @@ pub(crate) fn devices(devices: &Devices) -> String {
 }
 
 /// What is held of each resource, such as `cpu=1.5/4`.
+#[cfg(feature = "cli")]
 pub(crate) fn held(total: &Amounts, free: &Amounts) -> String {
     joined(total.iter().map(|(name, &total)| {
         format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
@@ -124,6 +127,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "cli")]
     fn what_is_held_shows_no_rounding_noise() {
         let total = Amounts::from([("cpu".into(), 0.3), ("memory".into(), 8_589_934_592.0)]);
         let free = Amounts::from([("cpu".into(), 0.1), ("memory".into(), 8_053_063_680.0)]);
