@@ -10,7 +10,7 @@ declare
 begin
     -- The lock keeps retention and other retries away.
     perform from slotwise.history h
-    where h.job_id = any (job_ids) and h.state is not null order by h.job_id for update;
+    where h.job_id = any (job_ids) and h.state <> 'completed' order by h.job_id for update;
 
     for job in
         select j.id, j.class, j.queue, j.kind, j.unique_key, j.unique_until, j.depends_on, j.schedule_timeout,
