@@ -59,6 +59,10 @@ begin
         return;
     end if;
 
+    if exists (select from slotwise.cancellation) then
+        perform slotwise._cancel_if_requested(job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
+    end if;
+
     now := clock_timestamp();
     if extras is not null then
         perform slotwise._commit_extras(pool_name, now, extras);

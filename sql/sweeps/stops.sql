@@ -1,5 +1,16 @@
 -- Carries out cancellations that met a running or locked job, and removes requests that have served.
 
+-- For a round that is about to place these jobs, and may have reached them before the sweep.
+create or replace function slotwise._cancel_if_requested(job_ids bigint[]) returns void
+language plpgsql as $$
+declare
+    requested constant bigint[] := array(select c.job_id from slotwise.cancellation c where c.job_id = any (job_ids));
+begin
+    if requested <> '{}' then
+        perform slotwise._end_waiting(requested, 'cancelled', null);
+    end if;
+end $$;
+
 create or replace function slotwise._sweep_stops() returns bigint
 language plpgsql as $$
 declare
