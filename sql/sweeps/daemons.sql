@@ -9,7 +9,8 @@ begin
     for run in
         select r.ctid, r.worker_name, coalesce(h.finished_at, clock_timestamp()) as ended_at, h.error,
             case
-                when r.stopping or h.state = 'cancelled' then 'stopped'
+                -- A run that its worker handed back counts as lost, so that it restarts with a back-off.
+                when r.stopping or h.state = 'cancelled' and h.outcome <> 'released' then 'stopped'
                 when h.outcome = 'completed' then 'completed'
                 when h.outcome = 'failed' then 'failed'
                 else 'lost'

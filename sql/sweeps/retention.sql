@@ -1,7 +1,7 @@
 -- Removes finished jobs once their queue's retention has passed.
 
--- Removes those of the jobs that finished by `cutoff`, and returns how many. One that is locked, or whose result
--- a dependant may still need, is looked at again later.
+-- Removes those of the jobs that finished by `cutoff`, and returns how many. One that is locked, or whose end
+-- a dependant or a daemon may still need, is looked at again later.
 create or replace function slotwise._remove_jobs(queue_name text, were_completed boolean, job_ids bigint[], cutoff timestamptz)
 returns bigint
 language plpgsql as $$
@@ -23,6 +23,10 @@ begin
                     and (select true from slotwise.job j where j.id = d.child)
                 offset 0));
         delete from slotwise.dependency d where d.parent = any (removable);
+    end if;
+    if exists (select from slotwise.daemon_run) then
+        removable := array(
+            select unnest(removable) except select r.job_id from slotwise.daemon_run r where r.assignment is not null);
     end if;
 
     delete from slotwise.history h where h.job_id = any (removable);
