@@ -106,9 +106,14 @@ begin
 end $$;
 
 create or replace function slotwise.deregister_worker(worker uuid, release boolean = false) returns void
-language sql security definer as $$
-    select slotwise._end_life(worker, case when release then 'released' else 'deregistered' end)
-$$;
+language plpgsql security definer as $$
+#variable_conflict use_variable
+begin
+    if not exists (select from slotwise.worker w where w.id = worker) then
+        raise no_data_found using message = format('worker %s is not registered', worker);
+    end if;
+    perform slotwise._end_life(worker, case when release then 'released' else 'deregistered' end);
+end $$;
 
 comment on function slotwise.deregister_worker is
     'Takes a worker offline. Assignments that it leaves open are lost, or with "release" handed back without charge.';
