@@ -198,7 +198,8 @@ create table slotwise.heartbeat (
     worker uuid primary key,
     heard_at timestamptz not null,
     usage jsonb,
-    utilisation numeric -- the greatest share of a declared resource in use
+    utilisation numeric, -- the greatest share of a declared resource in use
+    expected boolean not null default true -- false once the worker is cleared
 ) with (fillfactor = 70);
 
 -- Totals of the events that have been folded.

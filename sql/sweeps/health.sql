@@ -53,6 +53,10 @@ begin
         update slotwise.worker set cleared = true
         where ctid = (select w.ctid from slotwise.worker w where w.id = offline for update skip locked)
             and not exists (select from slotwise.assignment a where a.worker = offline);
+        if found then
+            update slotwise.heartbeat set expected = false
+            where ctid = (select h.ctid from slotwise.heartbeat h where h.worker = offline for update skip locked);
+        end if;
         exit when changed >= 5000;
     end loop;
     return changed;

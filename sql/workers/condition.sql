@@ -30,9 +30,10 @@ create or replace view slotwise._suspect_worker as
 select w.*
 from (
     select h.worker from slotwise.heartbeat h
-    where h.utilisation >= (select min(busy_above) from slotwise.pool)
+    where h.expected and (
+        h.utilisation >= (select min(busy_above) from slotwise.pool)
         or h.heard_at <= (
-            select statement_timestamp() - least(min(unhealthy_after), min(evict_after), '100 years') from slotwise.pool)
+            select statement_timestamp() - least(min(unhealthy_after), min(evict_after), '100 years') from slotwise.pool))
     union select worker from slotwise.backpressure
     union select worker from slotwise.stop
 ) suspect, lateral (select * from slotwise._worker w where w.id = suspect.worker and w.ended_at is null offset 0) w;
