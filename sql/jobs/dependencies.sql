@@ -92,8 +92,12 @@ begin
         generation := slotwise._settle_children(generation);
         exit when generation = '{}';
     end loop;
-    changed := exists (select from slotwise.event e where e.xid = pg_current_xact_id_if_assigned());
     left_over := slotwise._unsettled_parents(parents);
+    changed := exists (select from slotwise.event e where e.xid = pg_current_xact_id_if_assigned())
+        -- A whole page of children can be settled without moving any, and the next page is then due at once.
+        or exists (
+            select from slotwise.dependency d
+            where d.parent = any (left_over) and d.xmin = pg_current_xact_id_if_assigned()::xid);
 end $$;
 
 -- Finished jobs with dependants that do not know it yet: of these, or of all if null.
