@@ -21,7 +21,8 @@ begin
         end if;
     end if;
     begin
-        perform slotwise._job_from_json(job), slotwise._check_size('payload', octet_length((job -> 'payload')::text));
+        perform slotwise._job_from_json(job);
+        perform slotwise._check_size(part, octet_length((job -> part)::text)) from unnest('{payload, metadata}'::text[]) part;
     exception when invalid_parameter_value or program_limit_exceeded then
         raise using errcode = sqlstate, message = 'job: ' || sqlerrm;
     end;
