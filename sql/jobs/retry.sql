@@ -6,6 +6,7 @@ language plpgsql as $$
 declare
     now constant timestamptz := clock_timestamp();
     job record;
+    claimed text[];
     items slotwise.deferred_item[] := '{}';
 begin
     -- The lock keeps retention and other retries away.
@@ -23,7 +24,10 @@ begin
         order by j.unique_key collate "C", j.kind collate "C", j.id
     loop
         if job.unique_key is not null and (job.unique_until is distinct from 'started' or job.attempt = 0) then
+            -- The job that took this key a moment ago is in no state until the loop ends, so it cannot be asked.
+            continue when claimed = array[job.kind, job.unique_key];
             continue when slotwise._claim_key(job.kind, job.unique_key, job.id) <> job.id;
+            claimed := array[job.kind, job.unique_key];
         end if;
         update slotwise.history h set state = null, retry_at = now where h.ctid = job.ending;
         items := items || row(
