@@ -27,6 +27,9 @@ use crate::{
     store::{link::Link, migrate::check_schema, scheduler::replicas, statement::Statements},
 };
 
+/// A single pass does not try again, so it gives a large batch all the time that it may need.
+const SINGLE_PASS_TIME_LIMIT: Duration = Duration::from_secs(120);
+
 /// Places jobs on workers. Run as many as you like, in processes of their own or inside your application.
 ///
 /// It opens three connections with the settings of the pool that it is given, and takes none from it.
@@ -103,8 +106,11 @@ impl Scheduler {
         let mut link = Link::new(&self.pool, statements);
         check_schema(&mut link).await?;
 
+        let mut sweeps_link = Link::new(&self.pool, statements);
+        link.set_time_limit(SINGLE_PASS_TIME_LIMIT);
+        sweeps_link.set_time_limit(SINGLE_PASS_TIME_LIMIT);
         let mut rounds = Rounds::new(&replica, link);
-        let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements));
+        let mut sweeps = Sweeps::new(&replica, sweeps_link);
         while sweeps.run_all().await? | rounds.run_until_rest().await? {}
         rounds.record_verdicts().await
     }
