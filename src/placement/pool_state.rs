@@ -88,12 +88,13 @@ impl PoolState {
         }
     }
 
-    /// Gives back what these assignments of a worker held. Unknown ones are ignored.
+    /// Gives back what these assignments of a worker held. An unknown one only counts as a use of the worker.
     pub fn release(&mut self, worker: WorkerId, assignments: &[AssignmentId]) {
         self.withdraw();
         let Some(key) = self.fleet.find(worker) else { return };
         for &assignment in assignments {
             let Some((Held { footprint, devices, .. }, was_last)) = self.ledger.close(assignment, key) else {
+                self.fleet.burden(key, |worker| worker.recency = worker.recency.max(Some(assignment.into())));
                 continue;
             };
             self.fleet.relieve(key, |worker| worker.give_back(&footprint.need, &devices, footprint.is_daemon));

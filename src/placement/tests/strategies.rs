@@ -49,6 +49,14 @@ fn cursors_and_recency_outlast_rounds_and_finished_jobs() {
 }
 
 #[test]
+fn an_assignment_that_is_heard_of_only_as_it_ends_counts_as_a_use() {
+    let mut pool = fleet("most_recently_used");
+    pool.state.release(pool.database.live("b").unwrap().id, &[1.into()]);
+    pool.enqueue(json!({}));
+    assert_eq!(pool.round_alone().placements[0].worker, pool.database.live("b").unwrap().id);
+}
+
+#[test]
 fn only_round_robin_leaves_a_note_and_only_while_it_is_used() {
     let mut pool = fleet("round_robin");
     pool.enqueue(json!({}));
