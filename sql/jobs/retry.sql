@@ -9,9 +9,9 @@ declare
     claimed text[];
     items slotwise.deferred_item[] := '{}';
 begin
-    -- The lock keeps retention and other retries away.
+    -- The lock keeps retention and other retries away. With "<>" the index of all unsuccessful jobs might be read.
     perform from slotwise.history h
-    where h.job_id = any (job_ids) and h.state <> 'completed' order by h.job_id for update;
+    where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update;
 
     for job in
         select j.id, j.class, j.queue, j.kind, j.unique_key, j.unique_until, j.depends_on, j.schedule_timeout,
