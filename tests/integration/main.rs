@@ -20,5 +20,6 @@ mod metrics;
 mod metrics_logs;
 mod migrate;
 mod provision;
+mod sql;
 mod test_kit;
 mod worker;

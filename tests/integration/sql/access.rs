@@ -1,0 +1,114 @@
+//! The four access levels.
+
+use super::*;
+
+const VIEWS: &str = "select viewname from pg_views where schemaname = 'slotwise' and viewname !~ '^_'";
+
+/// A connection of a new role with this access, and the role's URL.
+async fn login(db: &Db, access: &str) -> (Sql, String) {
+    let (role, url) = db.role(access).await;
+    db.call("grant_access", json!({"role": role, "access": access})).await;
+    (Sql::connect(&url).await, url)
+}
+
+/// The functions that the connection's role may call, but for the one that every level has.
+async fn callable(sql: &Sql) -> Vec<Value> {
+    sql.column(
+        "select proname from pg_proc where pronamespace = 'slotwise'::regnamespace
+            and has_function_privilege(oid, 'execute') and proname <> 'schema_version' order by 1",
+    )
+    .await
+}
+
+/// The tables and views on which the connection's role has one of these privileges.
+async fn relations(sql: &Sql, privileges: &str) -> Vec<Value> {
+    sql.column(format!(
+        "select relname from pg_class where relnamespace = 'slotwise'::regnamespace and relkind in ('r', 'v')
+            and has_table_privilege(oid, '{privileges}') order by 1"
+    ))
+    .await
+}
+
+#[tokio::test]
+async fn nothing_is_open_to_public_and_every_definer_pins_its_search_path() {
+    let db = Db::new().await;
+    let outsider = Sql::connect(&db.role("outsider").await.1).await;
+    outsider.refuses("select slotwise.schema_version()").await.is(DENIED, "slotwise");
+    assert_eq!(
+        [callable(&outsider).await.len(), relations(&outsider, "select, insert, update, delete").await.len()],
+        [0, 0]
+    );
+    let unpinned =
+        "select proname from pg_proc where pronamespace = 'slotwise'::regnamespace and (prosecdef or proname !~ '^_')
+        and (prosecdef and 'search_path=pg_catalog, pg_temp' = any (proconfig)) is not true";
+    assert_eq!(db.column(unpinned).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn each_level_has_what_it_needs_and_no_more() {
+    let db = Db::new().await;
+    let (producer, worker, viewer) =
+        (login(&db, "producer").await.0, login(&db, "worker").await.0, login(&db, "viewer").await.0);
+    let admin = login(&db, "admin").await.0;
+    assert_eq!(callable(&producer).await, ["enqueue", "enqueue_many"]);
+    let for_workers = "check_worker complete complete_many deregister_worker enqueue enqueue_many fail fail_many heartbeat \
+        parent_results receive register_worker release release_many set_labels";
+    assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
+    assert_eq!(callable(&viewer).await, ["_hearing_since", "explain", "find_jobs"]);
+
+    let views = db.column(format!("{VIEWS} order by 1")).await;
+    for (role, readable) in [(&producer, &[][..]), (&worker, &[]), (&viewer, &views), (&admin, &views)] {
+        assert_eq!(relations(role, "select").await, readable);
+        assert_eq!(relations(role, "insert, update, delete, truncate").await, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_job_goes_from_end_to_end_with_the_least_access_for_each_part() {
+    let db = Db::new().await;
+    let (producer, worker, viewer) =
+        (login(&db, "producer").await.0, login(&db, "worker").await.0, login(&db, "viewer").await.0);
+    let (admin, admin_url) = login(&db, "admin").await;
+    configure_pool(&admin, json!({"min_workers": 2})).await;
+    admin.call("put_daemon", json!({"name": "warm", "kind": "other"})).await;
+    let ids = producer.enqueue_many(vec![json!({"unique_key": null, "sticky_key": "s"}); 2]).await;
+    let id = worker.call("register_worker", json!({"name": "a", "kinds": ["task"]})).await;
+    db.run(&["scheduler", "--once", "--database-url", &admin_url]).await;
+
+    for view in db.column(VIEWS).await {
+        viewer.rows(format!("select * from slotwise.{}", view.as_str().unwrap())).await;
+    }
+    assert_eq!(viewer.explain(ids[0]).await["reason"], "running");
+    let held = worker.call("receive", json!({"worker": id})).await;
+    assert_eq!(worker.call("complete", json!({"worker": id, "assignment": held["assignment"]})).await, true);
+    worker.call("deregister_worker", json!({"worker": id})).await;
+    worker.refuses_call("cancel", json!({"job_id": ids[1]})).await.is(DENIED, "cancel");
+    assert!(operate(&admin, "cancel", ids[1]).await);
+}
+
+#[tokio::test]
+async fn access_survives_an_upgrade_that_drops_a_function_unless_it_was_revoked() {
+    let db = Db::new().await;
+    let (kept, revoked) = (login(&db, "producer").await.0, login(&db, "worker").await.0);
+    db.call("revoke_access", json!({"role": revoked.value("select current_user").await})).await;
+    db.execute("drop function slotwise.enqueue").await;
+    db.execute(format!(
+        "{}{}",
+        include_str!("../../../sql/jobs/enqueue.sql"),
+        include_str!("../../../sql/install/finish.sql")
+    ))
+    .await;
+    db.run(&["migrate"]).await;
+    assert_eq!(db.state(kept.enqueue(json!({})).await).await, "queued");
+    assert_eq!(callable(&revoked).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_bad_role_or_level_is_refused() {
+    let db = Db::new().await;
+    for (role, access, cause) in
+        [("public", "viewer", "role"), ("x; drop schema slotwise", "admin", "role"), ("pg_monitor", "root", "access")]
+    {
+        db.refuses_call("grant_access", json!({"role": role, "access": access})).await.is(BAD_ARGUMENT, cause);
+    }
+}

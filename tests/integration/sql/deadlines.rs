@@ -1,0 +1,60 @@
+//! `timeout`, `schedule_timeout` and `stop_timeout`.
+
+use super::*;
+
+#[tokio::test]
+async fn an_attempt_past_its_timeout_is_stopped_and_charged() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({})).await;
+    let job = db.enqueue(eager(json!({"timeout": "50 ms", "max_attempts": 2}))).await;
+    let _replica = replica(&db);
+    for (function, arguments) in [("release", json!({})), ("fail", json!({"error": "killed"}))] {
+        let held = next_held(&worker).await;
+        let allowed = "select deadline - assigned_at from slotwise.attempts where outcome is null";
+        assert_eq!(db.value(allowed).await, "00:00:00.05");
+        eventually_eq(async || worker.heartbeat().await["stop"].take(), json!([held["assignment"]])).await;
+        assert!(worker.report(function, &held, arguments).await);
+    }
+    assert_eq!(db.outcomes(job).await, ["timed_out", "timed_out"]);
+    let row = db.job(job).await;
+    assert_eq!(json!([row["state"], row["error"]]), json!(["failed", "timed out after 00:00:00.05: killed"]));
+}
+
+#[tokio::test]
+async fn only_a_job_that_was_never_assigned_expires() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({"slots": 9})).await;
+    let started = db.enqueue(json!({"schedule_timeout": "1 hour", "run_at": "2999-01-01Z"})).await;
+    let overdue = json!({"schedule_timeout": "1 hour", "run_at": "1999-01-01Z"});
+    let ids = [
+        started,
+        db.enqueue(overdue.clone()).await,
+        db.enqueue(merged(overdue, json!({"depends_on": [started]}))).await,
+    ];
+    db.round().await;
+    assert_eq!(states(&db, &ids).await, ["scheduled", "expired", "expired"]);
+
+    assert!(operate(&db, "retry", ids[1]).await);
+    db.round().await;
+    assert!(worker.report("release", &worker.only_held().await, json!({})).await);
+    db.round().await;
+    assert_eq!(worker.held_jobs().await, [ids[1]]);
+}
+
+#[tokio::test]
+async fn a_worker_that_ignores_a_stop_is_paused_and_evicted_once_it_holds_nothing_else() {
+    let db = Db::new().await;
+    configure_pool(&db, json!({"stop_timeout": "10 ms"})).await;
+    let worker = db.worker("a", json!({"slots": 9})).await;
+    let ids = db.enqueue_many(vec![json!({}); 2]).await;
+    db.round().await;
+    operate(&db, "cancel", ids[0]).await;
+    eventually_eq(async || worker.row().await["status"].take(), "paused").await;
+    let new = db.enqueue(json!({})).await;
+    db.round().await;
+    assert_eq!(states(&db, &[ids[0], ids[1], new]).await, ["running", "running", "queued"]);
+
+    assert!(worker.complete(&worker.held().await[1]).await);
+    rounds_until(&db, async || db.state(ids[0]).await, "cancelled").await;
+    assert_eq!(worker.heartbeat().await["status"], "evicted");
+}

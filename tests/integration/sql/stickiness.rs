@@ -1,0 +1,101 @@
+//! Sticky keys and workers, also when the home is full or gone.
+
+use super::*;
+
+async fn homes(db: &Db) -> Vec<Value> {
+    db.column("select worker from slotwise.sticky_bindings order by pool, sticky_key").await
+}
+
+/// Workers "a" and "b", with the key "model" bound to "a" by a job that has completed.
+async fn bound_to_a(db: &Db) -> (SqlWorker, SqlWorker) {
+    let a = db.worker("a", json!({})).await;
+    db.enqueue(json!({"sticky_key": "model"})).await;
+    db.round().await;
+    a.complete_all().await;
+    (a, db.worker("b", json!({"slots": 9, "labels": {"fast": true}})).await)
+}
+
+#[tokio::test]
+async fn a_key_binds_at_once_and_its_home_beats_any_score() {
+    let db = Db::new().await;
+    db.worker("a", json!({"slots": 3})).await;
+    db.worker("b", json!({"slots": 3, "labels": {"fast": true}})).await;
+    let jobs = [json!({"sticky_key": "model"}), json!({"sticky_key": "model", "prefers": {"fast": 100}})];
+    let ids = db.enqueue_many(jobs).await;
+    db.round().await;
+    assert_eq!(db.placed(&ids).await, ["a", "a"]);
+    assert_eq!(homes(&db).await, ["a"]);
+}
+
+#[tokio::test]
+async fn a_full_home_is_kept_while_only_impatient_soft_jobs_go_elsewhere() {
+    let db = Db::new().await;
+    let _workers = bound_to_a(&db).await;
+    let ways = [json!({}), json!({}), json!({"sticky_wait": "1 hour"}), json!({"sticky": "hard"})];
+    let ids = db.enqueue_many(ways.map(|way| merged(json!({"sticky_key": "model"}), way))).await;
+    db.round().await;
+    assert_eq!(db.placed(&ids).await, ["a", "b", "-", "-"]);
+
+    let _replica = replica(&db);
+    let brief = db.enqueue(json!({"sticky_key": "model", "sticky_wait": "200 ms"})).await;
+    eventually_eq(async || db.placed(&[brief]).await, ["b"]).await;
+    assert_eq!(homes(&db).await, ["a"]);
+}
+
+#[tokio::test]
+async fn a_soft_key_moves_at_once_from_a_home_that_lacks_more_than_room() {
+    for (function, needs) in [
+        ("drain_worker", json!({})),
+        ("evict_worker", json!({})),
+        ("resume_worker", json!({"slots": 2})),
+        ("resume_worker", json!({"requires": "fast"})),
+    ] {
+        let db = Db::new().await;
+        let _workers = bound_to_a(&db).await;
+        db.call(function, json!({"name": "a"})).await;
+        let job = db.enqueue(merged(json!({"sticky_key": "model", "sticky_wait": "1 hour"}), needs)).await;
+        db.round().await;
+        assert_eq!(db.placed(&[job]).await, ["b"]);
+        assert_eq!(homes(&db).await, ["b"]);
+    }
+}
+
+#[tokio::test]
+async fn a_hard_job_waits_with_a_reason_until_its_workers_name_is_back() {
+    let db = Db::new().await;
+    let _workers = bound_to_a(&db).await;
+    let _replica = replica(&db);
+    db.call("evict_worker", json!({"name": "a"})).await;
+    let jobs = [json!({"sticky_key": "model", "sticky": "hard"}), json!({"sticky_worker": "a", "sticky": "hard"})];
+    let ids = db.enqueue_many(jobs).await;
+    for &job in &ids {
+        eventually_eq(async || db.explain(job).await["reason"].take(), "sticky").await;
+    }
+    let reborn = db.worker("a", json!({"slots": 2})).await;
+    eventually_eq(async || reborn.held_jobs().await, ids).await;
+}
+
+#[tokio::test]
+async fn unbinding_frees_a_hard_job_whose_home_fails_its_requirement() {
+    let db = Db::new().await;
+    let _workers = bound_to_a(&db).await;
+    let _replica = replica(&db);
+    let job = db.enqueue(json!({"sticky_key": "model", "sticky": "hard", "requires": "fast"})).await;
+    eventually_eq(async || db.explain(job).await["reason"].take(), "sticky").await;
+
+    assert_eq!(db.call("unbind", json!({"sticky_key": "model", "pool": "other"})).await, false);
+    assert_eq!(db.call("unbind", json!({"sticky_key": "model"})).await, true);
+    eventually_eq(async || db.placed(&[job]).await, ["b"]).await;
+    assert_eq!(homes(&db).await, ["b"]);
+}
+
+#[tokio::test]
+async fn a_key_has_a_home_in_each_pool() {
+    let db = Db::new().await;
+    let _workers = bound_to_a(&db).await;
+    configure_queue(&db, json!({"queue": "far", "pool": "other"})).await;
+    db.worker("remote", json!({"pool": "other"})).await;
+    db.enqueue(json!({"queue": "far", "sticky_key": "model", "sticky": "hard"})).await;
+    db.round().await;
+    assert_eq!(homes(&db).await, ["a", "remote"]);
+}
