@@ -21,5 +21,6 @@ mod metrics_logs;
 mod migrate;
 mod provision;
 mod sql;
+mod sql_in_docs;
 mod test_kit;
 mod worker;
