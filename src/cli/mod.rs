@@ -3,6 +3,7 @@
 //! Results go to standard output through `writeln!(stdout(), ..)?`, since `println!` panics on a closed pipe.
 
 mod administer;
+mod bench;
 mod completions;
 mod context;
 mod dashboard;
@@ -68,6 +69,7 @@ enum Command {
     Inspect(inspect::Inspect),
     #[command(flatten)]
     Administer(administer::Administer),
+    Bench(bench::Bench),
     Completions(completions::Completions),
 }
 
@@ -85,6 +87,7 @@ impl Command {
             Self::Enqueue(command) => command.run(context).await,
             Self::Inspect(command) => command.run(context).await,
             Self::Administer(command) => command.run(context).await,
+            Self::Bench(command) => command.run(context).await,
             Self::Completions(command) => command.run(),
         }
     }

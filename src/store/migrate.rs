@@ -62,6 +62,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "operators/schedules",
     "operators/explain",
     "operators/access",
+    "operators/bench",
     "rounds/load",
     "rounds/classes",
     "rounds/assign",

@@ -7,6 +7,8 @@ macro_rules! query {
     };
 }
 
+#[cfg(feature = "cli")]
+pub(crate) mod bench;
 pub(crate) mod client;
 pub(crate) mod connect;
 pub(crate) mod link;

@@ -1,0 +1,102 @@
+//! A fresh database and one contender's processes, for one run.
+
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use slotwise::LocalPostgres;
+use sqlx::{Connection, Executor, PgConnection, PgPool, postgres::PgPoolOptions};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::Child,
+    sync::mpsc,
+};
+
+use crate::contender::{Contender, Tuning};
+
+const BATCH: i64 = 10_000;
+
+pub struct Arena {
+    pub contender: Contender,
+    pub pool: PgPool,
+    url: String,
+    children: Vec<Child>,
+    /// The number of each job that printed it, and when.
+    printed: (mpsc::UnboundedSender<(u64, Instant)>, mpsc::UnboundedReceiver<(u64, Instant)>),
+}
+
+impl Arena {
+    pub async fn new(postgres: &LocalPostgres, contender: Contender) -> Result<Self> {
+        let mut maintenance = PgConnection::connect(&postgres.url_of("template1")).await?;
+        for statement in ["drop database if exists arena with (force)", "create database arena", "checkpoint"] {
+            maintenance.execute(statement).await?;
+        }
+        let url = postgres.url_of("arena");
+        contender.migrate(&url).await?;
+        let pool = PgPoolOptions::new().max_connections(4).connect(&url).await?;
+        Ok(Self { contender, pool, url, children: Vec::new(), printed: mpsc::unbounded_channel() })
+    }
+
+    pub async fn connect(&self) -> Result<PgConnection> {
+        Ok(PgConnection::connect(&self.url).await?)
+    }
+
+    pub async fn execute(&self, sql: &'static str) -> Result<()> {
+        self.pool.execute(sql).await?;
+        Ok(())
+    }
+
+    /// A transaction whose snapshot keeps vacuum from removing anything, until it is dropped.
+    pub async fn open_snapshot(&self) -> Result<PgConnection> {
+        let mut connection = self.connect().await?;
+        connection.execute("begin isolation level repeatable read; select count(*) from pg_class").await?;
+        Ok(connection)
+    }
+
+    /// The last job prints its number.
+    pub async fn enqueue(&self, jobs: i64) -> Result<()> {
+        for first in (1..=jobs).step_by(BATCH as usize) {
+            let last = jobs.min(first + BATCH - 1);
+            sqlx::query(self.contender.enqueue_range()).bind(first).bind(last).bind(jobs).execute(&self.pool).await?;
+        }
+        Ok(())
+    }
+
+    /// Launches the processes, and returns when they began to work, so that the launch is not on the clock.
+    pub async fn start(&mut self, tuning: Tuning) -> Result<Instant> {
+        for mut command in self.contender.commands(tuning, &self.url)? {
+            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+            let mut lines = BufReader::new(child.stdout.take().context("no pipe")?).lines();
+            ensure!(lines.next_line().await?.as_deref() == Some("ready"), "{} did not start", self.contender);
+            let printed = self.printed.0.clone();
+            tokio::spawn(async move {
+                while let Ok(Some(line)) = lines.next_line().await {
+                    line.parse().into_iter().for_each(|number| _ = printed.send((number, Instant::now())));
+                }
+            });
+            self.children.push(child);
+        }
+        let started = Instant::now();
+        for child in &mut self.children {
+            child.stdin.as_mut().context("no pipe")?.write_all(b"\n").await?;
+        }
+        Ok(started)
+    }
+
+    pub async fn next_printed(&mut self) -> Result<(u64, Instant)> {
+        let printed = tokio::time::timeout(Duration::from_secs(300), self.printed.1.recv()).await;
+        printed.ok().flatten().with_context(|| format!("{} ran no job for five minutes", self.contender))
+    }
+
+    pub fn scheduler_pid(&self) -> Result<u32> {
+        self.children.first().and_then(Child::id).context("no scheduler runs")
+    }
+}
+
+pub async fn enqueue_one(contender: Contender, connection: &mut PgConnection, n: u64, print: bool) -> Result<()> {
+    sqlx::query(contender.enqueue_one()).bind(json!({ "n": n, "print": print })).execute(connection).await?;
+    Ok(())
+}

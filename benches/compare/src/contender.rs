@@ -1,0 +1,104 @@
+//! What differs between the contenders: their SQL and their processes.
+
+use std::{env, fmt};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use tokio::process::Command;
+
+use crate::processes::{self, Process};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contender {
+    Slotwise { replicas: usize },
+    GraphileRust,
+    GraphileNode,
+}
+
+pub const SLOTWISE: Contender = Contender::Slotwise { replicas: 1 };
+
+/// A peer is run with whichever settings suit the measure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tuning {
+    Throughput,
+    Latency,
+}
+
+impl Contender {
+    pub async fn migrate(self, url: &str) -> Result<()> {
+        match self {
+            Self::Slotwise { .. } => slotwise::migrate(&slotwise::connect(url).await?).await?,
+            Self::GraphileRust => drop(processes::graphile(url).listen_os_shutdown_signals(false).init().await?),
+            Self::GraphileNode => ensure!(node("migrate", url).status().await?.success(), "node could not migrate"),
+        }
+        Ok(())
+    }
+
+    /// Schedulers come first.
+    pub fn commands(self, tuning: Tuning, url: &str) -> Result<Vec<Command>> {
+        let this_program = env::current_exe()?;
+        let be = |process: Process| {
+            let mut command = Command::new(&this_program);
+            command.arg("be").args(process.to_possible_value().iter().map(|value| value.get_name())).arg(url);
+            command
+        };
+        Ok(match (self, tuning) {
+            (Self::Slotwise { replicas }, _) => {
+                (0..replicas).map(|_| be(Process::SlotwiseScheduler)).chain([be(Process::SlotwiseWorker)]).collect()
+            }
+            (Self::GraphileRust, Tuning::Throughput) => vec![be(Process::GraphileBatching)],
+            (Self::GraphileRust, Tuning::Latency) => vec![be(Process::GraphilePrompt)],
+            (Self::GraphileNode, Tuning::Throughput) => vec![node("batching", url), node("batching", url)],
+            (Self::GraphileNode, Tuning::Latency) => vec![node("prompt", url)],
+        })
+    }
+
+    /// Enqueues one job with the payload `$1`.
+    pub fn enqueue_one(self) -> &'static str {
+        match self {
+            Self::Slotwise { .. } => "select from slotwise.enqueue('noop', $1)",
+            _ => "select from graphile_worker.add_job('noop', $1::json)",
+        }
+    }
+
+    /// Enqueues the jobs numbered `$1` to `$2`. Job `$3` prints its number.
+    pub fn enqueue_range(self) -> &'static str {
+        match self {
+            Self::Slotwise { .. } => {
+                "select count(*) from slotwise.enqueue_many((
+                    select jsonb_agg(jsonb_build_object('kind', 'noop', 'payload', jsonb_build_object('n', n, 'print', n = $3)))
+                    from generate_series($1, $2) n))"
+            }
+            _ => {
+                "select count(*) from graphile_worker.add_jobs(array(
+                    select row('noop', json_build_object('n', n, 'print', n = $3), null, null, null, null, null, null)
+                        ::graphile_worker.job_spec
+                    from generate_series($1, $2) n))"
+            }
+        }
+    }
+
+    /// Whether the completions of all `$1` jobs have committed.
+    pub fn all_completed(self) -> &'static str {
+        match self {
+            Self::Slotwise { .. } => "select completed >= $1 from slotwise.workers where name = 'worker'",
+            _ => "select $1 > 0 and not exists (select from graphile_worker._private_jobs)",
+        }
+    }
+}
+
+fn node(mode: &str, url: &str) -> Command {
+    let mut command = Command::new("node");
+    command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/node/worker.js"), mode, url]);
+    command
+}
+
+impl fmt::Display for Contender {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Slotwise { .. } => "slotwise",
+            Self::GraphileRust => "graphile_worker",
+            Self::GraphileNode => "graphile-worker",
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! The rows of the table. Each sets slotwise beside a peer, or beside itself in better circumstances.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use slotwise::LocalPostgres;
+
+use crate::{
+    arena::Arena,
+    contender::{
+        Contender::{self, GraphileNode, GraphileRust},
+        SLOTWISE,
+    },
+    measures::{self, median},
+};
+
+const JOBS: i64 = 200_000;
+
+const UNPLACEABLE_JOBS: &str = "
+    select (select count(*) from slotwise.enqueue_many((
+        select jsonb_agg(jsonb_build_object('kind', 'noop', 'priority', 10, 'requires', 'gpu=' || (n % 1000 + batch * 1000)))
+        from generate_series(1, 100000) n)))
+    from generate_series(0, 9) batch";
+
+const MANY_WORKERS: &str = "
+    select slotwise.configure_pool('default', unhealthy_after => '1 hour', evict_after => '1 hour');
+    select count(slotwise.register_worker('idle-' || n, '{noop}', 8, jsonb_build_object(
+        'host', n, 'zone', n % 3, 'rack', n % 100, 'arch', 'x86', 'os', 'linux', 'ssd', n % 2 = 0, 'vram', n % 5 * 16)))
+    from generate_series(1, 10000) n";
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Row {
+    WorkOff,
+    BulkEnqueue,
+    SingleEnqueues,
+    Latency,
+    SnapshotRate,
+    SnapshotLatency,
+    Crowded,
+    Scale,
+    Footprint,
+}
+
+/// What one run measures.
+#[derive(Clone, Copy)]
+enum Run {
+    WorkOff { contender: Contender, jobs: i64, obstacle: Obstacle },
+    BulkEnqueue(Contender),
+    SingleEnqueues(Contender),
+    Latency { contender: Contender, crowd: Option<&'static str> },
+    SteadyLatency(Obstacle),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Obstacle {
+    None,
+    OpenSnapshot,
+    /// The tables were analysed while empty, and never again.
+    StaleStatistics,
+}
+
+pub struct Table<'a> {
+    pub postgres: &'a LocalPostgres,
+    pub runs: u8,
+}
+
+impl Table<'_> {
+    pub async fn print(&self, row: Row) -> Result<()> {
+        let rate = |contender, jobs, obstacle| Run::WorkOff { contender, jobs, obstacle };
+        let latency = |contender, crowd| Run::Latency { contender, crowd };
+        let usual = rate(SLOTWISE, JOBS, Obstacle::None);
+        match row {
+            Row::WorkOff => self.beside_peers("200,000 jobs worked off", |who| rate(who, JOBS, Obstacle::None)).await,
+            Row::BulkEnqueue => self.beside_peers("Bulk enqueue", Run::BulkEnqueue).await,
+            Row::SingleEnqueues => self.beside_peers("Single enqueues, 32 connections", Run::SingleEnqueues).await,
+            Row::Latency => self.beside_peers("Idle, enqueue to start, p50", |who| latency(who, None)).await,
+            Row::SnapshotRate => {
+                let million = |obstacle| rate(SLOTWISE, 1_000_000, obstacle);
+                let hard = [("1,000,000 jobs beside an open snapshot", million(Obstacle::OpenSnapshot))];
+                self.beside_itself(&hard, ("without it", million(Obstacle::None))).await
+            }
+            Row::SnapshotLatency => {
+                let hard = [("2,000 jobs/s beside it, p50 after 50 s", Run::SteadyLatency(Obstacle::OpenSnapshot))];
+                self.beside_itself(&hard, ("without it", Run::SteadyLatency(Obstacle::None))).await
+            }
+            Row::Crowded => {
+                let hard = [
+                    ("One job behind 1,000,000 unplaceable, p50", latency(SLOTWISE, Some(UNPLACEABLE_JOBS))),
+                    ("One job beside 10,000 workers, p50", latency(SLOTWISE, Some(MANY_WORKERS))),
+                ];
+                self.beside_itself(&hard, ("alone", latency(SLOTWISE, None))).await
+            }
+            Row::Scale => {
+                let hard = [
+                    ("2,000,000 jobs worked off", rate(SLOTWISE, 2_000_000, Obstacle::None)),
+                    ("3 replicas", rate(Contender::Slotwise { replicas: 3 }, JOBS, Obstacle::None)),
+                    ("Statistics of empty tables", rate(SLOTWISE, JOBS, Obstacle::StaleStatistics)),
+                ];
+                self.beside_itself(&hard, ("200,000 jobs, 1 replica, analysed", usual)).await
+            }
+            Row::Footprint => self.print_footprint().await,
+        }
+    }
+
+    async fn beside_peers(&self, measure: &str, run: impl Fn(Contender) -> Run) -> Result<()> {
+        let medians = self.medians(&[run(SLOTWISE), run(GraphileRust), run(GraphileNode)]).await?;
+        for (peer, theirs) in [GraphileRust, GraphileNode].iter().zip(&medians[1..]) {
+            print_line(measure, run(SLOTWISE), medians[0], &peer.to_string(), *theirs);
+        }
+        Ok(())
+    }
+
+    async fn beside_itself(&self, hard: &[(&str, Run)], (beside, easy): (&str, Run)) -> Result<()> {
+        let medians = self.medians(&Vec::from_iter([easy].into_iter().chain(hard.iter().map(|(_, run)| *run)))).await?;
+        for ((measure, run), result) in hard.iter().zip(&medians[1..]) {
+            print_line(measure, *run, *result, beside, medians[0]);
+        }
+        Ok(())
+    }
+
+    /// Takes the runs in turn, so that a drift in the machine's speed falls on all alike.
+    async fn medians(&self, runs: &[Run]) -> Result<Vec<f64>> {
+        let mut results = vec![Vec::new(); runs.len()];
+        for _ in 0..self.runs {
+            for (run, results) in runs.iter().zip(&mut results) {
+                results.push(self.run(*run).await?);
+            }
+        }
+        eprintln!("every run: {results:.2?}");
+        Ok(results.into_iter().map(median).collect())
+    }
+
+    async fn run(&self, run: Run) -> Result<f64> {
+        let arena = |contender| Arena::new(self.postgres, contender);
+        match run {
+            Run::WorkOff { contender, jobs, obstacle } => {
+                let mut arena = arena(contender).await?;
+                let _held = obstacle.put_in(&arena).await?;
+                arena.enqueue(jobs).await?;
+                if obstacle != Obstacle::StaleStatistics {
+                    arena.execute("analyze").await?;
+                }
+                measures::work_off(&mut arena, jobs).await
+            }
+            Run::BulkEnqueue(contender) => measures::bulk_enqueue(&arena(contender).await?, JOBS).await,
+            Run::SingleEnqueues(contender) => measures::single_enqueues(&mut arena(contender).await?).await,
+            Run::Latency { contender, crowd } => {
+                let mut arena = arena(contender).await?;
+                arena.execute(crowd.unwrap_or("select")).await?;
+                measures::idle_latency(&mut arena).await
+            }
+            Run::SteadyLatency(obstacle) => {
+                let mut arena = arena(SLOTWISE).await?;
+                let _held = obstacle.put_in(&arena).await?;
+                measures::steady_latency(&mut arena).await
+            }
+        }
+    }
+
+    async fn print_footprint(&self) -> Result<()> {
+        let mut arena = Arena::new(self.postgres, SLOTWISE).await?;
+        arena.execute(UNPLACEABLE_JOBS).await?;
+        arena.execute(MANY_WORKERS).await?;
+        measures::idle_latency(&mut arena).await?;
+        let (mebibytes, percent) = measures::scheduler_footprint(&arena).await?;
+        println!("| Scheduler, 1,000,000 queued and 10,000 workers | {mebibytes:.0} MiB at most | | |");
+        println!("| The same, idle | {percent:.2}% of a core | | |");
+        Ok(())
+    }
+}
+
+impl Obstacle {
+    /// The obstacle stands until the connection is dropped.
+    async fn put_in(self, arena: &Arena) -> Result<Option<sqlx::PgConnection>> {
+        match self {
+            Self::None => Ok(None),
+            Self::OpenSnapshot => arena.open_snapshot().await.map(Some),
+            Self::StaleStatistics => arena.execute(include_str!("stale_statistics.sql")).await.map(|()| None),
+        }
+    }
+}
+
+fn print_line(measure: &str, run: Run, result: f64, beside: &str, other: f64) {
+    let show = |value: f64| match run {
+        Run::Latency { .. } | Run::SteadyLatency(_) => format!("{value:.2} ms"),
+        _ => format!("{value:.0} jobs/s"),
+    };
+    println!("| {measure} | {} | {beside}: {} | {:.2} |", show(result), show(other), result / other);
+}

@@ -1,0 +1,1 @@
+select slotwise._remove_bench($1)
