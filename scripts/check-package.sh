@@ -1,0 +1,28 @@
+#!/bin/sh
+# Uses the committed tree as others will: installed from git, installed from the packaged crate, and as a dependency.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'if [ -n "${dev:-}" ]; then kill "$dev"; wait "$dev"; fi; rm -rf "$scratch"' EXIT
+# Under root, Postgres runs as another user.
+chmod 755 "$scratch"
+export CARGO_TARGET_DIR="$root/target/package-check"
+
+install_and_run_demo() {
+    cargo install --quiet --locked --debug --force --root "$scratch" "$@"
+    (cd "$scratch" && bin/slotwise demo)
+}
+
+install_and_run_demo --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" slotwise
+
+cargo package --quiet --locked --no-verify --manifest-path "$root/Cargo.toml"
+tar -xzmf "$CARGO_TARGET_DIR"/package/slotwise-*.crate -C "$scratch"
+install_and_run_demo --path "$scratch"/slotwise-*
+
+mkfifo "$scratch/url"
+"$scratch/bin/slotwise" dev --data-dir "$scratch/data" >"$scratch/url" &
+dev=$!
+read -r DATABASE_URL <"$scratch/url"
+export DATABASE_URL
+cp "$root/Cargo.lock" "$root/tests/consumer/"
+cargo run --quiet --manifest-path "$root/tests/consumer/Cargo.toml"
