@@ -3,7 +3,9 @@ export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
 SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
-.PHONY: demo test soak lint
+COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
+
+.PHONY: demo test test-versions soak lint check-package compare
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -13,6 +15,11 @@ demo:
 test:
 	@scripts/install.sh test
 	cargo test --locked --all-features --no-fail-fast
+
+# The same on the oldest and the newest supported Postgres.
+test-versions:
+	scripts/with-postgres.sh 14 $(MAKE) test
+	scripts/with-postgres.sh 18 $(MAKE) test
 
 # The fault test at full size. STORM_SEED chooses other jobs and faults.
 soak:
@@ -29,3 +36,21 @@ lint:
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 \
 		--moduleDetection force src/web/dashboard/assets/refresh.js
+	RUSTC_BOOTSTRAP=slotwise cargo rustdoc --locked --lib --all-features -- -Z unstable-options --output-format json
+	cargo test --locked --all-features --test public_api
+	cargo fmt --check --manifest-path tests/consumer/Cargo.toml
+	cargo fmt --check --manifest-path benches/compare/Cargo.toml
+	cargo clippy $(COMPARE) -- -D warnings
+	cd benches/compare/node && npm ci --silent && npm run --silent lint
+	target/python/bin/ruff check --no-cache examples/python
+	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
+
+check-package:
+	@scripts/install.sh demo
+	scripts/check-package.sh
+
+# Measures slotwise beside its peers. ROWS="work-off latency --runs 5" chooses what; ROWS=--help lists the rows.
+compare:
+	@scripts/install.sh compare
+	cd benches/compare/node && npm ci --silent
+	cargo run --release $(COMPARE) -- $(ROWS)

@@ -26,3 +26,4 @@ read -r DATABASE_URL <"$scratch/url"
 export DATABASE_URL
 cp "$root/Cargo.lock" "$root/tests/consumer/"
 cargo run --quiet --manifest-path "$root/tests/consumer/Cargo.toml"
+cargo clippy --quiet --manifest-path "$root/tests/consumer/Cargo.toml" -- -D warnings

@@ -7,8 +7,14 @@ needs_of_demo() {
     has_postgres || want postgresql postgresql-server postgresql@17
 }
 
+needs_of_compare() {
+    needs_of_demo
+    has npm || want npm nodejs-npm node
+}
+
 needs_of_test() {
     needs_of_demo
+    want_python
     has pgbouncer || want pgbouncer pgbouncer pgbouncer
     has faketime || want faketime libfaketime libfaketime
     has openssl || want openssl openssl openssl
@@ -19,6 +25,8 @@ needs_of_test() {
 }
 
 needs_of_lint() {
+    want_python
+    has npm || want npm nodejs-npm node
     has shellcheck || want shellcheck ShellCheck shellcheck
     has npx || want npm npm node
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
@@ -57,6 +65,19 @@ want_promtool() {
         fail "could not unpack promtool; put it on your path, then try again"
 }
 
+# The Python examples are run and checked in an environment of their own, made once the interpreter is there.
+wants_python=''
+want_python() {
+    wants_python=yes
+    python3 -c 'import ensurepip' 2>/dev/null || want python3-venv python3 python
+}
+
+prepare_python() {
+    target/python/bin/python -c 'import psycopg, mypy, ruff' 2>/dev/null && return
+    python3 -m venv --clear target/python
+    target/python/bin/pip install --quiet --disable-pip-version-check -r examples/python/requirements.txt mypy ruff
+}
+
 fail() {
     echo "error: $1" >&2
     exit 1
@@ -80,6 +101,8 @@ case "${1:-}" in
 demo) needs_of_demo ;;
 test) needs_of_test ;;
 lint) needs_of_lint ;;
-*) fail "usage: $0 demo|test|lint" ;;
+compare) needs_of_compare ;;
+*) fail "usage: $0 demo|test|lint|compare" ;;
 esac
 if [ -n "$debian" ]; then install_wanted; fi
+if [ -n "$wants_python" ]; then prepare_python; fi
