@@ -3,7 +3,7 @@
 -- Advisory locks have two keys. The first spells "slot", "slop", "slos" or "slow":
 --   (slot, 0)  a migration                  (slop, pool)  a round, or a change that must not overtake one
 --   (slot, 1)  a sleeping scheduler         (slos, name)  a sweep
---                                           (slow, pool)  the count of a pool's workers
+--   (slot, 2)  the numbers of assignments   (slow, pool)  the count of a pool's workers
 
 -- NOTIFY serialises commits, so it is sent only while a scheduler sleeps, holding this lock. Otherwise the caller
 -- keeps the lock until it commits, and schedulers poll.

@@ -1,39 +1,47 @@
--- Turns queue items into assignments. The caller holds the pool's lock, so each worker's numbers rise in commit order.
+-- Turns queue items into assignments. The caller holds the lock on their numbers, so those rise in commit order.
 -- An item that has gone, or that another transaction has locked, is left out.
 
--- Places jobs that are no gangs. Returns the first assignment's number if all were placed under consecutive numbers.
--- A job's class is a position in `first_jobs`, which has one job of each, and its worker a position in `workers`.
+-- Places jobs that are no gangs. Returns the first assignment's number if it placed them all.
+--
+-- `job_ids` ascend. For each, `places` has its place in the plan from 0, `job_classes` a position in `classes`, and
+-- `job_workers` one in `workers`. `devices` is an object by job.
 create or replace function slotwise._assign_jobs(
-    pool_name text, now timestamptz, workers uuid[], first_jobs bigint[], job_ids bigint[], job_classes int[],
-    job_workers int[], job_devices jsonb[]
+    pool_name text, now timestamptz, workers uuid[], classes jsonb, job_ids bigint[], places int[], job_classes int[],
+    job_workers int[], devices jsonb
 ) returns bigint
-language plpgsql as $$
+-- An item can be locked in the instant between the look at it and its deletion. The round then starts over.
+language plpgsql set lock_timeout = '50ms' as $$
 declare
-    classes uuid[];
+    first_number constant bigint := nextval('slotwise.assignment_id');
     queues text[];
     deadlines timestamptz[];
-    first_number bigint;
+    placed bigint;
 begin
-    select array_agg(j.class), array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into classes, queues, deadlines
-    from unnest(first_jobs) first_job left join lateral (select * from slotwise.job j where j.id = first_job offset 0) j on true;
+    perform setval('slotwise.assignment_id', first_number + greatest(cardinality(job_ids) - 1, 0));
+    select array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into queues, deadlines
+    from jsonb_to_recordset(classes) as c (first_job bigint)
+        left join lateral (select j.queue, j.timeout from slotwise.job j where j.id = c.first_job offset 0) j on true;
 
-    with locked as materialized (
-        select item.*, planned.class, planned.worker, planned.devices
-        from (
-            select unnest(job_ids), unnest(job_classes), unnest(job_workers), unnest(job_devices)
-        ) as planned (job_id, class, worker, devices), lateral (
-            select i.ctid, i.job_id, i.attempts, i.failures from slotwise.queue_item i
-            where i.class = classes[planned.class] and i.job_id = planned.job_id
-                and (i.expires_at is null or i.expires_at > now)
-            for update skip locked
-        ) item
-    ), taken as (
-        delete from slotwise.queue_item where ctid = any (array(select ctid from locked))
+    -- One range scan for each class, and no lock before the deletion, are much quicker than a probe and a lock for
+    -- each job. width_bucket is a binary search, over a copy that it need not unpack for each row.
+    with taken as (
+        delete from slotwise.queue_item where ctid = any (array(
+            select item.ctid
+            from jsonb_to_recordset(classes) as c (class uuid, first_job bigint, last_job bigint), lateral (
+                select i.ctid from slotwise.queue_item i
+                where i.class = c.class and i.job_id between c.first_job and c.last_job
+                    and (i.job_id in (select unnest(job_ids))) is true
+                    and (i.expires_at is null or i.expires_at > now)
+                    and (i.xmax = '0'
+                        or exists (select from slotwise.queue_item l where l.ctid = i.ctid for update skip locked))
+                offset 0
+            ) item))
+        returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n
     ), assigned as (
         insert into slotwise.assignment
-        select nextval('slotwise.assignment_id'), l.job_id, now, workers[l.worker], l.attempts + 1, l.failures, 0, false,
-            false, queues[l.class], deadlines[l.class], l.devices
-        from locked l
+        select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
+            queues[job_classes[n]], deadlines[job_classes[n]], case when devices is not null then devices -> job_id::text end
+        from taken
         returning worker, id
     ), by_worker as (
         select worker, min(id) as first, max(id) as last, count(*) from assigned group by worker
@@ -41,9 +49,8 @@ begin
         insert into slotwise.event (topic, subject, pool, ids)
         select 'assigned', worker, pool_name, array[first, last] from by_worker
     )
-    select case when sum(count) = cardinality(job_ids) and max(last) - min(first) + 1 = sum(count) then min(first) end
-    into first_number from by_worker;
-    return first_number;
+    select sum(count) into placed from by_worker;
+    return case when placed = cardinality(job_ids) then first_number end;
 end $$;
 
 -- Places one gang, whole or not at all. `members` is an array of {"worker", "devices"}.

@@ -37,10 +37,11 @@ end $$;
 --   impaired   time has changed the condition of a worker in the plan
 --   locked     another round, or a change to the pool, is committing
 --
--- `classes` sums up each class in the plan as {"class", "first_job", "queue", "jobs", "total_wait", "max_wait"}.
+-- `classes` sums up each class in the plan as
+-- {"class", "first_job", "last_job", "queue", "jobs", "total_wait", "max_wait"}.
 create or replace function slotwise._commit_plan(
     pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[], classes jsonb,
-    job_ids bigint[], job_classes int[], job_workers int[], job_devices jsonb[], extras jsonb,
+    job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
     out status text, out first_assignment bigint, out assigned_at bigint, out xid text
 )
 language plpgsql security definer set lock_timeout = '1s' as $$
@@ -48,7 +49,7 @@ declare
     now timestamptz;
 begin
     assert current_setting('transaction_isolation') = 'read committed', 'a round must see what commits before its lock';
-    if not slotwise._try_lock_pool(pool_name) then
+    if not (slotwise._try_lock_pool(pool_name) and pg_try_advisory_xact_lock(x'736c6f74'::int, 2)) then
         status := 'locked';
     elsif slotwise._plan_is_stale(pool_name, since::pg_snapshot, since_generation, planned_workers) then
         status := 'stale';
@@ -68,8 +69,7 @@ begin
         perform slotwise._commit_extras(pool_name, now, extras);
     end if;
     first_assignment := slotwise._assign_jobs(
-        pool_name, now, planned_workers, array(select (jsonb_array_elements(classes) -> 'first_job')::bigint), job_ids,
-        job_classes, job_workers, job_devices);
+        pool_name, now, planned_workers, classes, job_ids, places, job_classes, job_workers, devices);
 
     with class as (
         select * from jsonb_to_recordset(classes)

@@ -13,6 +13,25 @@ begin
         where id is not null and value is not null);
 end $$;
 
+-- The rows of those of the assignments that the worker holds. Left to itself, Postgres would answer "id = any" by
+-- comparing every row of the worker with every number.
+create or replace function slotwise._held_rows(holder uuid, assignments bigint[]) returns tid[]
+language plpgsql stable as $$
+declare
+    first bigint;
+    last bigint;
+begin
+    select min(id), max(id) into first, last from (select unnest(assignments)) reported (id) where id > 0;
+    if last - first < 8 * cardinality(assignments)::bigint then
+        return array(
+            select a.ctid from slotwise.assignment a
+            where a.worker = holder and a.id between first and last and (a.id in (select unnest(assignments))) is true);
+    end if;
+    return array(
+        select held.ctid from unnest(assignments) reported (id),
+            lateral (select a.ctid from slotwise.assignment a where a.worker = holder and a.id = reported.id offset 0) held);
+end $$;
+
 -- A worker that finishes a job has room again.
 create or replace function slotwise._lift_backpressure(finisher uuid) returns void
 language plpgsql as $$
@@ -42,7 +61,8 @@ begin
 
     for batch in
         with closed as (
-            delete from slotwise.assignment a where a.worker = worker and a.id = any (assignments) returning a.*
+            delete from slotwise.assignment a where a.ctid = any ((select slotwise._held_rows(worker, assignments))::tid[])
+            returning a.*
         ), recorded as (
             insert into slotwise.history
                 (job_id, finished_at, assignment, assigned_at, attempt, outcome, state, worker, member, devices, result)

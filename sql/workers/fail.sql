@@ -72,7 +72,10 @@ declare
     needs_sweep boolean := false;
 begin
     select w.name, w.pool, w.end_reason into self from slotwise.worker w where w.id = holder;
-    for closed in delete from slotwise.assignment a where a.worker = holder and a.id = any (assignments) returning a.* loop
+    for closed in
+        delete from slotwise.assignment a where a.ctid = any ((select slotwise._held_rows(holder, assignments))::tid[])
+        returning a.*
+    loop
         ended := slotwise._judge_attempt(closed, reported,
             case reported when 'lost' then format('lost: worker %s was %s', self.name, self.end_reason)
                 else errors ->> closed.id::text end,

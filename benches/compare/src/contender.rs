@@ -66,7 +66,7 @@ impl Contender {
         match self {
             Self::Slotwise { .. } => {
                 "select count(*) from slotwise.enqueue_many((
-                    select jsonb_agg(jsonb_build_object('kind', 'noop', 'payload', jsonb_build_object('n', n, 'print', n = $3)))
+                    select json_agg(json_build_object('kind', 'noop', 'payload', json_build_object('n', n, 'print', n = $3)))::jsonb
                     from generate_series($1, $2) n))"
             }
             _ => {

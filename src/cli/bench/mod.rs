@@ -98,7 +98,8 @@ impl Bench {
         let enqueued_per_second = self.jobs as f64 / self.enqueue(stage).await?.as_secs_f64();
         let jobs_per_second = self.jobs as f64 / self.work_off(stage).await?.as_secs_f64();
         let latencies = latencies(stage, self.jobs.min(LATENCY_SAMPLES)).await?;
-        let milliseconds_at = |percent: usize| latencies[(latencies.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
+        let milliseconds_at =
+            |percent: usize| latencies[(latencies.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
         Ok(Figures {
             jobs: self.jobs,
             jobs_per_second,

@@ -1,5 +1,7 @@
 //! Commits a plan, as one statement over parallel arrays.
 
+use std::collections::BTreeMap;
+
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -53,12 +55,16 @@ pub(crate) async fn commit(
         .bind(position.generation)
         .bind(Vec::from_iter(columns.workers))
         .bind(Json(Vec::from_iter(columns.classes.into_values())))
-        .bind(columns.job_ids)
-        .bind(columns.job_classes)
-        .bind(columns.job_workers)
-        .bind(columns.job_devices)
+        .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.id)))
+        .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.place)))
+        .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.class)))
+        .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.worker)))
+        .bind((!columns.devices.is_empty()).then_some(Json(columns.devices)))
         .bind(extras);
-    let (status, first, at, transaction): (String, _, _, _) = link.fetch_one(query).await?;
+    let (status, first, at, transaction): (String, _, _, _) = match link.fetch_one(query).await {
+        Err(error) if error.is_lock_timeout() => return Ok(Commit::Stale),
+        answer => answer?,
+    };
     Ok(match (status.as_str(), first, at, transaction) {
         ("committed", Some(first), Some(at), Some(transaction)) if jobs_only => {
             Commit::AsPlanned { first, at, transaction }
@@ -69,21 +75,28 @@ pub(crate) async fn commit(
     })
 }
 
-/// The `job_` columns have an entry for each job that is no gang, and name its class and worker by position, from 1.
 #[derive(Default)]
 struct Columns<'a> {
     workers: IndexSet<WorkerId, foldhash::fast::RandomState>,
     classes: IndexMap<ClassId, ClassSummary<'a>, foldhash::fast::RandomState>,
-    job_ids: Vec<JobId>,
-    job_classes: Vec<i32>,
-    job_workers: Vec<i32>,
-    job_devices: Vec<Option<Json<&'a Devices>>>,
+    /// Those that are no gangs, by id.
+    jobs: Vec<PlacedJob>,
+    devices: BTreeMap<JobId, &'a Devices>,
+}
+
+/// Names its class and worker by position, from 1.
+struct PlacedJob {
+    id: JobId,
+    place: i32,
+    class: i32,
+    worker: i32,
 }
 
 #[derive(Serialize)]
 struct ClassSummary<'a> {
     class: ClassId,
     first_job: JobId,
+    last_job: JobId,
     queue: &'a str,
     jobs: u32,
     total_wait: f64,
@@ -97,12 +110,12 @@ impl<'a> Columns<'a> {
             let (worker, _) = columns.workers.insert_full(placement.worker);
             let class = columns.count(placement, now);
             if placement.member.is_none() {
-                columns.job_ids.push(placement.job);
-                columns.job_classes.push(class as i32 + 1);
-                columns.job_workers.push(worker as i32 + 1);
-                columns.job_devices.push((!placement.devices.is_empty()).then_some(Json(&placement.devices)));
+                let (id, place) = (placement.job, columns.jobs.len() as i32);
+                columns.jobs.push(PlacedJob { id, place, class: class as i32 + 1, worker: worker as i32 + 1 });
+                columns.devices.extend((!placement.devices.is_empty()).then_some((id, &placement.devices)));
             }
         }
+        columns.jobs.sort_unstable_by_key(|job| job.id);
         columns.workers.extend(plan.daemon_starts.iter().map(|start| start.worker));
         columns
     }
@@ -115,6 +128,7 @@ impl<'a> Columns<'a> {
         let summary = entry.or_insert(ClassSummary {
             class: *class,
             first_job: *job,
+            last_job: *job,
             queue,
             jobs: 0,
             total_wait: 0.0,
@@ -123,6 +137,7 @@ impl<'a> Columns<'a> {
         if member.unwrap_or(0) == 0 {
             let wait = (now - ready_at).max(0) as f64 / SECOND as f64;
             summary.first_job = summary.first_job.min(*job);
+            summary.last_job = summary.last_job.max(*job);
             summary.jobs += 1;
             summary.total_wait += wait;
             summary.max_wait = summary.max_wait.max(wait);
