@@ -41,7 +41,7 @@ lint:
 	cargo fmt --check --manifest-path tests/consumer/Cargo.toml
 	cargo fmt --check --manifest-path benches/compare/Cargo.toml
 	cargo clippy $(COMPARE) -- -D warnings
-	cd benches/compare/node && npm ci --silent && npm run --silent lint
+	cd benches/compare/node && npm ci --silent && npm run --silent check-types
 	target/python/bin/ruff check --no-cache examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 
