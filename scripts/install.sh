@@ -28,7 +28,6 @@ needs_of_lint() {
     want_python
     has npm || want npm nodejs-npm node
     has shellcheck || want shellcheck ShellCheck shellcheck
-    has npx || want npm npm node
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 }
