@@ -1,4 +1,71 @@
-//! A job scheduler that lives in Postgres.
+//! A job scheduler that lives in Postgres, and places jobs on workers by labels, weights, stickiness and resources.
+//!
+//! An application enqueues jobs in its own transactions. A [`Scheduler`] assigns each to a [`Worker`], which runs its
+//! handler. They talk only to the database, so they may share one process, as here, or each have many.
+//!
+//! ```no_run
+//! use slotwise::{CancellationToken, Client, Job, Scheduler, Worker};
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct Shout {
+//!     text: String,
+//! }
+//!
+//! impl Job for Shout {
+//!     const KIND: &str = "shout";
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> slotwise::Result<()> {
+//!     let pool = slotwise::connect("postgres://localhost/app").await?;
+//!     slotwise::migrate(&pool).await?;
+//!
+//!     let shutdown = CancellationToken::new();
+//!     let scheduler = Scheduler::new(pool.clone()).run(shutdown.clone());
+//!     let worker = Worker::builder("worker-1")
+//!         .label("zone", "a")
+//!         .handle(|job: Shout, _| async move { Ok(job.text.to_uppercase()) })
+//!         .run(pool.clone(), shutdown.clone());
+//!
+//!     let application = async {
+//!         let id = slotwise::enqueue(&pool, Shout { text: "hello".into() }.requires("zone=a")).await?;
+//!         let shouted: String = Client::new(pool.clone()).wait(id).await?;
+//!         assert_eq!(shouted, "HELLO");
+//!         shutdown.cancel();
+//!         Ok(())
+//!     };
+//!     tokio::try_join!(scheduler, worker, application)?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! A job runs at least once, so make a handler safe to repeat, or finish it with [`Context::complete_in`].
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! |---|---|
+//! | install or upgrade the schema | [`migrate`], [`migration_script`] |
+//! | describe a job | [`Job`], [`NewJob`] |
+//! | enqueue, also inside a transaction | [`enqueue`], [`enqueue_many`] |
+//! | wait, inspect, cancel, configure, add schedules and daemons | [`Client`], [`views`] |
+//! | run jobs | [`Worker`], [`Context`] |
+//! | place jobs without the `slotwise` binary | [`Scheduler`] |
+//! | start workers on demand | [`provision`] |
+//! | test producers and handlers | [`testing`] |
+//!
+//! It runs on Tokio and takes the pools and transactions of sqlx 0.9. It supports PostgreSQL 14 to 18.
+//!
+//! # Features
+//!
+//! An application needs none of them, so depend on slotwise with `default-features = false`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `web` | `Dashboard` and `Metrics` |
+//! | `local-postgres` | `LocalPostgres`, a private server for tests and examples |
+//! | `cli` (default) | the `slotwise` binary, and both of the above |
+//! | `kubernetes` | the binary's `provision --backend kubernetes` |
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -10,7 +77,7 @@ mod ids;
 mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
-#[doc(hidden)]
+mod numbers;
 mod placement;
 pub mod provision;
 mod scheduler;
@@ -42,9 +109,16 @@ pub use tokio_util::sync::CancellationToken;
 pub use web::{Dashboard, Metrics};
 pub use worker::{Context, Worker, WorkerBuilder};
 
+/// Makes the manual's Rust blocks doctests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/workers.md")]
-struct WorkersPage;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/client.md")]
+    struct Client;
+    #[doc = include_str!("../docs/workers.md")]
+    struct Workers;
+}
 
 #[cfg(feature = "benchmarks")]
 #[doc(hidden)]

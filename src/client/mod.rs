@@ -86,7 +86,3 @@ impl Client {
         self.fetch::<()>(call).await.map(drop)
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/client.md")]
-struct Manual;

@@ -16,7 +16,7 @@ pub(crate) fn options(job: &Job) -> Vec<(&'static str, String)> {
         ("prefers", joined(job.prefers.iter().flatten().map(|(selector, weight)| format!("{selector}:{weight}")))),
         ("slots", unless(job.slots, 1)),
         ("resources", optional(job.resources.as_ref().map(pairs))),
-        ("gang", optional(job.gang.map(|members| count(members.into(), "member") + spread))),
+        ("gang", optional(job.gang.map(|members| count(members, "member") + spread))),
         ("sticky key", sticky(&job.sticky_key)),
         ("sticky worker", sticky(&job.sticky_worker)),
         ("sticky wait", unless(duration(job.sticky_wait), "0s")),
@@ -33,7 +33,7 @@ pub(crate) fn options(job: &Job) -> Vec<(&'static str, String)> {
 pub(crate) fn needs(demand: &Demand) -> String {
     let needs = [
         demand.gang.map(|members| format!("gang of {members}")),
-        (demand.slots != 1).then(|| count(demand.slots.into(), "slot")),
+        (demand.slots != 1).then(|| count(demand.slots, "slot")),
         demand.resources.as_ref().map(pairs),
         demand.requires.clone(),
     ];

@@ -11,6 +11,7 @@ use std::{
 use chrono::{DateTime, SecondsFormat, Utc};
 
 pub(crate) use self::jobs::{needs, options, remedy};
+pub(crate) use crate::numbers::{count, quantity};
 #[cfg(feature = "cli")]
 use crate::views::Amounts;
 use crate::views::Devices;
@@ -23,10 +24,6 @@ pub(crate) fn optional(value: Option<impl Display>) -> String {
 /// Empty for the usual value, so that a column of nothing else is left out.
 pub(crate) fn unless<T: Display + PartialEq<U>, U>(value: T, usual: U) -> String {
     optional((value != usual).then_some(value))
-}
-
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub(crate) fn joined(items: impl IntoIterator<Item: Display>) -> String {
@@ -97,15 +94,6 @@ pub(crate) fn held(total: &Amounts, free: &Amounts) -> String {
     joined(total.iter().map(|(name, &total)| {
         format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
     }))
-}
-
-/// Amounts of a million and more are bytes as a rule, and get a suffix.
-pub(crate) fn quantity(amount: f64) -> String {
-    let mut suffixes = [("Pi", 5), ("Ti", 4), ("Gi", 3), ("Mi", 2)].into_iter();
-    match suffixes.find(|&(_, power)| amount >= 1024_f64.powi(power)) {
-        Some((suffix, power)) => format!("{}{suffix}", (amount / 1024_f64.powi(power) * 10.0).round() / 10.0),
-        None => ((amount * 1000.0).round() / 1000.0).to_string(),
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,11 @@
 
 use serde_json::{Number, Value};
 
-use crate::placement::{Quantity, Reason, Verdict, fleet::Room};
+pub(super) use crate::numbers::count;
+use crate::{
+    numbers::quantity,
+    placement::{Quantity, Reason, Verdict, fleet::Room},
+};
 
 const MAX_DETAIL_BYTES: usize = 1_000;
 
@@ -17,14 +21,6 @@ pub fn verdict(reason: Reason, mut detail: String, shortfall: Value) -> Verdict 
     Verdict { reason, detail, shortfall }
 }
 
-/// As in "1 slot" and "2 slots".
-pub fn count(number: impl Into<i128>, noun: &str) -> String {
-    match number.into() {
-        1 => format!("1 {noun}"),
-        number => format!("{number} {noun}s"),
-    }
-}
-
 /// As in "a, b, c, d, e and 7 more".
 pub fn list<T: AsRef<str>>(entries: &[T]) -> String {
     let listed: Vec<_> = entries.iter().take(LISTED).map(AsRef::as_ref).collect();
@@ -34,10 +30,10 @@ pub fn list<T: AsRef<str>>(entries: &[T]) -> String {
     }
 }
 
-/// As in "2 slots, cpu 1.5".
+/// As in "2 slots, cpu 1.5, memory 20Gi".
 pub fn amounts(room: &Room) -> String {
     let slots = (room.slots > 0).then(|| count(room.slots, "slot"));
-    let resources = room.resources.iter().map(|(name, amount)| format!("{name} {amount}"));
+    let resources = room.resources.iter().map(|(name, amount)| format!("{name} {}", quantity(amount.approximate())));
     list(&slots.into_iter().chain(resources).collect::<Vec<_>>())
 }
 
@@ -50,5 +46,5 @@ pub fn numbers(room: &Room) -> Value {
 
 fn units(amount: Quantity) -> Value {
     let whole = Number::from_i128(amount.0 / Quantity::UNIT).filter(|_| amount.is_whole());
-    whole.map_or_else(|| Value::from(amount.0 as f64 / Quantity::UNIT as f64), Value::Number)
+    whole.map_or_else(|| Value::from(amount.approximate()), Value::Number)
 }

@@ -1,6 +1,6 @@
 //! Exact amounts of named resources, and named units of devices.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
@@ -26,6 +26,11 @@ impl Quantity {
     pub fn is_whole(self) -> bool {
         self.0 % Self::UNIT == 0
     }
+
+    /// The amount in units, for showing and never for comparing.
+    pub fn approximate(self) -> f64 {
+        self.0 as f64 / Self::UNIT as f64
+    }
 }
 
 impl TryFrom<String> for Quantity {
@@ -36,13 +41,5 @@ impl TryFrom<String> for Quantity {
             Ok(thousandths @ 0..=Self::LIMIT) => Ok(Self(thousandths)),
             _ => Err(format!("{digits:?} is not a number of thousandths from 0 to 1e28")),
         }
-    }
-}
-
-/// Writes the amount in units, as in `1.5`.
-impl fmt::Display for Quantity {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let padded = format!("{}.{:03}", self.0 / Self::UNIT, self.0 % Self::UNIT);
-        formatter.write_str(padded.trim_end_matches('0').trim_end_matches('.'))
     }
 }

@@ -46,6 +46,16 @@ fn the_failing_term_is_set_against_the_labels_there_are() {
 }
 
 #[test]
+fn bytes_get_a_suffix_in_the_sentence_and_stay_exact_in_the_shortfall() {
+    let bytes = 20_u64 << 30;
+    let mut pool = fleet();
+    let job = pool.enqueue(json!({"resources": {"memory": bytes}}));
+    let verdict = pool.verdict(job);
+    assert!(verdict.detail.starts_with("needs 1 slot, memory 20Gi;"), "{}", verdict.detail);
+    assert_eq!(verdict.shortfall["memory"], bytes);
+}
+
+#[test]
 fn a_job_too_large_is_told_what_an_empty_worker_lacks() {
     let detail = "needs 4 slots, cpu 5.5; even when empty, the closest of 2 matching workers lacks 2 slots, cpu 1.5";
     let job = json!({"slots": 4, "resources": {"cpu": 5.5}, "concurrency_key": "x"});
