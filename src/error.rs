@@ -27,6 +27,10 @@ pub enum Error {
     #[error("{0}; give this role access with slotwise.grant_access")]
     PermissionDenied(String),
 
+    /// The database role may not install or change the schema.
+    #[error("{0}; migrate as the schema's owner or, the first time, as a role with CREATE on the database")]
+    CannotMigrate(String),
+
     /// The database has no slotwise schema, or an older one than this release needs.
     #[error("the slotwise schema in this database is missing or out of date; run `slotwise migrate`")]
     NotMigrated,

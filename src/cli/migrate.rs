@@ -2,11 +2,9 @@
 
 use std::io::{Write, stdout};
 
-use anyhow::anyhow;
 use clap::Args;
 
 use super::Context;
-use crate::Error;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,15 +27,7 @@ impl Migrate {
         if self.print {
             return Ok(stdout().write_all(crate::migration_script().as_bytes())?);
         }
-        crate::migrate(&context.pool().await?).await.map_err(|error| match error {
-            // The usual remedy, `grant_access`, gives no right to migrate.
-            Error::PermissionDenied(cause) => {
-                anyhow!(
-                    "{cause}; migrate as the schema's owner or, the first time, as a role with CREATE on the database"
-                )
-            }
-            other => other.into(),
-        })?;
+        crate::migrate(&context.pool().await?).await?;
         tracing::info!("the slotwise schema is up to date");
         Ok(())
     }

@@ -93,6 +93,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 ///
 /// Safe to repeat and to run from several processes at once. It needs no superuser or extension, and keeps its ledger
 /// inside the schema, apart from the application's own migrations.
+///
+/// # Errors
+///
+/// [`Error::CannotMigrate`] if the role lacks the right, and [`Error::SchemaTooNew`] after a later release's migration.
 pub async fn migrate(pool: &PgPool) -> Result<()> {
     let give_up_at = Instant::now() + PATIENCE;
     loop {
@@ -101,6 +105,7 @@ pub async fn migrate(pool: &PgPool) -> Result<()> {
                 tracing::warn!(%error, "the migration backed off and will try again");
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
             }
+            Err(Error::PermissionDenied(cause)) => return Err(Error::CannotMigrate(cause)),
             outcome => return outcome,
         }
     }
