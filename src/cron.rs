@@ -6,23 +6,29 @@ use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 
 use crate::{Error, Result};
 
+/// Each field's name, and the values that it takes.
+const FIELDS: [(&str, &str); 6] = [
+    ("second", "0 to 59"),
+    ("minute", "0 to 59"),
+    ("hour", "0 to 23"),
+    ("day of the month", "1 to 31"),
+    ("month", "1 to 12 or JAN to DEC"),
+    ("day of the week", "0 to 7 or SUN to SAT"),
+];
+
 pub(crate) struct Cron(croner::Cron);
 
 impl Cron {
     /// Takes five fields, or six with seconds first, that name at least one time.
     pub(crate) fn parse(expression: &str) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| Error::InvalidArgument(format!("cron {expression:?} {cause}"));
-        let fields = expression.split_whitespace().count();
-        if !matches!(fields, 5 | 6) {
-            return Err(refuse(&format_args!("has {fields} fields; it needs five, or six with seconds first")));
+        let fields: Vec<_> = expression.split_whitespace().collect();
+        if !matches!(fields.len(), 5 | 6) {
+            return Err(refuse(&format_args!("has {} fields; it needs five, or six with seconds first", fields.len())));
         }
-        let parser = CronParser::builder()
-            .seconds(Seconds::Optional)
-            .year(Year::Disallowed)
-            .sloppy_ranges(true)
-            .fixed_time_rule(FixedTimeRule::NoWildcard)
-            .build();
-        let cron = Self(parser.parse(expression).map_err(|error| refuse(&format_args!("is not valid: {error}")))?);
+        let cron = Self(parser().parse(expression).map_err(|error| {
+            refuse(&format_args!("is not valid: {}", bad_field(&fields).unwrap_or_else(|| error.to_string())))
+        })?);
         match cron.next_after(DateTime::UNIX_EPOCH, Tz::UTC) {
             Some(_) => Ok(cron),
             None => Err(refuse(&"names a date that never comes")),
@@ -49,6 +55,26 @@ impl Cron {
         }
         Some(latest)
     }
+}
+
+fn parser() -> CronParser {
+    CronParser::builder()
+        .seconds(Seconds::Optional)
+        .year(Year::Disallowed)
+        .sloppy_ranges(true)
+        .fixed_time_rule(FixedTimeRule::NoWildcard)
+        .build()
+}
+
+/// The parser does not say which field it refuses, so each is tried among wildcards.
+fn bad_field(fields: &[&str]) -> Option<String> {
+    (FIELDS.len() - fields.len()..).zip(fields).find_map(|(place, field)| {
+        let mut alone = ["*"; FIELDS.len()];
+        alone[place] = field;
+        parser().parse(&alone.join(" ")).err()?;
+        let (name, values) = FIELDS[place];
+        Some(format!("the {name} is {field:?}; write *, a list, a range or a step, with values {values}"))
+    })
 }
 
 #[cfg(test)]
@@ -115,8 +141,14 @@ mod tests {
 
     #[test]
     fn a_bad_expression_is_refused_with_its_cause() {
-        for (expression, cause) in [("* * * *", "4 fields"), ("61 * * * *", "not valid"), ("0 0 30 2 *", "never comes")]
-        {
+        for (expression, cause) in [
+            ("* * * *", "4 fields"),
+            ("61 * * * *", r#"the minute is "61""#),
+            ("61 * * * * *", r#"the second is "61""#),
+            ("0 24 * * *", "0 to 23"),
+            ("0 0 * * 9", r#"the day of the week is "9""#),
+            ("0 0 30 2 *", "never comes"),
+        ] {
             let error = Cron::parse(expression).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
         }
