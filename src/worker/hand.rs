@@ -47,7 +47,7 @@ struct State {
     forestalled: BTreeSet<AssignmentId>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     #[default]
     Open,
@@ -161,7 +161,7 @@ impl Hand {
     /// Starts nothing more.
     pub(super) fn close(&self) {
         let mut state = self.state();
-        state.phase = Phase::Closed;
+        state.phase = state.phase.max(Phase::Closed);
         self.release_waiting(&mut state, |_| true, Outcome::handed_back);
     }
 
