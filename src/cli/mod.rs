@@ -19,6 +19,7 @@ mod output;
 mod provision;
 mod scheduler;
 mod signals;
+mod terminal;
 mod values;
 mod worker;
 

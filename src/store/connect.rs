@@ -15,10 +15,10 @@ pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 ///
 /// Any other [`PgPool`] serves as well. Behind PgBouncer, build it with `extra_float_digits(None)`.
 pub async fn connect(url: &str) -> Result<PgPool> {
-    let options = suited(parse(url)?);
-    // A pool would retry until its time-out and then hide the cause.
-    open(&options).await?.close().await?;
-    Ok(PgPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT).connect_lazy_with(options))
+    let pool = connect_lazily(url)?;
+    // The pool would retry until its time-out and then hide the cause.
+    open(&pool.connect_options()).await?.close().await?;
+    Ok(pool)
 }
 
 /// A pool that connects on first use, for a process that should outwait a database that is down.

@@ -44,17 +44,8 @@ impl Tabular for Pool {
 }
 
 fn workers_by_status(pool: &Pool) -> String {
-    let counts = [
-        (pool.idle, WorkerStatus::Idle),
-        (pool.active, WorkerStatus::Active),
-        (pool.busy, WorkerStatus::Busy),
-        (pool.paused, WorkerStatus::Paused),
-        (pool.draining, WorkerStatus::Draining),
-        (pool.unhealthy, WorkerStatus::Unhealthy),
-        (pool.offline, WorkerStatus::Offline),
-    ];
-    let counts =
-        joined(counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")));
+    let present = pool.workers_by_status().into_iter().filter(|(_, count)| *count > 0);
+    let counts = joined(present.map(|(status, count)| format!("{count} {status}")));
     if counts.is_empty() { "none".to_owned() } else { counts }
 }
 

@@ -12,7 +12,7 @@ use clap::Args;
 use serde::Serialize;
 
 pub(super) use self::table::{Column, Tabular, fields, table};
-use super::failure::{harmless, is_harmful};
+use super::terminal::{harmless, is_harmful};
 pub(super) use crate::text;
 
 #[derive(Args, Clone, Copy)]

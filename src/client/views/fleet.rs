@@ -136,6 +136,21 @@ pub struct Pool {
     pub max_workers: u32,
 }
 
+#[cfg(feature = "web")]
+impl Pool {
+    pub(crate) fn workers_by_status(&self) -> [(WorkerStatus, u64); 7] {
+        [
+            (WorkerStatus::Idle, self.idle),
+            (WorkerStatus::Active, self.active),
+            (WorkerStatus::Busy, self.busy),
+            (WorkerStatus::Paused, self.paused),
+            (WorkerStatus::Draining, self.draining),
+            (WorkerStatus::Unhealthy, self.unhealthy),
+            (WorkerStatus::Offline, self.offline),
+        ]
+    }
+}
+
 /// A scheduler replica that was heard in the last ten minutes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -68,8 +68,8 @@ impl Gauges {
             let name = self.names.pools.label(&pool.name);
             slots.add([name.clone()], pool.slots as f64);
             free_slots.add([name.clone()], pool.free_slots as f64);
-            for (status, count) in workers_by_status(pool) {
-                workers.add([name.clone(), ("status", status.into())], count as f64);
+            for (status, count) in pool.workers_by_status() {
+                workers.add([name.clone(), ("status", status.as_str().into())], count as f64);
             }
             for (series, amounts) in [(&resources, &pool.resources), (&free_resources, &pool.free_resources)] {
                 for (resource, &amount) in amounts {
@@ -105,18 +105,6 @@ fn register_problems(registry: &mut Registry, problems: &[Problem]) {
     let series = Series::new(registry, "problems", "Rows of the view health");
     PROBLEMS.iter().for_each(|&problem| series.add([("problem", problem.into())], 0.0));
     problems.iter().for_each(|found| series.add([("problem", found.problem.as_str().into())], 1.0));
-}
-
-fn workers_by_status(pool: &Pool) -> [(&'static str, u64); 7] {
-    [
-        ("idle", pool.idle),
-        ("active", pool.active),
-        ("busy", pool.busy),
-        ("paused", pool.paused),
-        ("draining", pool.draining),
-        ("unhealthy", pool.unhealthy),
-        ("offline", pool.offline),
-    ]
 }
 
 fn noted<T>(view_up: &Series<1>, view: &str, rows: Rows<T>) -> Option<Arc<[T]>> {
