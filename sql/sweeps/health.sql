@@ -17,7 +17,10 @@ begin
     ) then
         update slotwise.epoch set hearing_since = clock_timestamp();
     end if;
-    heard_since := slotwise._hearing_since();
+    -- A replica cannot know of an outage before its start. A single pass, with the nil id, has no time to find out.
+    heard_since := greatest(slotwise._hearing_since(), (
+        select s.started_at from slotwise.scheduler s
+        where s.id = replica and s.id <> '00000000-0000-0000-0000-000000000000'));
 
     evicted := array(
         select w.id from slotwise._suspect_worker w

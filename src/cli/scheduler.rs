@@ -15,7 +15,7 @@ Examples:
 
 /// Run a scheduler replica, which places jobs on workers
 ///
-/// Run two or more: any replica can do all the work. It outwaits a database that is down.
+/// Run two or more: any replica can do all the work. Once started, it outwaits a database that is down.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct RunScheduler {

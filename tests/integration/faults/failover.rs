@@ -53,7 +53,7 @@ async fn connections_that_turn_read_only_are_replaced() {
     let db = cluster.db().await;
     let service = Service::start(&db, &db.url, &[]).await;
     let client = Client::new(slotwise::connect(&db.url).await.unwrap());
-    let enqueue = async || client.enqueue(NewJob::new(KIND, &json!({})).requires("absent")).await;
+    let enqueue = async || client.enqueue(NewJob::new(KIND, json!({})).requires("absent")).await;
     enqueue().await.unwrap();
 
     // A database's own setting reaches only new sessions, and there overrides the server's.

@@ -16,7 +16,7 @@ async fn a_serializable_default_causes_no_conflicts() {
         service.finish_job().await;
 
         let client = Client::new(slotwise::connect(&db.url).await.unwrap());
-        let job = |number: i32| NewJob::new(KIND, &json!({})).unique_key(number.to_string());
+        let job = |number: i32| NewJob::new(KIND, json!({})).unique_key(number.to_string());
         for enqueued in join_all((0..30).map(|number| client.enqueue(job(number)))).await {
             enqueued.unwrap();
         }

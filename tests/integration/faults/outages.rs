@@ -1,6 +1,6 @@
 //! Postgres, or the way to it, fails for longer than `evict_after`.
 
-use super::rig::{Cluster, Proxy, Service};
+use super::rig::{Cluster, Proxy, Service, start_replica};
 use crate::support::{Db, eventually, json};
 
 async fn service_on_its_own_server() -> (Cluster, Db, Service) {
@@ -58,6 +58,22 @@ async fn a_worker_whose_connections_alone_die_in_silence_is_not_evicted() {
     proxy.lead_to(&db.url);
     service.finish_job().await;
     service.assert_unharmed(&db).await;
+}
+
+#[tokio::test]
+async fn a_replica_that_starts_as_an_outage_ends_gives_workers_time_to_return() {
+    let db = Db::new().await;
+    db.call("configure_pool", json!({"pool": "default", "evict_after": "10 min"})).await;
+    let worker = db.worker("w", json!({})).await;
+    worker.go_silent().await;
+    // What an hour without a network leaves behind.
+    db.execute("update slotwise.heartbeat set heard_at = now() - interval '1 hour'").await;
+    db.execute("update slotwise.epoch set hearing_since = now() - interval '1 hour'").await;
+
+    let _replica = start_replica(&db, db.slotwise(&["scheduler"])).await;
+    eventually(async || db.value("select last_seen > started_at from slotwise.schedulers").await == true).await;
+
+    assert_eq!(worker.heartbeat().await["status"], "active");
 }
 
 #[tokio::test]

@@ -19,7 +19,7 @@ async fn everything_works_through_pgbouncer() {
 
     let pool = slotwise::connect(&pgbouncer.url).await.unwrap();
     let client = Client::new(pool.clone());
-    let job = || NewJob::new(KIND, &json!({}));
+    let job = || NewJob::new(KIND, json!({}));
     client.configure_queue("default", QueueSettings::default().weight(2)).await.unwrap();
     let mut transaction = pool.begin().await.unwrap();
     slotwise::enqueue(&mut *transaction, job()).await.unwrap();
