@@ -40,10 +40,6 @@ impl Journal {
         (&self.0).write_all(format!("{event} {job} {attempt} {member} {worker} {pid} {gpus}\n").as_bytes()).unwrap();
     }
 
-    pub fn length(&self) -> u64 {
-        self.0.metadata().unwrap().len()
-    }
-
     pub fn read(&self) -> Vec<Run> {
         let (mut runs, mut latest) = (Vec::<Run>::new(), HashMap::new());
         for (number, line) in (0..).zip(read_to_string(&self.0).unwrap().lines()) {

@@ -38,14 +38,14 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     let mut overdrawn = Vec::new();
 
     for (step, &fault) in faults.iter().enumerate() {
-        let journal_length = fleet.journal.length();
         db.call("put_daemon", workload::daemon(step / 4)).await;
         let strike = async {
             sleep(Duration::from_millis(rng.u64(..400))).await;
             fault.strike(&mut fleet, &mut rng).await;
         };
         tokio::join!(producer.enqueue_up_to(jobs * (step + 1) / faults.len()), strike);
-        eventually(async || fleet.journal.length() > journal_length).await;
+        // A backlog would leave the jobs of low priority for after the last fault.
+        eventually(async || queued(&db).await <= jobs / faults.len() / 2).await;
         fleet.assert_running();
         overdrawn.extend(checker::overdrawn_workers(&db).await);
     }
@@ -61,6 +61,10 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     println!("handler runs: {}; violations: {}", evidence.runs.len(), violations.len());
     assert!(violations.is_empty(), "{:#?}", &violations[..violations.len().min(20)]);
     checker::assert_notices_forgeries(&evidence);
+}
+
+async fn queued(db: &Db) -> usize {
+    serde_json::from_value(db.value("select coalesce(sum(queued), 0) from slotwise.queues").await).unwrap()
 }
 
 /// Waits for as long as jobs keep finishing. Those that never do are for the checker to find.
