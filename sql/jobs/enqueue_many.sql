@@ -34,6 +34,7 @@ declare
     ids bigint[];
     alike record;
     job slotwise.job;
+    checked jsonb; -- the options of `job`, but for its unique key
     holder bigint;
     place bigint;
 begin
@@ -45,7 +46,7 @@ begin
     ids := new_ids;
 
     for alike in
-        select options, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
+        select options, oversized, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
             array_agg(metadata) as metadatas, max(payload_bytes) as payload_bytes, max(metadata_bytes) as metadata_bytes
         from (
             select *,
@@ -65,7 +66,14 @@ begin
         order by options ->> 'unique_key' collate "C" nulls first,
             case when options ->> 'unique_key' is not null then options ->> 'kind' end collate "C", min(n)
     loop
-        job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payload_bytes, alike.metadata_bytes);
+        if alike.options - 'unique_key' = checked and alike.oversized is null
+            and jsonb_typeof(alike.options -> 'unique_key') = 'string'
+            and length(alike.options ->> 'unique_key') between 1 and 255 then
+            job.unique_key := alike.options ->> 'unique_key';
+        else
+            job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payload_bytes, alike.metadata_bytes);
+            checked := alike.options - 'unique_key';
+        end if;
         if job.depends_on is not null then
             perform slotwise._check_parents_in_batch(job.depends_on, alike.places[1] - 1);
         end if;
