@@ -62,23 +62,27 @@ begin
     for batch in
         with closed as (
             delete from slotwise.assignment a where a.ctid = any ((select slotwise._held_rows(worker, assignments))::tid[])
-            returning a.*
+            returning a.*, case
+                when a.in_gang then null
+                when a.of_daemon and exists (select from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) offset 0)
+                    then 'cancelled'
+                else 'completed'
+            end::slotwise.final_state as state
         ), recorded as (
             insert into slotwise.history
                 (job_id, finished_at, assignment, assigned_at, attempt, outcome, state, worker, member, devices, result)
-            select c.job_id, now, c.id, c.assigned_at, c.attempt, 'completed',
-                case when not c.in_gang then 'completed'::slotwise.final_state end, self.name,
+            select c.job_id, now, c.id, c.assigned_at, c.attempt, 'completed', c.state, self.name,
                 case when c.in_gang then c.member end, c.devices,
                 case when result_of is not null then result_of -> c.id::text end
             from closed c
         )
-        select c.queue, array_agg(c.id) as assignments, array_agg(c.job_id) filter (where not c.in_gang) as finished,
+        select c.queue, c.state, array_agg(c.id) as assignments, array_agg(c.job_id) as job_ids,
             bool_or(c.in_gang or c.of_daemon) as needs_sweep
-        from closed c group by c.queue
+        from closed c group by c.queue, c.state
     loop
         perform slotwise._publish('ended', worker, pool => self.pool, name => 'completed', ids => batch.assignments);
-        if batch.finished is not null then
-            perform slotwise._publish_finished(batch.queue, 'completed', batch.finished, now);
+        if batch.state is not null then
+            perform slotwise._publish_finished(batch.queue, batch.state, batch.job_ids, now);
         end if;
         if batch.needs_sweep then
             perform slotwise._publish('sweep');
