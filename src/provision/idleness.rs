@@ -28,3 +28,30 @@ impl Idleness {
         took_job
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::placement::Load;
+
+    #[test]
+    fn a_job_between_two_looks_ends_the_idleness_and_a_daemons_restart_does_not() {
+        let (mut idleness, start) = (Idleness::default(), Instant::now());
+        let mut idle_at = |second, last_assignment, last_daemon_job| {
+            let life = Life {
+                registered_ago: 0.0,
+                ended_ago: None,
+                takes_work: true,
+                load: Load::default(),
+                runs_daemon: false,
+                last_assignment,
+                last_daemon_job,
+            };
+            idleness.observe(Some(&life), false, start + Duration::from_secs(second)).map(|idle| idle.as_secs())
+        };
+        assert_eq!(idle_at(0, None, None), Some(0));
+        assert_eq!(idle_at(5, Some(1), Some(1)), Some(5));
+        assert_eq!(idle_at(6, Some(2), Some(1)), None);
+        assert_eq!(idle_at(7, Some(2), Some(1)), Some(0));
+    }
+}

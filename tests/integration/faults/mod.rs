@@ -10,3 +10,5 @@ mod rescue;
 pub mod rig;
 mod storm;
 mod tls;
+
+pub use rig::PgBouncer;

@@ -3,7 +3,10 @@
 use std::{fs, os::unix::fs::symlink};
 
 use super::{Gate, back_to_zero, live_workers, provision, ten_jobs, workers_ever};
-use crate::support::{Db, Process, Signal, eventually, eventually_eq, json};
+use crate::{
+    faults::PgBouncer,
+    support::{Db, Process, Server, Signal, eventually, eventually_eq, json},
+};
 
 fn fleet(db: &Db, gate: &Gate) -> Process {
     let flags = "--backend process --max-workers 20 --slots 2 --idle-after 0s --grace-period 200ms";
@@ -31,6 +34,20 @@ async fn ten_jobs_start_five_workers_run_once_each_and_the_fleet_returns_to_zero
         let finished = copy.stop(Signal::SIGTERM).await;
         assert!(finished.status.success() && !finished.stderr.contains("WARN"), "{finished:?}");
     }
+}
+
+#[tokio::test]
+async fn copies_behind_a_transaction_pooler_keep_one_fleet() {
+    let server = Server::dedicated().await;
+    let (db, gate) = (server.db().await, Gate::closed());
+    let (pooler, _scheduler) = (PgBouncer::before(&db).await, db.spawn(&["scheduler"]));
+    let jobs = ten_jobs(&db).await;
+    let flags = "--backend process --max-workers 20 --slots 5 --idle-after 0s --poll-only";
+    let _copies = [(); 3].map(|()| provision(&db, flags).args(gate.command()).env("DATABASE_URL", &pooler.url).spawn());
+    all_ten_run(&db).await;
+    gate.open();
+    back_to_zero(&db).await;
+    assert_eq!((gate.runs(), workers_ever(&db).await), (jobs, json!(2)));
 }
 
 #[tokio::test]

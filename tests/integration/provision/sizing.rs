@@ -128,6 +128,19 @@ async fn free_room_outside_the_fleet_is_used_first() {
 }
 
 #[tokio::test]
+async fn room_that_is_reserved_for_another_job_is_not_counted_on() {
+    let db = Db::new().await;
+    db.call("configure_pool", json!({"pool": "default", "reserve_after": "1 millisecond"})).await;
+    let _large = db.worker("large", json!({"slots": 4})).await;
+    db.enqueue(json!({})).await;
+    db.round().await;
+    let jobs = db.enqueue_many([json!({"slots": 4}), json!({}), json!({}), json!({})]).await;
+    db.round().await;
+    assert_eq!(db.placed(&jobs).await, ["-"; 4]);
+    assert_eq!(started_for(&db).await, 2);
+}
+
+#[tokio::test]
 async fn room_is_left_for_daemons() {
     let db = Db::new().await;
     db.call("put_daemon", json!({"name": "agent", "kind": KIND})).await;
