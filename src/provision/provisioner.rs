@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 /// Starts, lists and stops workers. A [`Reconciler`](super::Reconciler) decides when.
 ///
-/// Implement it under `#[async_trait::async_trait]`. A call that takes over a minute is dropped, as a transient failure.
+/// Implement it under `#[async_trait::async_trait]`. A call is dropped after a minute, as a transient failure.
 #[async_trait]
 pub trait Provisioner: Send {
     /// Which workers [`list`](Self::list) shows.

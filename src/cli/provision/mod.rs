@@ -1,11 +1,14 @@
 //! `slotwise provision`
 
+mod kubernetes;
+
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use tokio::process::Command;
 
+use self::kubernetes::KubernetesFlags;
 use super::{Context, signals::Shutdown, values::duration, worker::WorkerFlags};
 use crate::provision::{
     Failure, Provisioner, Reconciler,
@@ -44,13 +47,16 @@ pub(super) struct Provision {
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     idle_after: Duration,
 
-    /// Replace a worker that has not registered in so long [default: 30s for process, 10m for kubernetes, 1h for manual]
+    /// Replace a worker that has not registered in so long [default: process 30s, manual 1h, kubernetes 10m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     start_timeout: Option<Duration>,
 
     /// The fleet's name, which copies share and workers' names start with [default: derived from the workers' flags]
     #[arg(long)]
     name: Option<String>,
+
+    #[command(flatten, next_help_heading = "Kubernetes")]
+    kubernetes: KubernetesFlags,
 
     #[command(flatten, next_help_heading = "Each worker")]
     flags: WorkerFlags,
@@ -62,6 +68,8 @@ enum Backend {
     Process,
     /// Wherever you paste the commands that it prints, with DATABASE_URL set
     Manual,
+    /// As pods, which outlive this process
+    Kubernetes,
 }
 
 impl Provision {
@@ -70,28 +78,30 @@ impl Provision {
             self.backend == Backend::Process || !self.flags.detect_resources,
             "--detect-resources would measure this machine, not the workers'; declare their resources with --resource"
         );
-        match self.backend {
-            Backend::Process => self.keep_fleet(context, self.processes(context)?, Duration::from_secs(30)).await,
-            Backend::Manual => {
-                self.keep_fleet(context, Manual::new(&self.worker_arguments()?)?, Duration::from_secs(3600)).await
-            }
-        }
+        ensure!(
+            self.backend == Backend::Kubernetes || self.kubernetes.pod_template.is_none(),
+            "--pod-template is for --backend kubernetes"
+        );
+        let (reconciler, usual_start_timeout) = match self.backend {
+            Backend::Process => (self.reconciler(context, self.processes(context)?).await?, 30),
+            Backend::Manual => (self.reconciler(context, Manual::new(&self.worker_arguments()?)?).await?, 3600),
+            Backend::Kubernetes => return kubernetes::run(&self, context).await,
+        };
+        self.keep_fleet(reconciler, Duration::from_secs(usual_start_timeout)).await
     }
 
-    async fn keep_fleet(
-        &self,
-        context: &Context,
-        provisioner: impl Provisioner + 'static,
-        usual_start_timeout: Duration,
-    ) -> anyhow::Result<()> {
+    async fn reconciler(&self, context: &Context, backend: impl Provisioner + 'static) -> anyhow::Result<Reconciler> {
         let worker = self.flags.describe(self.name.clone().unwrap_or_default());
-        let reconciler = Reconciler::new(context.pool().await?, worker, provisioner)
+        let reconciler = Reconciler::new(context.pool().await?, worker, backend)
             .min_workers(self.min_workers)
             .max_workers(self.max_workers)
             .idle_after(self.idle_after)
-            .start_timeout(self.start_timeout.unwrap_or(usual_start_timeout))
             .stop_timeout(self.stop_timeout());
-        let reconciler = self.flags.kinds().into_iter().fold(reconciler, Reconciler::kind);
+        Ok(self.flags.kinds().into_iter().fold(reconciler, Reconciler::kind))
+    }
+
+    async fn keep_fleet(&self, reconciler: Reconciler, usual_start_timeout: Duration) -> anyhow::Result<()> {
+        let reconciler = reconciler.start_timeout(self.start_timeout.unwrap_or(usual_start_timeout));
         let Shutdown { graceful, forced } = Shutdown::on_signals()?;
         Ok(forced.run_until_cancelled(reconciler.run(graceful)).await.context("stopped by a second signal")??)
     }

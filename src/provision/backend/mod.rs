@@ -1,6 +1,8 @@
 //! The provisioners that come with slotwise, and the reconciler's hold on one.
 
 pub(super) mod embedded;
+#[cfg(feature = "kubernetes")]
+pub(crate) mod kubernetes;
 #[cfg(feature = "cli")]
 pub(crate) mod manual;
 #[cfg(feature = "cli")]

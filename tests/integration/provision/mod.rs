@@ -20,23 +20,23 @@ fn provision(db: &Db, flags: &str) -> Program {
 }
 
 /// Holds each job until it is opened, and records every run.
-struct Gate(TempDir);
+pub struct Gate(TempDir);
 
 impl Gate {
-    fn closed() -> Self {
+    pub fn closed() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn command(&self) -> [&str; 5] {
+    pub fn command(&self) -> [&str; 5] {
         let script = r#"echo "$SLOTWISE_JOB_ID" >> "$0/runs"; until [ -e "$0/open" ]; do sleep 0.1; done"#;
         ["--", "sh", "-c", script, self.0.path().to_str().unwrap()]
     }
 
-    fn open(&self) {
+    pub fn open(&self) {
         fs::write(self.file("open"), "").unwrap();
     }
 
-    fn runs(&self) -> Vec<i64> {
+    pub fn runs(&self) -> Vec<i64> {
         let runs = fs::read_to_string(self.file("runs")).unwrap_or_default();
         let mut runs: Vec<_> = runs.lines().map(|id| id.parse().unwrap()).collect();
         runs.sort_unstable();
@@ -48,11 +48,11 @@ impl Gate {
     }
 }
 
-async fn ten_jobs(db: &Db) -> Vec<i64> {
+pub async fn ten_jobs(db: &Db) -> Vec<i64> {
     db.enqueue_many(vec![json!({}); 10]).await
 }
 
-async fn workers_ever(db: &Db) -> Value {
+pub async fn workers_ever(db: &Db) -> Value {
     db.value("select count(*) from slotwise.workers").await
 }
 
@@ -61,7 +61,7 @@ async fn live_workers(db: &Db) -> Value {
 }
 
 /// Waits until no worker is left, nor any record that would be kept for ever.
-async fn back_to_zero(db: &Db) {
+pub async fn back_to_zero(db: &Db) {
     let left = "select (select count(*) from slotwise.workers where status <> 'offline') as live,
         (select count(*) from slotwise.fleet_worker) as enrolled,
         (select count(*) from slotwise.worker_name where drained or worker is null) as names";
