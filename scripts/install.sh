@@ -22,6 +22,7 @@ needs_of_test() {
     has curl || want curl curl curl
     has chromedriver || want "chromium chromium-driver" "chromium chromedriver" "chromium chromedriver"
     has promtool || want_promtool
+    has_cluster_tools || want_cluster_tools
 }
 
 needs_of_lint() {
@@ -75,6 +76,22 @@ prepare_python() {
     target/python/bin/python -c 'import psycopg, mypy, ruff' 2>/dev/null && return
     python3 -m venv --clear target/python
     target/python/bin/pip install --quiet --disable-pip-version-check -r examples/python/requirements.txt mypy ruff
+}
+
+# Looks where tests/integration/deploy/mod.rs does.
+has_cluster_tools() {
+    for tool in kube-apiserver etcd docker-compose; do
+        [ -x "target/tools/conda/bin/$tool" ] || has "$tool" || return 1
+    done
+}
+
+# No distribution has all three, so they come from conda-forge.
+want_cluster_tools() {
+    create="micromamba create -qy -p target/tools/conda -c conda-forge kubernetes-server etcd docker-compose"
+    has micromamba || fail "the deployment tests need kube-apiserver, etcd and docker-compose; put them on your path, \
+or install micromamba (https://mamba.readthedocs.io) and try again, which runs: $create"
+    echo "Installing what is missing: $create" >&2
+    $create || fail "the installation failed; put kube-apiserver, etcd and docker-compose on your path, then try again"
 }
 
 fail() {

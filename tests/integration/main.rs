@@ -12,6 +12,8 @@ mod command_line;
 mod dashboard;
 mod dashboard_browser;
 mod demo;
+#[cfg(feature = "kubernetes")]
+mod deploy;
 mod dev;
 mod examples;
 mod faults;
