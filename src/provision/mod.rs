@@ -41,3 +41,7 @@ pub use self::{
     provisioner::{Failure, Instance, Provisioner, Reach, Stop},
     reconciler::Reconciler,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/provisioning.md")]
+struct Manual;
