@@ -32,7 +32,8 @@ async fn a_worker_is_kept_while_a_job_awaits_it_or_runs_on_it() {
     assert_eq!(worker.row().await["status"], "draining");
     worker.call("deregister_worker", json!({})).await;
     back_to_zero(&db).await;
-    assert_eq!(stub.state().stops, [(worker.row().await["name"].as_str().unwrap().to_owned(), Stop::Graceful)]);
+    let name = stub.started(0).await;
+    assert_eq!(stub.state().stops, [(name, Stop::Graceful)]);
 }
 
 #[tokio::test]
