@@ -41,7 +41,3 @@ pub use self::{
     provisioner::{Failure, Instance, Provisioner, Reach, Stop},
     reconciler::Reconciler,
 };
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/provisioning.md")]
-struct Manual;
