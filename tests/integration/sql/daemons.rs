@@ -141,3 +141,17 @@ async fn a_bad_or_unknown_daemon_is_refused() {
     }
     db.refuses_call("stop_daemon", json!({"name": "d"})).await.is(UNKNOWN, "\"d\"");
 }
+
+#[tokio::test]
+async fn a_stopped_daemon_that_completes_ends_cancelled() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({})).await;
+    put(&db, json!({})).await;
+    db.round().await;
+    let held = worker.only_held().await;
+    db.call("stop_daemon", json!({"name": "warm"})).await;
+    db.round().await;
+
+    assert!(worker.complete(&held).await);
+    assert_eq!(db.state(held["job_id"].as_i64().unwrap()).await, "cancelled");
+}
