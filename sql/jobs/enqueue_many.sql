@@ -1,14 +1,15 @@
 -- Bulk enqueueing. Jobs with the same options are checked once and stored by one statement.
 
 create or replace function slotwise._validated_in_batch(
-    options jsonb, index bigint, payload_bytes int, metadata_bytes int
+    options jsonb, index bigint, payload jsonb, metadata jsonb
 ) returns slotwise.job
 language plpgsql as $$
 declare
     job slotwise.job;
 begin
     job := slotwise._job_from_json(options);
-    perform slotwise._check_size('payload', payload_bytes), slotwise._check_size('metadata', metadata_bytes);
+    perform slotwise._check_size('payload', octet_length(payload::text)),
+        slotwise._check_size('metadata', octet_length(metadata::text));
     return job;
 exception when invalid_parameter_value or program_limit_exceeded then
     raise using errcode = sqlstate, message = format('jobs[%s]: %s', index, sqlerrm);
@@ -47,19 +48,16 @@ begin
 
     for alike in
         select options, oversized, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
-            array_agg(metadata) as metadatas, max(payload_bytes) as payload_bytes, max(metadata_bytes) as metadata_bytes
+            array_agg(metadata) as metadatas
         from (
-            select *,
-                -- An oversized job gets a group of its own, so that the error gives its index.
-                case when greatest(payload_bytes, metadata_bytes) > 16 * 1024 * 1024 then n end as oversized
-            from (
-                select n, value -> 'payload' as payload, nullif(value -> 'metadata', 'null') as metadata,
-                    case jsonb_typeof(value) when 'object' then value - '{payload, metadata}'::text[] end as options,
-                    octet_length((value -> 'payload')::text) as payload_bytes,
-                    octet_length((value -> 'metadata')::text) as metadata_bytes
-                from jsonb_array_elements(jobs) with ordinality as element (value, n)
-                offset 0
-            ) measured
+            select n, value -> 'payload' as payload, nullif(value -> 'metadata', 'null') as metadata,
+                case jsonb_typeof(value) when 'object' then value - '{payload, metadata}'::text[] end as options,
+                -- An oversized job gets a group of its own, so that the error gives its index. Under 1 KiB as jsonb,
+                -- none can be oversized as text.
+                case when pg_column_size(value) >= 1024 and greatest(
+                    octet_length((value -> 'payload')::text), octet_length((value -> 'metadata')::text)
+                ) > 16 * 1024 * 1024 then n end as oversized
+            from jsonb_array_elements(jobs) with ordinality as element (value, n)
         ) input
         group by options, oversized
         -- Keys are taken in one order, so that two batches cannot deadlock.
@@ -71,7 +69,7 @@ begin
             and length(alike.options ->> 'unique_key') between 1 and 255 then
             job.unique_key := alike.options ->> 'unique_key';
         else
-            job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payload_bytes, alike.metadata_bytes);
+            job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payloads[1], alike.metadatas[1]);
             checked := alike.options - 'unique_key';
         end if;
         if job.depends_on is not null then

@@ -65,15 +65,15 @@ impl Contender {
     pub fn enqueue_range(self) -> &'static str {
         match self {
             Self::Slotwise { .. } => {
-                "select count(*) from slotwise.enqueue_many((
-                    select json_agg(json_build_object('kind', 'noop', 'payload', json_build_object('n', n, 'print', n = $3)))::jsonb
-                    from generate_series($1, $2) n))"
+                r#"select count(*) from slotwise.enqueue_many((
+                    select ('[' || string_agg('{"kind":"noop","payload":{"n":' || n || ',"print":' || (n = $3) || '}}', ',') || ']')::jsonb
+                    from generate_series($1, $2) n))"#
             }
             _ => {
-                "select count(*) from graphile_worker.add_jobs(array(
-                    select row('noop', json_build_object('n', n, 'print', n = $3), null, null, null, null, null, null)
+                r#"select count(*) from graphile_worker.add_jobs(array(
+                    select row('noop', ('{"n":' || n || ',"print":' || (n = $3) || '}')::json, null, null, null, null, null, null)
                         ::graphile_worker.job_spec
-                    from generate_series($1, $2) n))"
+                    from generate_series($1, $2) n))"#
             }
         }
     }
