@@ -54,17 +54,26 @@ pub struct Preference {
 /// Everything about a job that placement looks at, but for its id and its age.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct ClassSpec {
+    /// What each job asks of a worker.
     pub shape: Shape,
+    /// Higher first.
     #[serde(default)]
     pub priority: i32,
+    /// The unit of fair sharing within the queue.
     pub tenant: Option<String>,
+    /// Jobs with this key share a home.
     pub sticky_key: Option<String>,
+    /// The home, named outright.
     pub sticky_worker: Option<String>,
+    /// Whether a job waits for its home instead of going elsewhere.
     #[serde(default)]
     pub sticky_hard: bool,
+    /// How long a soft job waits for a home that lacks only room.
     #[serde(default)]
     pub sticky_wait: Micros,
+    /// Jobs with this key share a limit.
     pub concurrency_key: Option<String>,
+    /// How many jobs with that key may run in the pool.
     #[serde(default = "one")]
     pub concurrency_limit: u32,
 }
@@ -76,6 +85,7 @@ fn one() -> u32 {
 /// One waiting job of a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct QueueItem {
+    /// Within a class, ids decide the order.
     pub job: JobId,
     /// `sticky_wait` and `reserve_after` count from here.
     pub ready_at: Micros,

@@ -11,7 +11,9 @@ use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
 pub struct Plan {
     /// In the order of decision. A gang's members are adjacent, from member 0.
     pub placements: Vec<Placement>,
+    /// Runs to start, ahead of the placements.
     pub daemon_starts: Vec<DaemonStart>,
+    /// Runs that are outdated or no longer wanted.
     pub daemon_stops: Vec<AssignmentId>,
     /// The final home of every sticky key that had a job placed.
     pub bindings: Vec<Binding>,

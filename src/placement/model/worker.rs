@@ -8,24 +8,32 @@ use crate::ids::{AssignmentId, JobId, WorkerId};
 /// One life of a worker.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct WorkerSpec {
+    /// This life.
     pub id: WorkerId,
+    /// Stable across lives.
     pub name: String,
+    /// The kinds of job that it handles.
     #[serde(default)]
     pub kinds: Vec<String>,
     /// `None` serves every queue.
     pub queues: Option<Vec<String>>,
+    /// Including those for prefetch.
     pub slots: u32,
+    /// What selectors are judged against.
     #[serde(default)]
     pub labels: Labels,
     /// Includes the count of each device.
     #[serde(default)]
     pub resources: Resources,
+    /// The names of the units of some of its resources.
     #[serde(default)]
     pub devices: Devices,
+    /// Whether it takes work.
     pub condition: Condition,
     /// Reports `busy_above` of a resource in use, and so takes no work while it runs any job.
     #[serde(default)]
     pub overloaded: bool,
+    /// How recently it was used.
     pub last_assignment: Option<AssignmentId>,
     /// The latest run of each daemon under this worker's name.
     #[serde(default)]

@@ -24,7 +24,7 @@ pub use nix::sys::signal::Signal;
 pub use process::{Finished, Process, Program, slotwise};
 pub use serde_json::{Value, json};
 pub use server::Server;
-pub use sql::{Refusal, Sql};
+pub use sql::Sql;
 pub use wait::{PATIENCE, eventually, eventually_eq, soon};
 pub use worker::SqlWorker;
 
