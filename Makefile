@@ -36,7 +36,7 @@ lint:
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 \
 		--moduleDetection force src/web/dashboard/assets/refresh.js
-	RUSTC_BOOTSTRAP=slotwise cargo rustdoc --locked --lib --all-features -- -Z unstable-options --output-format json
+	RUSTDOC=$(CURDIR)/scripts/rustdoc-json.sh cargo rustdoc --locked --lib --all-features
 	cargo test --locked --all-features --test public_api
 	cargo fmt --check --manifest-path tests/consumer/Cargo.toml
 	cargo fmt --check --manifest-path benches/compare/Cargo.toml
