@@ -19,13 +19,15 @@ use crate::contender::{Contender, Tuning};
 
 const BATCH: i64 = 10_000;
 
+/// The number of a job that printed it, and when.
+type Printed = (u64, Instant);
+
 pub struct Arena {
     pub contender: Contender,
     pub pool: PgPool,
     url: String,
     children: Vec<Child>,
-    /// The number of each job that printed it, and when.
-    printed: (mpsc::UnboundedSender<(u64, Instant)>, mpsc::UnboundedReceiver<(u64, Instant)>),
+    printed: (mpsc::UnboundedSender<Printed>, mpsc::UnboundedReceiver<Printed>),
 }
 
 impl Arena {
@@ -86,7 +88,7 @@ impl Arena {
         Ok(started)
     }
 
-    pub async fn next_printed(&mut self) -> Result<(u64, Instant)> {
+    pub async fn next_printed(&mut self) -> Result<Printed> {
         let printed = tokio::time::timeout(Duration::from_secs(300), self.printed.1.recv()).await;
         printed.ok().flatten().with_context(|| format!("{} ran no job for five minutes", self.contender))
     }
