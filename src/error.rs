@@ -53,7 +53,7 @@ pub enum Error {
     #[error("this attempt no longer holds job {0}; roll back its transaction")]
     AssignmentLost(JobId),
 
-    /// The operating system refused something that a worker needs, such as a thread.
+    /// The operating system refused something that a worker or a scheduler needs, such as a thread.
     #[error("the operating system refused: {0}")]
     System(io::Error),
 

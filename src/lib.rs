@@ -78,6 +78,7 @@ mod job;
 #[cfg(feature = "local-postgres")]
 mod local_postgres;
 mod numbers;
+mod own_thread;
 mod placement;
 pub mod provision;
 mod scheduler;

@@ -18,12 +18,14 @@ use std::{sync::Arc, time::Duration};
 pub(crate) use observer::Observer;
 use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 use uuid::Uuid;
 
 use self::{doorbell::Doorbell, replica::Replica, rounds::Rounds, sweeps::Sweeps};
 use crate::{
     Result,
     ids::ReplicaId,
+    own_thread,
     store::{link::Link, migrate::check_schema, scheduler::replicas, statement::Statements},
 };
 
@@ -32,7 +34,8 @@ const SINGLE_PASS_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Places jobs on workers. Run as many as you like, in processes of their own or inside your application.
 ///
-/// It opens three connections with the settings of the pool that it is given, and takes none from it.
+/// It runs on a thread of its own. It opens three connections with the settings of the pool that it is given, and
+/// takes none from it.
 ///
 /// ```no_run
 /// # async fn example(pool: sqlx::PgPool, shutdown: slotwise::CancellationToken) -> slotwise::Result<()> {
@@ -78,6 +81,12 @@ impl Scheduler {
     /// Fails if the database cannot be reached at the start, or if its schema is not the one that this release needs.
     /// It outlasts later outages.
     pub async fn run(self, shutdown: CancellationToken) -> Result<()> {
+        let (shutdown, span) = (shutdown.child_token(), tracing::Span::current());
+        let _end_when_dropped = shutdown.clone().drop_guard();
+        own_thread::run("slotwise-sched", async move || self.serve(shutdown).instrument(span).await).await
+    }
+
+    async fn serve(self, shutdown: CancellationToken) -> Result<()> {
         let statements = Statements::for_poll_only(self.poll_only);
         let replica = self.replica(Uuid::new_v4().into());
         let mut link = Link::new(&self.pool, statements);

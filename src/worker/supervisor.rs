@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use sqlx::PgPool;
-use tokio::{runtime::Handle, sync::oneshot};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{backoff::Backoff, life::Life, settings::Settings};
 use crate::{
-    Error, Result, WorkerId,
+    Result, WorkerId, own_thread,
     store::{
         link::Link,
         migrate::check_schema,
@@ -23,17 +23,7 @@ pub(super) async fn run(mut settings: Settings, pool: PgPool, shutdown: Cancella
     let _force_when_dropped = settings.force.clone().drop_guard();
     let span = tracing::info_span!("worker", name = ?registration.name);
     let supervisor = Supervisor { settings, registration, pool, shutdown, runtime: Handle::current() };
-    let (done, ending) = oneshot::channel();
-    let supervise = move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::System)?;
-        let ending = runtime.block_on(supervisor.run().instrument(span));
-        // A slow name look-up must not hold up the end.
-        runtime.shutdown_background();
-        ending
-    };
-    let thread = std::thread::Builder::new().name("slotwise-worker".to_owned());
-    thread.spawn(move || done.send(supervise())).map_err(Error::System)?;
-    ending.await.expect("the worker's thread panicked")
+    own_thread::run("slotwise-worker", async move || supervisor.run().instrument(span).await).await
 }
 
 struct Supervisor {
