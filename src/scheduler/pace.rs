@@ -6,13 +6,15 @@ use tokio::time::Instant;
 
 pub(super) struct Pace {
     period: Duration,
+    began_at: Instant,
     due_at: Instant,
 }
 
 impl Pace {
     /// Due now, and then once a period.
     pub(super) fn every(period: Duration) -> Self {
-        Self { period, due_at: Instant::now() }
+        let now = Instant::now();
+        Self { period, began_at: now, due_at: now }
     }
 
     pub(super) fn due_at(&self) -> Instant {
@@ -24,11 +26,17 @@ impl Pace {
     }
 
     pub(super) fn hurry(&mut self) {
-        self.due_at = self.due_at.min(Instant::now());
+        self.due_within(Duration::ZERO);
     }
 
+    pub(super) fn due_within(&mut self, time: Duration) {
+        self.due_at = self.due_at.min(Instant::now() + time);
+    }
+
+    /// Keeps to the beat, so that chores which began together share their wake-ups.
     pub(super) fn done(&mut self) {
-        self.due_at = Instant::now() + self.period;
+        let beats = self.began_at.elapsed().as_nanos() / self.period.as_nanos() + 1;
+        self.due_at = self.began_at + Duration::from_nanos_u128(self.period.as_nanos() * beats);
     }
 
     /// For a chore that holds up rounds and grows with the fleet or the backlog: it gets a tenth of the time at most.

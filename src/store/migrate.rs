@@ -70,6 +70,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "rounds/commit",
     "rounds/replicas",
     "sweeps/run",
+    "sweeps/forecast",
     "sweeps/health",
     "sweeps/deadlines",
     "sweeps/stops",

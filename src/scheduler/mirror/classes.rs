@@ -67,10 +67,13 @@ impl Mirror {
         let count = share.max(2) as u32;
         let reads: Vec<_> = new.into_iter().map(|(class, from)| ClassRead { class, from, count }).collect();
 
-        for head in classes::read(link, &reads, ReadOptions { describe: true, skip_locked }).await? {
+        let describe = !reads.iter().all(|read| self.recent_specs.has(read.class));
+        for head in classes::read(link, &reads, ReadOptions { describe, skip_locked }).await? {
             let Head { class, items, more, passed_over, description } = head;
             passed_over.into_iter().for_each(|job| self.passed_over.add(class, job));
+            let description = description.or_else(|| self.recent_specs.describe(class)).filter(|_| !items.is_empty());
             let Some(Description { spec, home }) = description else { continue };
+            self.recent_specs.keep(class, &spec);
 
             let pool = self.pool_of_queue.get(&spec.shape.queue).map_or(DEFAULT_POOL, String::as_str);
             let state = self.pools.named(pool).change();

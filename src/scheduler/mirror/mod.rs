@@ -4,6 +4,7 @@
 //! an error the picture may have holes, and is dropped.
 
 mod classes;
+mod specs;
 mod workers;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use self::specs::RecentSpecs;
 use super::{
     changes::{ChangedClasses, Changes},
     pace::Pace,
@@ -30,8 +32,10 @@ use crate::{
     },
 };
 
-/// How often to look for what no event announces: a worker's silence, or the end of a lock on a queue item.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
+/// How often to look for workers that time has changed, which no event announces. A commit checks its own workers.
+const LOOK_AT_WORKERS: Duration = Duration::from_millis(500);
+/// How often to look for the end of a lock on a queue item, which no event announces either.
+const LOOK_AT_LOCKS: Duration = Duration::from_millis(250);
 
 pub(super) struct Mirror {
     pub(super) position: Position,
@@ -47,6 +51,7 @@ pub(super) struct Mirror {
     pool_of_queue: HashMap<String, String>,
     impairments: HashMap<WorkerId, Impairment>,
     undescribed: ChangedClasses,
+    recent_specs: RecentSpecs,
     passed_over: ChangedClasses,
     passed_over_pace: Pace,
 }
@@ -92,13 +97,14 @@ impl Mirror {
             pools: Pools::default(),
             latest_round: None,
             unsettled_parents: sweeps::unsettled_parents(link).await?,
-            impairments_pace: Pace::every(LOOK_AGAIN),
+            impairments_pace: Pace::every(LOOK_AT_WORKERS),
             expect_locks: false,
             pool_of_queue: HashMap::new(),
             impairments: HashMap::new(),
             undescribed: ChangedClasses::default(),
+            recent_specs: RecentSpecs::default(),
             passed_over: ChangedClasses::default(),
-            passed_over_pace: Pace::every(LOOK_AGAIN),
+            passed_over_pace: Pace::every(LOOK_AT_LOCKS),
         };
         let settings = load::settings(link).await?;
         mirror.pool_of_queue = pool_of_queue(&settings);

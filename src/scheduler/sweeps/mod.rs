@@ -2,47 +2,24 @@
 
 mod cron;
 mod health;
+mod timetable;
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use self::health::Health;
+use self::{
+    health::Health,
+    timetable::{Sweep, Timetable, all_sweeps},
+};
 use super::{pace::Pace, replica::Replica};
 use crate::{
     Error, Result,
     store::{link::Link, scheduler::sweeps},
 };
 
-#[derive(Clone, Copy)]
-enum Sweep {
-    Health,
-    Cron,
-    /// `_sweep_<name>` in `sql/sweeps`.
-    Sql(&'static str),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Runs {
-    OnTime,
-    /// Also whenever the feed says that a sweep has work.
-    OnTimeAndOnRequest,
-}
-
-/// Each with its period in milliseconds. A single pass runs them in this order.
-const SWEEPS: [(Sweep, u64, Runs); 11] = [
-    (Sweep::Health, 400, Runs::OnTime),
-    (Sweep::Sql("lost"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("stops"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("deadlines"), 200, Runs::OnTime),
-    (Sweep::Sql("gangs"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("daemons"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Cron, 200, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("due"), 100, Runs::OnTime),
-    (Sweep::Sql("retention"), 1_000, Runs::OnTime),
-    (Sweep::Sql("feed"), 1_000, Runs::OnTime),
-    (Sweep::Sql("records"), 10_000, Runs::OnTime),
-];
+/// How often to ask when deferred jobs, deadlines and schedules fall due, and so how late their sweeps can be.
+const FORECAST_PERIOD: Duration = Duration::from_millis(200);
 
 pub(super) struct Sweeps<'a> {
     replica: &'a Replica,
@@ -57,34 +34,49 @@ impl<'a> Sweeps<'a> {
 
     /// Ends only with an error that cannot pass.
     pub(super) async fn run(&mut self) -> Error {
-        let mut timetable =
-            SWEEPS.map(|(sweep, period, runs)| (sweep, Pace::every(Duration::from_millis(period)), runs));
+        let mut timetable = Timetable::new();
+        let mut forecasts = Pace::every(FORECAST_PERIOD);
         loop {
-            for (sweep, pace, _) in timetable.iter_mut().filter(|(_, pace, _)| pace.is_due()) {
-                pace.done();
-                match self.sweep(*sweep).await {
-                    Ok(Some(1..)) => pace.hurry(),
-                    Ok(_) => {}
-                    Err(error) => {
-                        if let Err(fatal) = self.replica.recover(error, &mut self.link).await {
-                            return fatal;
-                        }
-                    }
-                }
+            if let Err(fatal) = self.run_due(&mut timetable, &mut forecasts).await {
+                return fatal;
             }
-
-            let next = timetable.iter().map(|(_, pace, _)| pace.due_at()).min().unwrap_or_else(Instant::now);
+            let next = timetable.due_times().fold(forecasts.due_at(), Instant::min);
             if tokio::time::timeout_at(next, self.replica.sweep_wanted.notified()).await.is_ok() {
-                let on_request = timetable.iter_mut().filter(|(.., runs)| *runs == Runs::OnTimeAndOnRequest);
-                on_request.for_each(|(_, pace, _)| pace.hurry());
+                timetable.hurry_those_on_request();
             }
         }
+    }
+
+    async fn run_due(&mut self, timetable: &mut Timetable, forecasts: &mut Pace) -> Result<()> {
+        if forecasts.is_due() {
+            forecasts.done();
+            if let Err(error) = self.forecast(timetable).await {
+                self.replica.recover(error, &mut self.link).await?;
+            }
+        }
+        for (sweep, pace) in timetable.due() {
+            pace.done();
+            match self.sweep(sweep).await {
+                Ok(Some(1..)) => pace.hurry(),
+                Ok(_) => {}
+                Err(error) => self.replica.recover(error, &mut self.link).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn forecast(&mut self, timetable: &mut Timetable) -> Result<()> {
+        let started = Instant::now();
+        let forecast = sweeps::forecast(&mut self.link, FORECAST_PERIOD).await;
+        self.health.note_call(started, forecast.as_ref().err());
+        forecast?.into_iter().for_each(|(sweep, within)| timetable.bring_forward(&sweep, within));
+        Ok(())
     }
 
     /// Runs each sweep until it changes nothing, and returns whether any changed something.
     pub(super) async fn run_all(&mut self) -> Result<bool> {
         let mut changed = false;
-        for (sweep, ..) in SWEEPS {
+        for sweep in all_sweeps() {
             loop {
                 match self.sweep(sweep).await? {
                     Some(0) => break,

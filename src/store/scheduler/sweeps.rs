@@ -1,5 +1,7 @@
 //! The database's side of sweeps.
 
+use std::time::Duration;
+
 use chrono::{DateTime, Utc};
 use sqlx::FromRow;
 
@@ -13,6 +15,12 @@ use crate::{
 /// Runs the sweep of that name in `sql/sweeps`. Returns how much it changed, or `None` if another replica is at it.
 pub(crate) async fn run(link: &mut Link, name: &str) -> Result<Option<i64>> {
     link.fetch_one(query!("scheduler/sweep").bind(name)).await.map(|(changed,)| changed)
+}
+
+/// The sweeps that time gives work within `horizon`, each with how soon.
+pub(crate) async fn forecast(link: &mut Link, horizon: Duration) -> Result<Vec<(String, Duration)>> {
+    let rows = link.fetch(query!("scheduler/forecast").bind(horizon.as_secs_f64())).await?;
+    Ok(rows.into_iter().map(|(sweep, seconds)| (sweep, Duration::from_secs_f64(seconds))).collect())
 }
 
 pub(crate) async fn evict_workers(link: &mut Link, replica: ReplicaId, as_of: Micros, cut_off: bool) -> Result<i64> {

@@ -1,0 +1,1 @@
+select sweep, seconds from slotwise._forecast($1)

@@ -1,0 +1,25 @@
+-- When time will give sweeps work, so that an idle replica makes one call where it would try each of them.
+
+-- The sweeps that have work now or within `horizon` seconds, and in how many seconds. The horizon also keeps these
+-- scans away from the dead index entries of jobs that ended well before their time.
+create or replace function slotwise._forecast(horizon float8) returns table (sweep text, seconds float8)
+language plpgsql stable security definer as $$
+declare
+    now constant timestamptz := clock_timestamp();
+    until constant timestamptz := now + make_interval(secs => horizon);
+begin
+    return query
+    select next.sweep, greatest(date_part('epoch', next.at - now), 0)
+    from (
+        select 'due', min(d.ready_at) from slotwise.deferred_item d where d.parents_left = 0 and d.ready_at <= until
+        union all
+        select 'deadlines', least(
+            (select min(i.expires_at) from slotwise.queue_item i where i.expires_at <= until),
+            (select min(d.expires_at) from slotwise.deferred_item d where d.expires_at <= until),
+            (select min(a.deadline) from slotwise.assignment a where a.deadline <= until))
+        union all
+        select 'cron', min(coalesce(s.next_run_at, now)) from slotwise.schedule s
+        where s.next_run_at <= until or s.next_run_at is null and s.error is null
+    ) as next (sweep, at)
+    where next.at is not null;
+end $$;
