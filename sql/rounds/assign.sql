@@ -17,7 +17,9 @@ declare
     deadlines timestamptz[];
     placed bigint;
 begin
-    perform setval('slotwise.assignment_id', first_number + greatest(cardinality(job_ids) - 1, 0));
+    if cardinality(job_ids) > 1 then
+        perform setval('slotwise.assignment_id', first_number + cardinality(job_ids) - 1);
+    end if;
     select array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into queues, deadlines
     from jsonb_to_recordset(classes) as c (first_job bigint)
         left join lateral (select j.queue, j.timeout from slotwise.job j where j.id = c.first_job offset 0) j on true;
@@ -27,29 +29,28 @@ begin
     with taken as (
         delete from slotwise.queue_item where ctid = any (array(
             select item.ctid
-            from jsonb_to_recordset(classes) as c (class uuid, first_job bigint, last_job bigint), lateral (
+            from jsonb_to_recordset(classes) as c (class uuid, first_job bigint, last_job bigint, gapless boolean), lateral (
                 select i.ctid from slotwise.queue_item i
                 where i.class = c.class and i.job_id between c.first_job and c.last_job
-                    and (i.job_id in (select unnest(job_ids))) is true
+                    and (c.gapless or i.job_id in (select unnest(job_ids)))
                     and (i.expires_at is null or i.expires_at > now)
                     and (i.xmax = '0'
                         or exists (select from slotwise.queue_item l where l.ctid = i.ctid for update skip locked))
                 offset 0
             ) item))
         returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n
-    ), assigned as (
-        insert into slotwise.assignment
-        select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
-            queues[job_classes[n]], deadlines[job_classes[n]], case when devices is not null then devices -> job_id::text end
-        from taken
-        returning worker, id
-    ), by_worker as (
-        select worker, min(id) as first, max(id) as last, count(*) from assigned group by worker
-    ), published as (
-        insert into slotwise.event (topic, subject, pool, ids)
-        select 'assigned', worker, pool_name, array[first, last] from by_worker
     )
-    select sum(count) into placed from by_worker;
+    insert into slotwise.assignment
+    select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
+        queues[job_classes[n]], deadlines[job_classes[n]], case when devices is not null then devices -> job_id::text end
+    from taken;
+    get diagnostics placed = row_count;
+
+    insert into slotwise.event (topic, subject, pool, ids)
+    select 'assigned', planned, pool_name, array[first_number, last.id]
+    from unnest(workers) planned, lateral (
+        select a.id from slotwise.assignment a where a.worker = planned and a.id >= first_number order by a.id desc limit 1
+    ) last;
     return case when placed = cardinality(job_ids) then first_number end;
 end $$;
 

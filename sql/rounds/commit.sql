@@ -38,7 +38,8 @@ end $$;
 --   locked     another round, or a change to the pool, is committing
 --
 -- `classes` sums up each class in the plan as
--- {"class", "first_job", "last_job", "queue", "jobs", "total_wait", "max_wait"}.
+-- {"class", "first_job", "last_job", "gapless", "queue", "jobs", "total_wait", "max_wait"}. It is gapless if `job_ids`
+-- has every id from its first job to its last.
 create or replace function slotwise._commit_plan(
     pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[], classes jsonb,
     job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
@@ -83,5 +84,7 @@ begin
     select 'started', null, sum(c.jobs)::bigint, null, c.queue, sum(c.total_wait), max(c.max_wait) from class c group by c.queue;
 
     perform slotwise._wake_worker(worker, 'assignments') from unnest(planned_workers) worker;
-    select 'committed', slotwise._micros(now), pg_current_xact_id()::text into status, assigned_at, xid;
+    status := 'committed';
+    assigned_at := slotwise._micros(now);
+    xid := pg_current_xact_id();
 end $$;

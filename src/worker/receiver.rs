@@ -8,7 +8,8 @@ use crate::{
     store::worker::assignments::{self, Assignment},
 };
 
-const BATCH_COUNT: usize = 1000;
+/// More than a round places, so that one call fetches a round and shows that nothing is left.
+const BATCH_COUNT: usize = 2500;
 const POLL_WHILE_LISTENING: Duration = Duration::from_millis(500);
 const QUICKEST_POLL: Duration = Duration::from_millis(2);
 const SLOWEST_POLL: Duration = Duration::from_millis(200);

@@ -97,6 +97,7 @@ struct ClassSummary<'a> {
     class: ClassId,
     first_job: JobId,
     last_job: JobId,
+    gapless: bool,
     queue: &'a str,
     jobs: u32,
     total_wait: f64,
@@ -129,6 +130,7 @@ impl<'a> Columns<'a> {
             class: *class,
             first_job: *job,
             last_job: *job,
+            gapless: false,
             queue,
             jobs: 0,
             total_wait: 0.0,
@@ -139,6 +141,7 @@ impl<'a> Columns<'a> {
             summary.first_job = summary.first_job.min(*job);
             summary.last_job = summary.last_job.max(*job);
             summary.jobs += 1;
+            summary.gapless = member.is_none() && summary.last_job.0 - summary.first_job.0 < summary.jobs.into();
             summary.total_wait += wait;
             summary.max_wait = summary.max_wait.max(wait);
         }
