@@ -65,13 +65,11 @@ create or replace function slotwise.enqueue(
 ) returns bigint
 language plpgsql security definer as $$
 declare
-    job slotwise.job := slotwise._validated(row(
-        null, null, run_at, null, coalesce(priority, 0), coalesce(max_attempts, 20), coalesce(queue, 'default'), kind,
-        null, null, requires, nullif(prefers, 'null'), nullif(slots, 1), nullif(resources, 'null'), null, sticky_key,
-        sticky_worker, nullif(sticky, 'soft'), nullif(sticky_wait, '0'), nullif(retry_delay, '2 seconds'),
-        nullif(retry_max_delay, '1 hour'), timeout, schedule_timeout, unique_key, nullif(unique_until, 'finished'),
-        concurrency_key, nullif(concurrency_limit, 1), tenant, depends_on, gang, nullif(gang_spread, false), null
-    )::slotwise.job, delay);
+    job slotwise.job := slotwise._validated(slotwise._without_defaults(row(
+        null, null, run_at, null, priority, max_attempts, queue, kind, null, null, requires, prefers, slots, resources, null,
+        sticky_key, sticky_worker, sticky, sticky_wait, retry_delay, retry_max_delay, timeout, schedule_timeout, unique_key,
+        unique_until, concurrency_key, concurrency_limit, tenant, depends_on, gang, gang_spread, null
+    )::slotwise.job), delay);
     id constant bigint := nextval('slotwise.job_id');
     holder bigint;
 begin

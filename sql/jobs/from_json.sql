@@ -53,17 +53,3 @@ language sql immutable as $$
     order by distance, choice
     limit 1
 $$;
-
-create or replace function slotwise._without_defaults(job slotwise.job) returns slotwise.job
-language plpgsql immutable as $$
-begin
-    job.queue := coalesce(job.queue, 'default');
-    job.priority := coalesce(job.priority, 0);
-    job.max_attempts := coalesce(job.max_attempts, 20);
-    job.slots := nullif(job.slots, 1);
-    job.sticky := nullif(job.sticky, 'soft');
-    job.sticky_wait := nullif(job.sticky_wait, '0');
-    job.concurrency_limit := nullif(job.concurrency_limit, 1);
-    job.gang_spread := nullif(job.gang_spread, false);
-    return job;
-end $$;

@@ -49,6 +49,20 @@ begin
     )), '{}');
 end $$;
 
+-- Fills in the columns that every job has, and leaves the other options null where they are the default.
+create or replace function slotwise._without_defaults(job slotwise.job) returns slotwise.job
+language sql immutable as $$
+    select row(
+        job.id, job.created_at, job.run_at, job.class, coalesce(job.priority, 0), coalesce(job.max_attempts, 20),
+        coalesce(job.queue, 'default'), job.kind, job.payload, job.metadata, job.requires, nullif(job.prefers, 'null'),
+        nullif(job.slots, 1), nullif(job.resources, 'null'), job.parsed, job.sticky_key, job.sticky_worker,
+        nullif(job.sticky, 'soft'), nullif(job.sticky_wait, '0'), nullif(job.retry_delay, '2 seconds'),
+        nullif(job.retry_max_delay, '1 hour'), job.timeout, job.schedule_timeout, job.unique_key,
+        nullif(job.unique_until, 'finished'), job.concurrency_key, nullif(job.concurrency_limit, 1), job.tenant,
+        job.depends_on, job.gang, nullif(job.gang_spread, false), job.daemon
+    )::slotwise.job
+$$;
+
 -- Takes a job whose options are null where they are the default. A plain job skips nearly every check.
 create or replace function slotwise._validated(job slotwise.job, delay interval) returns slotwise.job
 language plpgsql as $$

@@ -21,7 +21,7 @@ language plpgsql stable as $$
 begin
     return jsonb_strip_nulls(jsonb_build_object(
         'id', w.id, 'name', w.name, 'kinds', w.kinds, 'queues', w.queues, 'slots', w.slots,
-        'labels', (select coalesce(jsonb_object_agg(key, value), '{}') from jsonb_each_text(w.labels)),
+        'labels', slotwise._label_texts(w.labels),
         'resources', w.resources, 'devices', w.devices, 'condition', w.condition, 'overloaded', w.overloaded,
         'last_assignment',
             greatest(last_assignment, (select t.last_assignment from slotwise.worker_tally t where t.worker = w.id)),

@@ -56,9 +56,10 @@ select
     coalesce(j.gang_spread, false) as gang_spread,
     j.daemon
 from slotwise.job j
-    -- "offset 0" keeps this an index probe, whatever the statistics say.
+    -- "offset 0" and "limit 1" keep these index probes, whatever the statistics say. Without the limit, a history that
+    -- was never analysed looks so costly that Postgres compiles the query, which takes a second.
     left join lateral (
-        select * from slotwise.history h where h.job_id = j.id and h.state is not null offset 0
+        select * from slotwise.history h where h.job_id = j.id and h.state is not null limit 1
     ) ending on true
     left join lateral (
         select * from slotwise.assignment a where ending.state is null and (a.job_id, a.member) = (j.id, 0) offset 0
