@@ -103,8 +103,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    // Log lines would break up the demo's picture.
-    cli.logging.start(if matches!(cli.command, Command::Demo(_)) { "error" } else { "info" })?;
+    // Log lines would break up the demo's picture and the benchmark's progress bar.
+    cli.logging.start(if matches!(cli.command, Command::Demo(_) | Command::Bench(_)) { "error" } else { "info" })?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(cli.command.run(&Context::new(cli.database_url)));
     // A blocked read of standard input or a slow name look-up must not hold up the exit.

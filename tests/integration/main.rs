@@ -2,6 +2,7 @@
 
 mod support;
 
+mod bench;
 mod cli_enqueue;
 mod cli_operations;
 mod client_enqueue;
