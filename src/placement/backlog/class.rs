@@ -47,7 +47,7 @@ impl Class {
     }
 
     /// How many more items to read when it can expect `share` of the free slots.
-    pub(super) fn appetite(&self, share: usize) -> usize {
+    pub(super) fn items_wanted(&self, share: usize) -> usize {
         let buffered = self.items.len();
         if buffered >= share.min(2 * self.drawn).max(1) {
             return 0;

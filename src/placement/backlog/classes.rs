@@ -61,7 +61,7 @@ impl Backlog {
             unread: None,
             drawn: 0,
         };
-        self.turns.seat(&class, &mut self.order);
+        self.turns.restore_passes(&class, &mut self.order);
         self.classes.insert(class);
         self.by_id.insert(id, key);
         self.unread_from(key, JobId::from(0));
@@ -162,7 +162,7 @@ impl Backlog {
         let readers = || self.headless.union(&self.drawn).map(|&key| &self.classes[key]);
         let share = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
         let read = |class: &Class| {
-            let count = class.appetite(share) as u32;
+            let count = class.items_wanted(share) as u32;
             class.unread.filter(|_| count > 0).map(|from| ClassRead { class: class.id, from, count })
         };
         readers().filter_map(read).collect()

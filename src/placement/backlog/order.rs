@@ -37,7 +37,7 @@ pub struct Path {
 
 /// What tells a node from its siblings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Label {
+pub enum Branch {
     #[default]
     Root,
     Priority(i32),
@@ -50,7 +50,7 @@ pub enum Label {
 #[derive(Debug, Default)]
 struct Node {
     parent: NodeKey,
-    label: Label,
+    branch: Branch,
     pass: Pass,
     /// For a class, its first job.
     head: Option<JobId>,
@@ -67,7 +67,7 @@ struct Node {
 #[derive(Debug)]
 pub struct Order {
     nodes: Slab<Node>,
-    by_label: Map<(NodeKey, Label), NodeKey>,
+    by_branch: Map<(NodeKey, Branch), NodeKey>,
     gates: Gates,
     /// How many lanes of each shape are awake below each queue node.
     awake_lanes: BTreeMap<(NodeKey, ShapeKey), u32>,
@@ -76,25 +76,25 @@ pub struct Order {
 impl Default for Order {
     fn default() -> Self {
         let nodes = Slab::from_iter([(ROOT, Node::default())]);
-        Self { nodes, by_label: Map::default(), gates: Gates::default(), awake_lanes: BTreeMap::new() }
+        Self { nodes, by_branch: Map::default(), gates: Gates::default(), awake_lanes: BTreeMap::new() }
     }
 }
 
 impl Order {
     /// Adds a class, so far without a job.
     pub fn insert(&mut self, priority: i32, queue: Name, tenant: Name, shape: ShapeKey, class: ClassKey) -> Path {
-        let level = self.child_or_new(ROOT, Label::Priority(priority));
+        let level = self.child_or_new(ROOT, Branch::Priority(priority));
         self.nodes[level].pass = -Pass::from(priority);
-        let queue = self.child_or_new(level, Label::Name(queue));
-        let tenant = self.child_or_new(queue, Label::Name(tenant));
-        let lane = self.child_or_new(tenant, Label::Lane(shape, None));
-        Path { priority: level, queue, tenant, lane, class: self.child_or_new(lane, Label::Class(class)) }
+        let queue = self.child_or_new(level, Branch::Name(queue));
+        let tenant = self.child_or_new(queue, Branch::Name(tenant));
+        let lane = self.child_or_new(tenant, Branch::Lane(shape, None));
+        Path { priority: level, queue, tenant, lane, class: self.child_or_new(lane, Branch::Class(class)) }
     }
 
     /// Moves a class to the lane for a home, and returns its new path.
     pub fn move_to_lane(&mut self, path: Path, shape: ShapeKey, home: Option<Name>) -> Path {
-        let lane = self.child_or_new(path.tenant, Label::Lane(shape, home));
-        let class = self.child_or_new(lane, self.nodes[path.class].label.clone());
+        let lane = self.child_or_new(path.tenant, Branch::Lane(shape, home));
+        let class = self.child_or_new(lane, self.nodes[path.class].branch.clone());
         if class != path.class {
             self.set_head(class, self.nodes[path.class].head);
             self.set_head(path.class, None);
@@ -103,10 +103,10 @@ impl Order {
         Path { lane, class, ..path }
     }
 
-    fn child_or_new(&mut self, parent: NodeKey, label: Label) -> NodeKey {
-        *self.by_label.entry((parent, label.clone())).or_insert_with(|| {
+    fn child_or_new(&mut self, parent: NodeKey, branch: Branch) -> NodeKey {
+        *self.by_branch.entry((parent, branch.clone())).or_insert_with(|| {
             self.nodes[parent].children += 1;
-            self.nodes.insert(Node { parent, label, ..Node::default() })
+            self.nodes.insert(Node { parent, branch, ..Node::default() })
         })
     }
 
@@ -115,19 +115,19 @@ impl Order {
         while key != ROOT && self.nodes[key].children == 0 {
             let node = self.nodes.remove(key);
             self.gates.unpark(key);
-            self.by_label.remove(&(node.parent, node.label));
+            self.by_branch.remove(&(node.parent, node.branch));
             key = node.parent;
             self.nodes[key].children -= 1;
         }
     }
 
     pub fn priority_node(&self, priority: i32) -> Option<NodeKey> {
-        self.by_label.get(&(ROOT, Label::Priority(priority))).copied()
+        self.by_branch.get(&(ROOT, Branch::Priority(priority))).copied()
     }
 
     /// The queue below a priority, or the tenant below a queue.
     pub fn named_child(&self, parent: NodeKey, name: &Name) -> Option<NodeKey> {
-        self.by_label.get(&(parent, Label::Name(name.clone()))).copied()
+        self.by_branch.get(&(parent, Branch::Name(name.clone()))).copied()
     }
 
     /// How many of a node's children have a job, parked or not.
@@ -140,7 +140,7 @@ impl Order {
         let mut node = &self.nodes[ROOT];
         loop {
             node = &self.nodes[node.awake.first()?.2];
-            if let Label::Class(class) = node.label {
+            if let Branch::Class(class) = node.branch {
                 return Some(class);
             }
         }
@@ -190,7 +190,7 @@ impl Order {
             self.sort(key);
         }
         // A lane was parked for its first class, which this one may now precede.
-        if let Label::Class(_) = self.nodes[key].label {
+        if let Branch::Class(_) = self.nodes[key].branch {
             self.wake(self.nodes[key].parent);
         }
     }
@@ -232,7 +232,7 @@ impl Order {
             if entry == previous {
                 return;
             }
-            if let Label::Lane(shape, _) = node.label
+            if let Branch::Lane(shape, _) = node.branch
                 && entry.is_some() != previous.is_some()
             {
                 self.count_lane((self.nodes[parent].parent, shape), entry.is_some());

@@ -53,7 +53,7 @@ pub struct Turns {
 
 impl Turns {
     /// Gives the nodes above a new class the passes that they had earned.
-    pub fn seat(&self, class: &Class, order: &mut Order) {
+    pub fn restore_passes(&self, class: &Class, order: &mut Order) {
         for (rota, name, _, node) in takers(class) {
             if let Some(turn) = self.turns.get(&(rota, name.clone())) {
                 order.set_pass(node, turn.pass);

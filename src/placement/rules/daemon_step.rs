@@ -10,7 +10,7 @@ const SETTLING_TIME: Micros = 3 * SECOND;
 
 /// The next step for a daemon on a worker where it is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum DaemonStep {
     /// It runs, or has run for the last time.
     Nothing,
     /// Its run is over but not yet recorded. Keep its room.
@@ -35,18 +35,18 @@ impl Daemon {
     }
 
     /// `is_held` says whether this life of the worker holds the run's assignment.
-    pub(super) fn step(&self, run: Option<&DaemonRun>, is_held: bool) -> Step {
-        let Some(run) = run else { return Step::StartAt(Micros::MIN) };
+    pub(super) fn step(&self, run: Option<&DaemonRun>, is_held: bool) -> DaemonStep {
+        let Some(run) = run else { return DaemonStep::StartAt(Micros::MIN) };
         let is_current = run.revision == self.revision;
         if is_held || (is_current && self.restart == Restart::Never) {
-            return Step::Nothing;
+            return DaemonStep::Nothing;
         }
         match run.end {
-            _ if run.assignment.is_some() => Step::AwaitSweep,
-            _ if !is_current => Step::StartAt(Micros::MIN),
-            Some(RunEnd::Stopped) => Step::StartAt(Micros::MIN),
-            Some(RunEnd::Completed) if self.restart == Restart::OnFailure => Step::Nothing,
-            _ => Step::StartAt(run.ended_at.unwrap_or(run.started_at).saturating_add(back_off(run.quick_ends))),
+            _ if run.assignment.is_some() => DaemonStep::AwaitSweep,
+            _ if !is_current => DaemonStep::StartAt(Micros::MIN),
+            Some(RunEnd::Stopped) => DaemonStep::StartAt(Micros::MIN),
+            Some(RunEnd::Completed) if self.restart == Restart::OnFailure => DaemonStep::Nothing,
+            _ => DaemonStep::StartAt(run.ended_at.unwrap_or(run.started_at).saturating_add(back_off(run.quick_ends))),
         }
     }
 

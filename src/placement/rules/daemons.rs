@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::daemon_step::{Progress, Step};
+use super::daemon_step::{DaemonStep, Progress};
 use crate::{
     ids::AssignmentId,
     placement::{
@@ -15,7 +15,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Daemons {
     /// In the order of their names, which is the order in which they get room.
-    kept: Vec<Kept>,
+    rollouts: Vec<Rollout>,
     /// The workers to look at in the next round.
     due: WorkerSet,
     /// The workers to look at when a time has come.
@@ -28,7 +28,7 @@ pub struct Daemons {
 
 /// A daemon, and how far its revision has been rolled out.
 #[derive(Debug)]
-struct Kept {
+struct Rollout {
     daemon: Daemon,
     need: Room,
     /// The runs of earlier revisions on ready workers.
@@ -39,14 +39,14 @@ struct Kept {
 
 impl Daemons {
     pub fn configure(&mut self, daemons: &[Daemon], fleet: &WorkerStateManager) {
-        let keep = |daemon: &Daemon| Kept {
+        let begin = |daemon: &Daemon| Rollout {
             daemon: daemon.clone(),
             need: Room::needed_by(&daemon.shape),
             outdated: BTreeMap::new(),
             unsettled: BTreeSet::new(),
         };
-        self.kept = daemons.iter().map(keep).collect();
-        self.kept.sort_by(|left, right| left.daemon.name.cmp(&right.daemon.name));
+        self.rollouts = daemons.iter().map(begin).collect();
+        self.rollouts.sort_by(|left, right| left.daemon.name.cmp(&right.daemon.name));
         self.due.extend(fleet.live());
     }
 
@@ -60,9 +60,9 @@ impl Daemons {
         if let Some(room) = self.withheld.remove(&worker) {
             fleet.withhold(worker, &room, -1);
         }
-        for kept in &mut self.kept {
-            kept.outdated.remove(&worker);
-            kept.unsettled.remove(&worker);
+        for rollout in &mut self.rollouts {
+            rollout.outdated.remove(&worker);
+            rollout.unsettled.remove(&worker);
         }
     }
 
@@ -81,7 +81,7 @@ impl Daemons {
             let actions = plan.daemon_starts.len() + plan.daemon_stops.len();
             self.forget(worker, fleet);
             self.stop_unwanted(worker, ledger, fleet, plan);
-            for daemon in 0..self.kept.len() {
+            for daemon in 0..self.rollouts.len() {
                 plan.daemon_starts.extend(self.tend(daemon, worker, now, ledger, fleet));
             }
             // The database may refuse the plan, and then these have to be proposed again.
@@ -89,8 +89,8 @@ impl Daemons {
                 self.due.insert(worker);
             }
         }
-        for kept in self.kept.iter().filter(|kept| kept.unsettled.is_empty()) {
-            let next = kept.outdated.iter().min_by_key(|&(&worker, _)| fleet.rank(worker));
+        for rollout in self.rollouts.iter().filter(|rollout| rollout.unsettled.is_empty()) {
+            let next = rollout.outdated.iter().min_by_key(|&(&worker, _)| fleet.rank(worker));
             plan.daemon_stops.extend(next.map(|(_, assignment)| assignment));
         }
     }
@@ -98,7 +98,7 @@ impl Daemons {
     fn stop_unwanted(&self, worker: WorkerKey, ledger: &Ledger, fleet: &WorkerStateManager, plan: &mut Plan) {
         let spec = &fleet[worker].spec;
         let is_wanted = |run: &DaemonRun| {
-            self.kept.iter().any(|kept| kept.daemon.name == run.daemon && kept.daemon.is_wanted_on(spec))
+            self.rollouts.iter().any(|rollout| rollout.daemon.name == run.daemon && rollout.daemon.is_wanted_on(spec))
         };
         let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
         plan.daemon_stops.extend(unwanted.filter_map(|run| held_assignment(run, worker, ledger)));
@@ -113,14 +113,14 @@ impl Daemons {
         ledger: &Ledger,
         fleet: &mut WorkerStateManager,
     ) -> Option<DaemonStart> {
-        let (Kept { daemon, need, outdated, unsettled }, worker) = (&mut self.kept[daemon], &fleet[key]);
+        let (Rollout { daemon, need, outdated, unsettled }, worker) = (&mut self.rollouts[daemon], &fleet[key]);
         if !daemon.is_wanted_on(&worker.spec) {
             return None;
         }
         let run = worker.spec.daemons.iter().find(|run| run.daemon == daemon.name);
         let held = run.and_then(|run| held_assignment(run, key, ledger));
         let step = daemon.step(run, held.is_some());
-        if step != Step::Nothing && worker.seats_in_time(need) == 0 {
+        if step != DaemonStep::Nothing && worker.seats_in_time(need) == 0 {
             return None;
         }
         match run.map_or(Progress::Settled, |run| daemon.progress(run, held.is_some(), now)) {
@@ -132,9 +132,9 @@ impl Daemons {
             Progress::Settled => {}
         }
         match step {
-            Step::Nothing => return None,
-            Step::StartAt(time) if time > now => _ = self.timers.insert((time, key)),
-            Step::StartAt(_) if worker.seats(need) > 0 => {
+            DaemonStep::Nothing => return None,
+            DaemonStep::StartAt(time) if time > now => _ = self.timers.insert((time, key)),
+            DaemonStep::StartAt(_) if worker.seats(need) > 0 => {
                 let devices = worker.pick_devices(need);
                 let start = DaemonStart { daemon: daemon.name.clone(), worker: worker.spec.id, devices };
                 fleet.burden(key, |worker| worker.take(need, &start.devices, true));
@@ -142,7 +142,7 @@ impl Daemons {
                 unsettled.insert(key);
                 return Some(start);
             }
-            Step::StartAt(_) | Step::AwaitSweep => {}
+            DaemonStep::StartAt(_) | DaemonStep::AwaitSweep => {}
         }
         fleet.withhold(key, need, 1);
         self.withheld.entry(key).or_default().add(need, 1);
