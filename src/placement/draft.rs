@@ -41,6 +41,14 @@ impl<K: Clone + Ord, V: PartialEq> Draft<K, V> {
         self.before.entry(key).or_insert(previous);
     }
 
+    /// Removes the values that are not wanted, until [`Self::undo`].
+    pub fn retain(&mut self, is_wanted: impl Fn(&K, &V) -> bool) {
+        let unwanted = self.values.iter().filter(|(key, value)| !is_wanted(key, value));
+        for key in unwanted.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            self.set(key, None);
+        }
+    }
+
     /// The keys that were set, with their values now.
     pub fn touched(&self) -> impl Iterator<Item = (&K, Option<&V>)> {
         self.before.keys().map(|key| (key, self.values.get(key)))

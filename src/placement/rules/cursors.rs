@@ -22,10 +22,7 @@ impl Cursors {
 
     /// Forgets the queues that have changed to another strategy.
     pub fn tidy(&mut self, settings: &PoolSettings) {
-        let is_stale = |queue: &&Name| settings.queue(queue).strategy != Strategy::RoundRobin;
-        for queue in self.by_queue.values().keys().filter(is_stale).cloned().collect::<Vec<_>>() {
-            self.by_queue.set(queue, None);
-        }
+        self.by_queue.retain(|queue, _| settings.queue(queue).strategy == Strategy::RoundRobin);
     }
 
     pub fn keep(&mut self) {

@@ -45,10 +45,7 @@ impl Precedence {
 
     /// Forgets the jobs that are no longer the first of their classes.
     pub fn tidy(&mut self, backlog: &Backlog) {
-        let gone = self.jobs.values().iter().filter(|&(&class, &job)| waiting_class(class, job, backlog).is_none());
-        for class in gone.map(|(&class, _)| class).collect::<Vec<_>>() {
-            self.jobs.set(class, None);
-        }
+        self.jobs.retain(|&class, &job| waiting_class(class, job, backlog).is_some());
     }
 
     pub fn keep(&mut self) {
