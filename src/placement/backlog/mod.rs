@@ -4,6 +4,7 @@ mod class;
 mod classes;
 mod gates;
 mod order;
+mod resting;
 mod shapes;
 mod siblings;
 mod turns;

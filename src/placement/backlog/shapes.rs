@@ -1,16 +1,14 @@
-//! The shapes of the known classes: a bounded cache of their rankings, and rest for those without room.
+//! The shapes of the known classes, with a bounded cache of their rankings.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeSet, VecDeque},
-    ops::Index,
-    sync::Arc,
-};
+use std::{borrow::Cow, collections::VecDeque, ops::Index, sync::Arc};
 
 use slab::Slab;
 use uuid::Uuid;
 
-use super::ShapeKey;
+use super::{
+    ShapeKey,
+    resting::{Rest, Resting},
+};
 use crate::placement::{
     Map, Micros, PoolSettings, QueueItem, QueueSettings, Shape,
     fleet::{News, Ranking, Room, WorkerSet, WorkerStateManager},
@@ -21,9 +19,6 @@ const RANKING_BYTES: usize = 64 << 20;
 
 /// How many shapes are kept after their last class, since an idle queue empties after each job.
 const UNUSED_KEPT: usize = 256;
-
-/// With more new workers than this, it is cheaper to match a shape again than to try it on each.
-const FEW_WORKERS: u64 = 64;
 
 #[derive(Debug)]
 pub struct ShapeState {
@@ -37,15 +32,6 @@ pub struct ShapeState {
     ranking: Option<Ranking>,
     last_used: u64,
     classes: u32,
-}
-
-/// Why a shape is not tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Rest {
-    /// The matching workers are too few or too small.
-    Hopeless,
-    /// They have no room now.
-    Full,
 }
 
 impl ShapeState {
@@ -68,10 +54,7 @@ pub struct Shapes {
     by_id: Map<Uuid, ShapeKey>,
     /// Those without a class, oldest first.
     unused: VecDeque<ShapeKey>,
-    hopeless: BTreeSet<ShapeKey>,
-    full: BTreeSet<ShapeKey>,
-    /// Includes every worker that matches a full shape.
-    awaited: WorkerSet,
+    resting: Resting,
     ranking_bytes: usize,
     uses: u64,
 }
@@ -146,14 +129,13 @@ impl Shapes {
         state.last_used = self.uses;
         let Some(ranking) = &mut state.ranking else {
             state.rest = Some(Rest::Hopeless);
-            self.hopeless.insert(key);
+            self.resting.add_hopeless(key);
             return None;
         };
         ranking.catch_up(fleet);
         if !ranking.has_room() {
             state.rest = Some(Rest::Full);
-            self.full.insert(key);
-            self.awaited |= ranking.workers();
+            self.resting.add_full(key, ranking.workers());
             return None;
         }
         Some(ranking)
@@ -191,24 +173,7 @@ impl Shapes {
 
     /// Ends the rest of the shapes that the news could help, and returns them.
     pub fn wake(&mut self, news: &News, fleet: &WorkerStateManager) -> Vec<ShapeKey> {
-        let mut woken = Vec::new();
-        if !news.relisted.is_empty() {
-            self.awaited |= &news.relisted;
-            woken.extend(self.hopeless.iter().filter(|&&key| {
-                let ShapeState { shape, need, .. } = &self.states[key];
-                let mut relisted = news.relisted.iter().map(|worker| &fleet[worker]);
-                news.relisted.len() > FEW_WORKERS
-                    || relisted.any(|worker| worker.spec.matches(shape) && worker.size.seats(need) > 0)
-            }));
-        }
-        let gained = (&news.gained & &self.awaited).into_iter().map(|worker| &fleet[worker]);
-        let gained: Vec<_> = gained.filter(|worker| worker.is_ready() && worker.free.slots > 0).collect();
-        if !gained.is_empty() {
-            woken.extend(self.full.iter().filter(|&&key| {
-                let ShapeState { shape, need, .. } = &self.states[key];
-                gained.iter().any(|worker| worker.seats(need) > 0 && worker.spec.matches(shape))
-            }));
-        }
+        let woken = self.resting.helped_by(news, &self.states, fleet);
         for &key in &woken {
             self.end_rest(key);
         }
@@ -217,11 +182,7 @@ impl Shapes {
 
     fn end_rest(&mut self, key: ShapeKey) {
         self.states[key].rest = None;
-        self.hopeless.remove(&key);
-        self.full.remove(&key);
-        if self.full.is_empty() {
-            self.awaited.clear();
-        }
+        self.resting.remove(key);
     }
 }
 

@@ -4,6 +4,7 @@ mod cursors;
 mod daemon_step;
 mod daemons;
 pub mod gang;
+mod homes;
 mod limits;
 mod precedence;
 mod reservation;
@@ -11,7 +12,8 @@ mod sticky;
 
 pub use cursors::Cursors;
 pub use daemons::Daemons;
+pub use homes::Homes;
 pub use limits::{Limit, Limits};
 pub use precedence::Precedence;
 pub use reservation::{Claim, Reservations};
-pub use sticky::{Home, Homes, Stickiness, Unfit};
+pub use sticky::{Home, Stickiness, Unfit};
