@@ -25,20 +25,14 @@ pub struct WorkerTemplate {
 
 impl WorkerTemplate {
     /// Whether such a worker could run a job of this shape, or a member of it.
-    pub fn can_run(&self, shape: &Shape) -> bool {
+    fn can_run(&self, shape: &Shape) -> bool {
         shape.admits(&self.kinds, self.queues.as_deref(), &self.labels) && self.seats(shape) > 0
     }
 
-    /// How many such workers, up to `max_workers`, would run so many jobs of each shape at once.
-    ///
-    /// Jobs that they cannot run count for nothing, and so does a gang that would not fit whole.
-    pub fn workers_needed(&self, waiting: &[(Shape, u64)], max_workers: u32) -> u32 {
-        let mut runnable: Vec<_> = waiting.iter().filter(|(shape, _)| self.can_run(shape)).collect();
-        runnable.sort_by_cached_key(|(shape, _)| self.packing_order(shape));
+    /// How many such workers one job of this shape takes, or 0 if even `max_workers` of them could not run it.
+    pub fn workers_for_one(&self, shape: &Shape, max_workers: u32) -> u32 {
         let mut packing = Packing::new(self, &[], max_workers);
-        for (shape, jobs) in runnable {
-            packing.pack(shape, *jobs, 0);
-        }
+        packing.pack(shape, 1, 0);
         packing.added()
     }
 

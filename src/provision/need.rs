@@ -8,7 +8,7 @@ use super::{
     reconciler::Policy,
 };
 use crate::{
-    placement::{Load, Packing, Shape, WorkerTemplate},
+    placement::{Load, Packing, WorkerTemplate},
     store::provision::{Demand, Survey},
 };
 
@@ -57,7 +57,7 @@ pub(super) fn assess<'a>(
     for (demand, jobs) in startable(&survey.demand, template, policy.max_workers) {
         if packing.pack(&demand.shape, jobs, if demand.reserved { first_own } else { 0 }) == 0 {
             // Room is reserved for a gang only in a fleet that could hold it.
-            least = least.max(workers_for_one(&demand.shape, template, policy.max_workers));
+            least = least.max(template.workers_for_one(&demand.shape, policy.max_workers));
         }
     }
     let awaited = (first_own..).zip(hosts).filter(|(number, _)| packing.is_used(*number));
@@ -72,7 +72,7 @@ pub(super) fn assess<'a>(
 fn startable<'a>(demand: &'a [Demand], template: &WorkerTemplate, max_workers: u32) -> Vec<(&'a Demand, u64)> {
     let mut counted: HashMap<&str, u64> = HashMap::new();
     let mut startable = Vec::new();
-    for demand in demand.iter().filter(|demand| workers_for_one(&demand.shape, template, max_workers) > 0) {
+    for demand in demand.iter().filter(|demand| template.workers_for_one(&demand.shape, max_workers) > 0) {
         let mut total = 0;
         for class in &demand.classes {
             let left = |(name, allowed): (&String, &u64)| allowed.saturating_sub(*counted.get(&**name).unwrap_or(&0));
@@ -84,9 +84,4 @@ fn startable<'a>(demand: &'a [Demand], template: &WorkerTemplate, max_workers: u
     }
     startable.sort_by_cached_key(|(demand, _)| template.packing_order(&demand.shape));
     startable
-}
-
-/// 0 if even the largest fleet could not run the job.
-fn workers_for_one(shape: &Shape, template: &WorkerTemplate, max_workers: u32) -> u32 {
-    template.workers_needed(&[(shape.clone(), 1)], max_workers)
 }
