@@ -10,5 +10,3 @@ mod rescue;
 pub mod rig;
 mod storm;
 mod tls;
-
-pub use rig::PgBouncer;

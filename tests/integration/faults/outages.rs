@@ -54,8 +54,7 @@ async fn a_worker_whose_connections_alone_die_in_silence_is_not_evicted() {
     let proxy = Proxy::to(&db.url).await;
     db.call("configure_pool", json!({"pool": "default", "evict_after": "6 s"})).await;
     let service = Service::start_apart(&db, &db.url, &proxy.url, &[]).await;
-    proxy.go_silent();
-    proxy.lead_to(&db.url);
+    proxy.silence_open_connections();
     service.finish_job().await;
     service.assert_unharmed(&db).await;
 }

@@ -8,10 +8,13 @@ use std::{
     time::Duration,
 };
 
-use slotwise::{CancellationToken, Job, Scheduler, Worker};
+use slotwise::{CancellationToken, Scheduler, Worker};
 
 use super::rig::{Cluster, Proxy, start_replica};
-use crate::support::{Db, KIND, Signal, eventually, eventually_eq, json};
+use crate::{
+    support::{Db, Signal, eventually, eventually_eq, json},
+    worker::Task,
+};
 
 async fn is_taken_over_after(signal: Signal) {
     let db = Db::new().await;
@@ -60,13 +63,6 @@ async fn a_replica_frozen_between_its_round_and_the_commit_is_taken_over() {
     let next = db.enqueue(json!({})).await;
     eventually_eq(async || worker.held_jobs().await, [next]).await;
     assert_eq!(db.outcomes(id).await, ["completed"]);
-}
-
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Task {}
-
-impl Job for Task {
-    const KIND: &str = KIND;
 }
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use super::{Gate, back_to_zero, live_workers, provision, ten_jobs, workers_ever};
 use crate::{
-    faults::PgBouncer,
+    faults::rig::PgBouncer,
     support::{Db, Process, Server, Signal, eventually, eventually_eq, json},
 };
 

@@ -3,7 +3,6 @@
 mod context;
 mod handlers;
 mod outages;
-mod proxy;
 mod reports;
 mod shutdown;
 mod starting;
@@ -112,6 +111,13 @@ pub async fn assert_fails(db: &Db, id: i64, naming: &str) -> Value {
     assert_eq!(job["state"], "failed", "{}", job["error"]);
     assert!(job["error"].as_str().unwrap().contains(naming), "wanted {naming:?} in {}", job["error"]);
     job
+}
+
+/// The name and the URL of a role with a worker's access and no more.
+async fn worker_role(db: &Db) -> (String, String) {
+    let (role, url) = db.role("worker").await;
+    db.call("grant_access", json!({"role": role, "access": "worker"})).await;
+    (role, url)
 }
 
 async fn worker_row(db: &Db) -> Value {

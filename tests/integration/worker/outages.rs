@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use super::{proxy::Proxy, *};
+use super::*;
+use crate::faults::rig::{Cluster, Proxy};
 
 #[tokio::test]
 async fn results_are_kept_through_a_crash_and_nothing_runs_twice() {
@@ -23,19 +24,19 @@ async fn results_are_kept_through_a_crash_and_nothing_runs_twice() {
 
 #[tokio::test]
 async fn connections_that_die_in_silence_get_no_worker_evicted() {
-    let (db, gate) = (Db::new().await, Gate::new());
+    let (db, gate) = (Cluster::shared().await.db().await, Gate::new());
     evict_quickly(&db).await;
-    let proxy = Proxy::before(&db);
+    let proxy = Proxy::to(&db.url).await;
     let _running = Running::start_at(&db, &proxy.url, gate.worker()).await;
     let life = worker_row(&db).await["id"].take();
     let ids = db.enqueue_many(vec![json!({}); 2]).await;
     gate.started(1).await;
 
     for _ in 0..3 {
-        proxy.silence_connections();
+        proxy.silence_open_connections();
         heartbeats(&db, 2).await;
     }
-    proxy.silence_connections();
+    proxy.silence_open_connections();
     gate.let_through(2);
     eventually_eq(async || db.count("completed").await, 2).await;
     assert_eq!((gate.jobs(), worker_row(&db).await["id"].take()), (ids, life));
@@ -44,8 +45,7 @@ async fn connections_that_die_in_silence_get_no_worker_evicted() {
 #[tokio::test]
 async fn a_job_and_its_cancel_arrive_without_notifications() {
     let (db, gate) = (Db::new().await, Gate::new());
-    let (role, url) = db.role("deaf").await;
-    db.call("grant_access", json!({"role": role, "access": "worker"})).await;
+    let (role, url) = worker_role(&db).await;
     let _running = Running::start_at(&db, &url, gate.worker().grace_period(Duration::ZERO)).await;
     let backends = format!("from pg_stat_activity where usename = '{role}'");
     eventually_eq(async || db.value(format!("select count(*) {backends} and query <> ''")).await, 3).await;
@@ -62,8 +62,7 @@ async fn a_job_and_its_cancel_arrive_without_notifications() {
 #[tokio::test]
 async fn a_report_that_a_failover_undid_does_not_strand_its_job() {
     let (db, gate) = (Db::new().await, Gate::new());
-    let (role, url) = db.role("worker").await;
-    db.call("grant_access", json!({"role": role, "access": "worker"})).await;
+    let (role, url) = worker_role(&db).await;
     // The first completion is answered but not stored, like a commit that had not reached the standby.
     db.execute(
         "alter function slotwise.complete_many rename to durable_complete_many;

@@ -52,8 +52,7 @@ async fn an_unmigrated_or_unreachable_database_is_an_error() {
 async fn worker_access_is_enough_with_and_without_listening() {
     for poll_only in [false, true] {
         let db = Db::new().await;
-        let (role, url) = db.role("worker").await;
-        db.call("grant_access", json!({"role": role, "access": "worker"})).await;
+        let (role, url) = worker_role(&db).await;
         let mut running = Running::start_at(&db, &url, echo().poll_only(poll_only).slots(50)).await;
         db.enqueue_many(vec![json!({}); 200]).await;
         eventually_eq(async || db.count("completed").await, 200).await;

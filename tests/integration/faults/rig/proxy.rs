@@ -47,6 +47,11 @@ impl Proxy {
         self.route.lock().unwrap().silence.cancel();
     }
 
+    /// As [`Self::go_silent`], but new connections work.
+    pub fn silence_open_connections(&self) {
+        std::mem::take(&mut self.route.lock().unwrap().silence).cancel();
+    }
+
     /// Goes silent in place of passing on the commit of a transaction that has called `function`.
     pub fn go_silent_before_commit_of(&self, function: &'static str) {
         self.route.lock().unwrap().trapped_call = Some(function);
