@@ -1,3 +1,5 @@
+//! What a handler knows and can do through its `Context`.
+
 use std::{
     collections::BTreeMap,
     time::{Duration, Instant},

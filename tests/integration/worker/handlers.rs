@@ -1,3 +1,5 @@
+//! How handlers are run, and what their return values mean.
+
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};

@@ -1,3 +1,5 @@
+//! A worker whose database or connections fail.
+
 use std::time::Duration;
 
 use super::*;

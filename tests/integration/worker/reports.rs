@@ -1,3 +1,5 @@
+//! Results and errors that are hard to store, and payloads that are hard to hold.
+
 use anyhow::bail;
 use serde_json::value::RawValue;
 

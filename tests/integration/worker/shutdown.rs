@@ -1,3 +1,5 @@
+//! How a worker leaves, and what becomes of its jobs.
+
 use std::time::Duration;
 
 use super::*;

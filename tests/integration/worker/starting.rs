@@ -1,3 +1,5 @@
+//! What a worker registers, and what it refuses to start with.
+
 use sqlx::PgPool;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! Cancels, timeouts, evictions and replacements, as a handler meets them.
+
 use std::{sync::mpsc, thread, time::Duration};
 
 use slotwise::Error;
