@@ -12,6 +12,7 @@ mod dev;
 mod enqueue;
 mod failure;
 mod inspect;
+mod job_flags;
 mod listen;
 mod logging;
 mod migrate;

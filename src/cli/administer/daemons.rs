@@ -8,7 +8,7 @@ use super::Named;
 use crate::{
     Client, NewDaemon, Restart,
     cli::{
-        enqueue::flags::{Needs, new_job},
+        job_flags::{Needs, new_job},
         output::Output,
         values::word,
     },

@@ -8,7 +8,7 @@ use super::Named;
 use crate::{
     Client, NewSchedule,
     cli::{
-        enqueue::flags::{Handling, Needs, Placement, new_job},
+        job_flags::{JobFlags, new_job},
         output::Output,
     },
 };
@@ -37,17 +37,13 @@ pub(in crate::cli) struct PutSchedule {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    needs: Needs,
-    #[command(flatten)]
-    placement: Placement,
-    #[command(flatten)]
-    handling: Handling,
+    flags: JobFlags,
 }
 
 impl PutSchedule {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
-        let Self { name, cron, kind, payload, timezone, output, needs, placement, handling } = self;
-        let job = handling.apply(placement.apply(needs.apply(new_job(&kind, payload.as_deref())?)));
+        let Self { name, cron, kind, payload, timezone, output, flags } = self;
+        let job = flags.apply(new_job(&kind, payload.as_deref())?);
         client.put_schedule(NewSchedule::new(&name, cron, job).timezone(timezone)).await?;
         let sentence = format_args!("Saved schedule {name}; `slotwise schedules` shows its next firing.");
         output.done(json!({"schedule": name}), sentence)

@@ -1,8 +1,8 @@
 //! `slotwise enqueue`
 
 mod file;
-pub(super) mod flags;
 mod job_file;
+mod start;
 
 use std::{convert::Infallible, path::PathBuf, time::Duration};
 
@@ -10,9 +10,10 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::value::RawValue;
 
-use self::flags::{Handling, Needs, Placement, Start, new_job};
+use self::start::Start;
 use super::{
     Context,
+    job_flags::{JobFlags, new_job},
     output::{Output, note, print_json},
 };
 use crate::{Client, Enqueued, JobId, client::raw, store::statement::only, views::Reason};
@@ -46,13 +47,9 @@ pub(super) struct Enqueue {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    needs: Needs,
-    #[command(flatten)]
-    placement: Placement,
+    flags: JobFlags,
     #[command(flatten)]
     start: Start,
-    #[command(flatten)]
-    handling: Handling,
 }
 
 impl Enqueue {
@@ -61,7 +58,7 @@ impl Enqueue {
             return file::enqueue(context, &path, self.output).await;
         }
         let job = new_job(&self.kind.unwrap_or_default(), self.payload.as_deref())?;
-        let job = self.handling.apply(self.start.apply(self.placement.apply(self.needs.apply(job))));
+        let job = self.start.apply(self.flags.apply(job));
         let client = context.client().await?;
         // Only a batch says whether a job was created.
         let enqueued =

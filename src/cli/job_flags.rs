@@ -1,27 +1,40 @@
-//! The options of a job as flags, shared with `put-daemon` and `put-schedule`.
+//! The options of a job as flags, for `enqueue`, `put-schedule` and `put-daemon`.
 
 use std::{str::FromStr, time::Duration};
 
 use anyhow::anyhow;
-use chrono::{DateTime, Utc};
 use clap::Args;
 use serde_json::value::RawValue;
 
-use crate::{
-    JobId, NewJob, Sticky, UniqueUntil,
-    cli::values::{duration, given, pair, time, word},
-};
+use super::values::{duration, given, pair, word};
+use crate::{NewJob, Sticky, UniqueUntil};
 
 /// `payload` is the text of the argument.
-pub(in crate::cli) fn new_job(kind: &str, payload: Option<&str>) -> anyhow::Result<NewJob> {
+pub(super) fn new_job(kind: &str, payload: Option<&str>) -> anyhow::Result<NewJob> {
     let payload: &RawValue = serde_json::from_str(payload.unwrap_or("{}"))
         .map_err(|error| anyhow!(r#"the payload is not JSON ({error}); quote it as in '{{"n": 1}}' or '"text"'"#))?;
     Ok(NewJob::new(kind, payload))
 }
 
 #[derive(Args)]
+pub(super) struct JobFlags {
+    #[command(flatten)]
+    needs: Needs,
+    #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
+    handling: Handling,
+}
+
+impl JobFlags {
+    pub(super) fn apply(self, job: NewJob) -> NewJob {
+        self.handling.apply(self.placement.apply(self.needs.apply(job)))
+    }
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "What the job needs")]
-pub(in crate::cli) struct Needs {
+pub(super) struct Needs {
     /// The queue, which needs no declaring [default: default]
     #[arg(long)]
     queue: Option<String>,
@@ -37,7 +50,7 @@ pub(in crate::cli) struct Needs {
 }
 
 impl Needs {
-    pub(in crate::cli) fn apply(self, mut job: NewJob) -> NewJob {
+    pub(super) fn apply(self, mut job: NewJob) -> NewJob {
         given!(job, self: queue, slots);
         job = self.requires.into_iter().fold(job, NewJob::requires);
         self.resource.into_iter().fold(job, |job, (name, quantity)| job.resource(name, quantity))
@@ -46,7 +59,7 @@ impl Needs {
 
 #[derive(Args)]
 #[command(next_help_heading = "Where it goes")]
-pub(in crate::cli) struct Placement {
+struct Placement {
     /// Add WEIGHT to the score of workers that meet SELECTOR, such as zone=a:100 or spot:-50; repeatable
     #[arg(long, value_name = "SELECTOR:WEIGHT", value_parser = preference)]
     prefers: Vec<(String, i32)>,
@@ -71,7 +84,7 @@ pub(in crate::cli) struct Placement {
 }
 
 impl Placement {
-    pub(in crate::cli) fn apply(self, mut job: NewJob) -> NewJob {
+    fn apply(self, mut job: NewJob) -> NewJob {
         given!(job, self: sticky_key, sticky_worker, sticky, sticky_wait, gang);
         if self.gang_spread {
             job = job.gang_spread(true);
@@ -82,7 +95,7 @@ impl Placement {
 
 #[derive(Args)]
 #[command(next_help_heading = "How it runs")]
-pub(in crate::cli) struct Handling {
+struct Handling {
     /// Higher goes first [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
@@ -122,31 +135,10 @@ pub(in crate::cli) struct Handling {
 }
 
 impl Handling {
-    pub(in crate::cli) fn apply(self, mut job: NewJob) -> NewJob {
+    fn apply(self, mut job: NewJob) -> NewJob {
         given!(job, self: priority, tenant, max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout);
         given!(job, self: unique_key, unique_until, concurrency_key, concurrency_limit, metadata);
         job
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "When it starts")]
-pub(super) struct Start {
-    /// Not before this time, such as 2030-01-31T09:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "delay")]
-    run_at: Option<DateTime<Utc>>,
-    /// Not before this long from now, such as 90s or 2h
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    delay: Option<Duration>,
-    /// Not before these jobs have completed
-    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
-    depends_on: Vec<JobId>,
-}
-
-impl Start {
-    pub(super) fn apply(self, mut job: NewJob) -> NewJob {
-        given!(job, self: run_at, delay);
-        job.depends_on(self.depends_on)
     }
 }
 
