@@ -25,6 +25,7 @@ pub(in crate::cli) struct PutDaemon {
     /// The kind of its job
     kind: String,
     /// The job's input, as JSON [default: {}]
+    #[arg(allow_negative_numbers = true)]
     payload: Option<String>,
     /// When the job starts again on a worker where it ended
     #[arg(long, value_name = "WHEN", default_value = "always", value_parser = word::<Restart>(Restart::WORDS))]

@@ -30,6 +30,7 @@ pub(in crate::cli) struct PutSchedule {
     /// The kind of its job
     kind: String,
     /// The job's input, as JSON [default: {}]
+    #[arg(allow_negative_numbers = true)]
     payload: Option<String>,
     /// The IANA time zone of the expression
     #[arg(long, value_name = "ZONE", default_value = "UTC")]

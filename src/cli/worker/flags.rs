@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 use super::machine::Machine;
 use crate::{
     Worker, WorkerBuilder,
-    cli::values::{label_value, pair},
+    cli::values::{duration, label_value, pair},
     worker::settings::DEFAULT_GRACE_PERIOD,
 };
 
@@ -64,6 +64,7 @@ pub(in crate::cli) struct WorkerFlags {
 
     /// How long commands have to finish at shutdown, and between SIGTERM and SIGKILL
     #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_GRACE_PERIOD.into())]
+    #[arg(value_parser = |text: &str| duration(text).map(humantime::Duration::from))]
     pub grace_period: humantime::Duration,
 
     /// The program to run, and its arguments

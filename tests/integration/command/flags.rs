@@ -37,6 +37,7 @@ async fn a_mistake_is_one_line_and_registers_nothing() {
         (vec!["--resource", "memory=lots", "--", "true"], "lots"),
         (vec!["--device", "gpu=0,0", "--", "true"], "twice"),
         (vec!["--slots", "0", "--", "true"], "--slots"),
+        (vec!["--grace-period", "90", "--", "true"], "a number and a unit"),
         (vec![], "COMMAND"),
     ] {
         let line = db.slotwise(&["worker", "--kind", KIND]).args(arguments).fails().await;
