@@ -22,6 +22,7 @@ mod scheduler;
 mod signals;
 mod terminal;
 mod values;
+mod watchdog;
 mod worker;
 
 use std::process::ExitCode;
@@ -64,7 +65,7 @@ enum Command {
     Dashboard(dashboard::RunDashboard),
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
-    Watchdog(worker::Watchdog),
+    Watchdog(watchdog::Watchdog),
     Provision(Box<provision::Provision>),
     Enqueue(Box<enqueue::Enqueue>),
     #[command(flatten)]

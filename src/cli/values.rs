@@ -47,3 +47,16 @@ where
 {
     PossibleValuesParser::new(words).try_map(|word| word.parse())
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_label_keeps_its_text() {
+        let values = ["80", "-1", "2.5", "true", "1.10", "007", "-0", "1e3", "inf", "h100", ""].map(label_value);
+        assert_eq!(json!(values), json!([80, -1, 2.5, true, "1.10", "007", "-0", "1e3", "inf", "h100", ""]));
+    }
+}

@@ -136,7 +136,6 @@ impl WorkerFlags {
 #[cfg(test)]
 mod tests {
     use clap::Parser;
-    use serde_json::json;
 
     use super::*;
 
@@ -158,11 +157,5 @@ mod tests {
             let flags = parse(line.split_whitespace());
             assert_eq!(parse(flags.to_arguments()), flags);
         }
-    }
-
-    #[test]
-    fn a_label_keeps_its_text() {
-        let values = ["80", "-1", "2.5", "true", "1.10", "007", "-0", "1e3", "inf", "h100", ""].map(label_value);
-        assert_eq!(json!(values), json!([80, -1, 2.5, true, "1.10", "007", "-0", "1e3", "inf", "h100", ""]));
     }
 }

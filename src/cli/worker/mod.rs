@@ -3,7 +3,7 @@
 mod flags;
 mod machine;
 
-use std::{ffi::OsString, io, sync::Mutex};
+use std::{io, sync::Mutex};
 
 use anyhow::{Context as _, bail};
 use clap::Args;
@@ -12,7 +12,7 @@ use sysinfo::System;
 pub(super) use self::flags::WorkerFlags;
 use self::machine::Machine;
 use super::{Context, signals::Shutdown};
-use crate::worker::command::{Program, watchdog};
+use crate::worker::command::{Program, watchdog::Watchdog};
 
 const DETAILS: &str = "\
 The command gets the payload on standard input, and SLOTWISE_JOB_ID, SLOTWISE_ATTEMPT, SLOTWISE_KIND, SLOTWISE_MEMBER \
@@ -57,9 +57,9 @@ impl Worker {
         let mut watchdog = tokio::process::Command::new(std::env::current_exe()?);
         watchdog.arg("watchdog");
         let (watchdog, mut watchdog_process) =
-            watchdog::Watchdog::start(watchdog).context("cannot start the watchdog process")?;
+            Watchdog::start(watchdog).context("cannot start the watchdog process")?;
         let hands_out_gpus = flags.has_devices("gpu");
-        let (path, arguments): (OsString, _) = (path.clone(), arguments.to_vec());
+        let (path, arguments) = (path.clone(), arguments.to_vec());
         let handler = Program { path, arguments, hands_out_gpus, watchdog }.into_handler();
 
         let mut worker = flags.describe(name.unwrap_or_else(default_name)).force_shutdown_on(shutdown.forced);
@@ -85,20 +85,4 @@ impl Worker {
 
 fn default_name() -> String {
     format!("{}-{}", System::host_name().as_deref().unwrap_or("worker"), std::process::id())
-}
-
-/// Kill the commands of the worker that started this process, once that worker is gone
-#[derive(Args)]
-pub(super) struct Watchdog;
-
-impl Watchdog {
-    pub(super) fn run(self) -> anyhow::Result<()> {
-        use tokio::signal::unix::{SignalKind, signal};
-        // A service manager signals every process of a service, and this one has to end last.
-        for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
-            drop(signal(kind)?);
-        }
-        watchdog::guard(std::io::stdin().lock());
-        Ok(())
-    }
 }
