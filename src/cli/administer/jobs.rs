@@ -6,10 +6,8 @@ use serde_json::json;
 
 use crate::{
     Client, Error, JobId,
-    cli::{
-        inspect::Conditions,
-        output::{Output, text::count},
-    },
+    cli::{inspect::Conditions, output::Output},
+    text::count,
 };
 
 pub(super) const CANCEL_EXAMPLES: &str = "\

@@ -8,9 +8,10 @@ use clap::Args;
 use crate::{
     Client, PoolSettings, QueueSettings, Strategy,
     cli::{
-        output::{Output, fields, text},
+        output::{Output, fields},
         values::{duration, given, word},
     },
+    text,
     views::{Pool, Queue},
 };
 

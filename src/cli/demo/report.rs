@@ -10,10 +10,8 @@ use anyhow::Result;
 
 use crate::{
     Client, JobId, JobState,
-    cli::output::{
-        Column, Tabular, table,
-        text::{joined, pairs, quantity},
-    },
+    cli::output::{Column, Tabular, table},
+    text::{joined, pairs, quantity},
     views,
 };
 

@@ -12,9 +12,10 @@ use crate::{
     Enqueued, Error,
     cli::{
         Context,
-        output::{Output, note, text::count},
+        output::{Output, note},
     },
     client::raw,
+    text::count,
 };
 
 /// Small enough for the progress bar to move, and to stay far below the 256 MiB that a jsonb value can hold.

@@ -1,10 +1,8 @@
 //! The tables of workers, pools, schedulers and sticky bindings.
 
 use crate::{
-    cli::output::{
-        Column, Tabular,
-        text::{held, joined, optional, pairs, relative, shortened, unless},
-    },
+    cli::output::{Column, Tabular},
+    text::{held, joined, optional, pairs, relative, shortened, unless},
     views::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
 };
 

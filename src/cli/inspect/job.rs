@@ -7,10 +7,8 @@ use serde_json::value::RawValue;
 
 use crate::{
     Client, JobId, JobState,
-    cli::output::{
-        Column, Output, Tabular, fields, table,
-        text::{devices, duration, gist, moment, optional, options, relative, shortened},
-    },
+    cli::output::{Column, Output, Tabular, fields, table},
+    text::{devices, duration, gist, moment, optional, options, relative, shortened},
     views::{Attempt, Explanation, Job},
 };
 

@@ -6,12 +6,10 @@ use clap::{Args, value_parser};
 use crate::{
     Client, JobFilter, JobId, JobState,
     cli::{
-        output::{
-            Column, Output, Tabular, note,
-            text::{gist, optional, relative, unless},
-        },
+        output::{Column, Output, Tabular, note},
         values::{given, word},
     },
+    text::{gist, optional, relative, unless},
     views::Job,
 };
 

@@ -2,10 +2,8 @@
 
 use crate::{
     Strategy,
-    cli::output::{
-        Column, Tabular,
-        text::{duration, joined, optional},
-    },
+    cli::output::{Column, Tabular},
+    text::{duration, joined, optional},
     views::{Queue, Throughput},
 };
 

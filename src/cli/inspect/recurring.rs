@@ -3,10 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    cli::output::{
-        Column, Tabular,
-        text::{gist, optional, relative, unless},
-    },
+    cli::output::{Column, Tabular},
+    text::{gist, optional, relative, unless},
     views::{Daemon, Schedule},
 };
 

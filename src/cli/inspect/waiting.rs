@@ -5,10 +5,8 @@ use clap::Args;
 
 use crate::{
     Client, JobId,
-    cli::output::{
-        Column, Output, Tabular, fields,
-        text::{duration, needs, optional, remedy},
-    },
+    cli::output::{Column, Output, Tabular, fields},
+    text::{duration, needs, optional, remedy},
     views::{Demand, Problem},
 };
 

@@ -13,7 +13,6 @@ use serde::Serialize;
 
 pub(super) use self::table::{Column, Tabular, fields, table};
 use super::terminal::{harmless, is_harmful};
-pub(super) use crate::text;
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Output {
