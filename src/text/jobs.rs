@@ -1,7 +1,7 @@
-//! What a job asks for, and what to do when it waits.
+//! Jobs in words: what one asks for, how long it ran, and what to do when it waits.
 
 use super::{count, duration, joined, optional, pairs, shortened, unless};
-use crate::views::{Demand, Job, Reason};
+use crate::views::{Attempt, Demand, Job, Reason};
 
 /// Names and values. Those of options that the job does not use are empty.
 pub(crate) fn options(job: &Job) -> Vec<(&'static str, String)> {
@@ -38,6 +38,11 @@ pub(crate) fn needs(demand: &Demand) -> String {
         demand.requires.clone(),
     ];
     joined(needs.into_iter().flatten().filter(|need| !need.is_empty()))
+}
+
+/// Empty while the attempt is open.
+pub(crate) fn took(attempt: &Attempt) -> String {
+    optional(attempt.finished_at.map(|end| duration((end - attempt.assigned_at).to_std().unwrap_or_default())))
 }
 
 /// Commands are between backticks.

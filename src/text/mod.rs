@@ -10,11 +10,9 @@ use std::{
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-pub(crate) use self::jobs::{needs, options, remedy};
+pub(crate) use self::jobs::{needs, options, remedy, took};
 pub(crate) use crate::numbers::{count, quantity};
-#[cfg(feature = "cli")]
-use crate::views::Amounts;
-use crate::views::Devices;
+use crate::views::{Amounts, Devices, Queue};
 
 /// Empty for `None`.
 pub(crate) fn optional(value: Option<impl Display>) -> String {
@@ -83,17 +81,23 @@ pub(crate) fn pairs(pairs: &BTreeMap<String, impl Display>) -> String {
     joined(pairs.iter().map(|(name, value)| format!("{name}={value}")))
 }
 
+/// Such as `cpu=4, memory=8Gi`.
+pub(crate) fn amounts(amounts: &Amounts) -> String {
+    joined(amounts.iter().map(|(name, &amount)| format!("{name}={}", quantity(amount))))
+}
+
 /// Such as `gpu=0,1`.
 pub(crate) fn devices(devices: &Devices) -> String {
     joined(devices.iter().map(|(name, units)| format!("{name}={}", units.join(","))))
 }
 
-/// What is held of each resource, such as `cpu=1.5/4`.
-#[cfg(feature = "cli")]
-pub(crate) fn held(total: &Amounts, free: &Amounts) -> String {
-    joined(total.iter().map(|(name, &total)| {
-        format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
-    }))
+/// A queue's weight and limits, each `None` at its default.
+pub(crate) fn weight_and_limits(queue: &Queue) -> [Option<String>; 3] {
+    [
+        (queue.weight != 1).then(|| format!("weight {}", queue.weight)),
+        queue.concurrency_limit.map(|limit| format!("{limit} at once")),
+        queue.rate_limit.map(|limit| format!("{limit} per {}", duration(queue.rate_period))),
+    ]
 }
 
 #[cfg(test)]
@@ -112,13 +116,5 @@ mod tests {
         let shown = gist(Some(&traceback));
         assert!(shown.starts_with("Traceback: File") && shown.ends_with("ValueError: é"), "{shown}");
         assert_eq!(shown.chars().count(), 121);
-    }
-
-    #[test]
-    #[cfg(feature = "cli")]
-    fn what_is_held_shows_no_rounding_noise() {
-        let total = Amounts::from([("cpu".into(), 0.3), ("memory".into(), 8_589_934_592.0)]);
-        let free = Amounts::from([("cpu".into(), 0.1), ("memory".into(), 8_053_063_680.0)]);
-        assert_eq!(held(&total, &free), "cpu=0.2/0.3, memory=512Mi/8Gi");
     }
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use crate::{
     Client, JobId, JobState,
     cli::output::{Column, Tabular, table},
-    text::{joined, pairs, quantity},
+    text::{amounts, joined, pairs},
     views,
 };
 
@@ -25,9 +25,7 @@ impl Tabular for Member {
             Column::word("WORKER", |Self(worker)| worker.name.clone()),
             Column::number("SLOTS", |Self(worker)| worker.slots.to_string()),
             Column::word("LABELS", |Self(worker)| pairs(&worker.labels)),
-            Column::word("RESOURCES", |Self(worker)| {
-                joined(worker.resources.iter().map(|(name, &amount)| format!("{name}={}", quantity(amount))))
-            }),
+            Column::word("RESOURCES", |Self(worker)| amounts(&worker.resources)),
             Column::prose("HANDLES", |Self(worker)| joined(&worker.kinds)),
         ]
     }

@@ -2,8 +2,8 @@
 
 use crate::{
     cli::output::{Column, Tabular},
-    text::{held, joined, optional, pairs, relative, shortened, unless},
-    views::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
+    text::{joined, optional, pairs, quantity, relative, shortened, unless},
+    views::{Amounts, Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
 };
 
 impl Tabular for Worker {
@@ -51,6 +51,13 @@ fn slots_held(slots: u64, free: u64) -> String {
     format!("{}/{slots}", slots.saturating_sub(free))
 }
 
+/// What is held of each resource, such as `cpu=1.5/4`.
+fn held(total: &Amounts, free: &Amounts) -> String {
+    joined(total.iter().map(|(name, &total)| {
+        format!("{name}={}/{}", quantity(total - free.get(name).unwrap_or(&0.0)), quantity(total))
+    }))
+}
+
 impl Tabular for Scheduler {
     const NONE: &str = "No schedulers; `slotwise scheduler` starts one.";
 
@@ -74,5 +81,17 @@ impl Tabular for StickyBinding {
             Column::word("POOL", |binding: &Self| binding.pool.clone()).unless_all("default"),
             Column::word("WORKER", |binding| binding.worker.clone()),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_held_shows_no_rounding_noise() {
+        let total = Amounts::from([("cpu".into(), 0.3), ("memory".into(), 8_589_934_592.0)]);
+        let free = Amounts::from([("cpu".into(), 0.1), ("memory".into(), 8_053_063_680.0)]);
+        assert_eq!(held(&total, &free), "cpu=0.2/0.3, memory=512Mi/8Gi");
     }
 }

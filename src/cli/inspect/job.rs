@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::{
     Client, JobId, JobState,
     cli::output::{Column, Output, Tabular, fields, table},
-    text::{devices, duration, gist, moment, optional, options, relative, shortened},
+    text::{devices, gist, moment, optional, options, relative, shortened, took},
     views::{Attempt, Explanation, Job},
 };
 
@@ -81,11 +81,7 @@ impl Tabular for Attempt {
             Column::word("WORKER", |attempt| attempt.worker.clone()),
             Column::prose("DEVICES", |attempt| devices(&attempt.devices)),
             Column::word("STARTED", |attempt| relative(attempt.assigned_at)),
-            Column::number("TOOK", |attempt| {
-                optional(
-                    attempt.finished_at.map(|end| duration((end - attempt.assigned_at).to_std().unwrap_or_default())),
-                )
-            }),
+            Column::number("TOOK", took),
             Column::word("OUTCOME", |attempt| match (&attempt.outcome, &attempt.stop) {
                 (Some(outcome), _) => outcome.to_string(),
                 (None, Some(reason)) => format!("stopping ({reason})"),

@@ -3,7 +3,7 @@
 use crate::{
     Strategy,
     cli::output::{Column, Tabular},
-    text::{duration, joined, optional},
+    text::{duration, joined, optional, weight_and_limits},
     views::{Queue, Throughput},
 };
 
@@ -26,11 +26,8 @@ fn notable_settings(queue: &Queue) -> String {
     let settings = [
         queue.paused.then(|| "paused".to_owned()),
         (queue.strategy != Strategy::MostFreeSlots).then(|| queue.strategy.to_string()),
-        (queue.weight != 1).then(|| format!("weight {}", queue.weight)),
-        queue.concurrency_limit.map(|limit| format!("{limit} at once")),
-        queue.rate_limit.map(|limit| format!("{limit} per {}", duration(queue.rate_period))),
     ];
-    joined(settings.into_iter().flatten())
+    joined(settings.into_iter().chain(weight_and_limits(queue)).flatten())
 }
 
 impl Tabular for Throughput {

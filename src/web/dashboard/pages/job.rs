@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::{Asked, Rendered};
 use crate::{
     JobId,
-    text::{devices, duration, gist, moment, optional, options, shortened},
+    text::{devices, gist, moment, optional, options, shortened, took},
     views::{Attempt, Explanation, Job},
     web::dashboard::{
         parts::{
@@ -88,7 +88,6 @@ fn history(attempts: &[Attempt]) -> Markup {
 }
 
 fn row(attempt: &Attempt) -> Markup {
-    let took = attempt.finished_at.map(|end| duration((end - attempt.assigned_at).to_std().unwrap_or_default()));
     html! {
         tr {
             td { (attempt.attempt) @if let Some(member) = attempt.member { span.aside { " member " (member) } } }
@@ -102,7 +101,7 @@ fn row(attempt: &Attempt) -> Markup {
             td.name { (links::worker(&attempt.worker)) }
             td.name { (shortened(&devices(&attempt.devices), 200)) }
             td { (when(attempt.assigned_at)) }
-            td.number { (optional(took)) }
+            td.number { (took(attempt)) }
             td.error {
                 @if let Some(error) = &attempt.error {
                     @let gist = gist(Some(error));

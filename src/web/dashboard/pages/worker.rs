@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Asked, Rendered};
 use crate::{
     JobFilter, JobState,
-    text::{devices, joined, moment, optional, pairs, quantity, shortened},
+    text::{amounts, devices, joined, moment, optional, pairs, shortened},
     views::Worker,
     web::dashboard::{
         failure::Failure,
@@ -51,14 +51,13 @@ pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Which { name }
 }
 
 fn details(worker: &Worker) -> Markup {
-    let measured = worker.usage.iter().flatten().map(|(name, &amount)| format!("{name}={}", quantity(amount)));
     let details = [
         ("pool", worker.pool.clone()),
         ("kinds", joined(&worker.kinds)),
         ("queues", worker.queues.as_ref().map_or_else(|| "all".to_owned(), joined)),
         ("labels", pairs(&worker.labels)),
         ("devices", devices(&worker.devices)),
-        ("measured use", joined(measured)),
+        ("measured use", optional(worker.usage.as_ref().map(amounts))),
         ("address", optional(worker.address.as_ref())),
         ("registered", moment(worker.registered_at)),
         ("last heartbeat", moment(worker.last_heartbeat)),

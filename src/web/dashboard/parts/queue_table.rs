@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     client::steps::Step,
-    text::{duration, joined},
+    text::{duration, joined, weight_and_limits},
     views::Queue,
     web::dashboard::source::Span,
 };
@@ -54,12 +54,7 @@ fn row(queue: &Queue, steps: &[Step], span: Span) -> Markup {
 }
 
 fn settings(queue: &Queue) -> String {
-    let settings = [
-        (queue.pool != "default").then(|| format!("pool {}", queue.pool)),
-        Some(queue.strategy.to_string()),
-        (queue.weight != 1).then(|| format!("weight {}", queue.weight)),
-        queue.concurrency_limit.map(|limit| format!("{} at once", number(limit))),
-        queue.rate_limit.map(|limit| format!("{} in {}", number(limit), duration(queue.rate_period))),
-    ];
-    joined(settings.into_iter().flatten())
+    let settings =
+        [(queue.pool != "default").then(|| format!("pool {}", queue.pool)), Some(queue.strategy.to_string())];
+    joined(settings.into_iter().chain(weight_and_limits(queue)).flatten())
 }
