@@ -70,6 +70,17 @@ async fn a_viewer_sees_the_fleet_why_jobs_wait_and_what_recurs() {
 }
 
 #[tokio::test]
+async fn a_daemon_that_has_yet_to_stop_is_not_shown_as_part_of_those_wanted() {
+    let db = Db::new().await;
+    let _worker = db.worker("a", json!({})).await;
+    db.call("put_daemon", json!({"name": "agent", "kind": KIND})).await;
+    db.round().await;
+    db.call("drain_worker", json!({"name": "a"})).await;
+    db.round().await;
+    Dashboard::of(&db).await.shows("recurring", &[">1 (0 wanted)<"]).await;
+}
+
+#[tokio::test]
 async fn charts_count_the_minutes_of_their_span() {
     let db = Db::new().await;
     db.enqueue_many(["Mail", "audio"].map(|queue| json!({"queue": queue}))).await;

@@ -53,7 +53,13 @@ fn daemon_table(daemons: &[Daemon]) -> Markup {
                 td { (daemon.restart) }
                 td.progress {
                     (meter(daemon.running as f64, daemon.wanted as f64, None))
-                    (number(daemon.running)) " of " (number(daemon.wanted))
+                    (number(daemon.running))
+                    // A daemon runs until it has stopped, also on a worker that no longer wants it.
+                    @if daemon.running > daemon.wanted {
+                        " (" (number(daemon.wanted)) " wanted)"
+                    } @else {
+                        " of " (number(daemon.wanted))
+                    }
                 }
                 td.number.failed[daemon.failing > 0] { (number(daemon.failing)) }
                 td.number { (number(daemon.outdated)) }
