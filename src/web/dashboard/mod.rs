@@ -5,6 +5,7 @@ mod guard;
 mod pages;
 mod parts;
 mod source;
+mod span;
 
 use std::{fmt, sync::Arc};
 

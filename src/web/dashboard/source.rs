@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde::Deserialize;
 use tokio::{sync::Semaphore, time::timeout};
 
-use super::failure::Failure;
+use super::{
+    failure::Failure,
+    span::{STEPS, Span},
+};
 use crate::{
     Client, Error, Result,
     client::steps::Step,
@@ -13,9 +15,6 @@ use crate::{
     views::{Daemon, Demand, Problem, Queue, Schedule, Scheduler, Worker},
     web::cached::Cached,
 };
-
-/// The bars of a chart.
-pub(super) const STEPS: u16 = 60;
 
 const SEARCHES_AT_ONCE: usize = 3;
 const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
@@ -32,34 +31,6 @@ pub(super) struct Source {
     steps: [Cached<Step>; Span::ALL.len()],
     searches: Arc<Semaphore>,
     client: Client,
-}
-
-/// How far back the charts go.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-pub(super) enum Span {
-    #[default]
-    #[serde(rename = "1h")]
-    Hour,
-    #[serde(rename = "6h")]
-    SixHours,
-    #[serde(rename = "24h")]
-    Day,
-}
-
-impl Span {
-    pub(super) const ALL: [Self; 3] = [Self::Hour, Self::SixHours, Self::Day];
-
-    pub(super) fn hours(self) -> u16 {
-        match self {
-            Self::Hour => 1,
-            Self::SixHours => 6,
-            Self::Day => 24,
-        }
-    }
-
-    pub(super) fn minutes_a_step(self) -> u16 {
-        self.hours() * 60 / STEPS
-    }
 }
 
 impl Source {

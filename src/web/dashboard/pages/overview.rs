@@ -18,7 +18,8 @@ use crate::{
             widgets::{meter, nothing, number, section},
             worker_card,
         },
-        source::{Source, Span},
+        source::Source,
+        span::Span,
     },
 };
 

@@ -14,7 +14,8 @@ use crate::web::dashboard::{
         queue_table,
         widgets::section,
     },
-    source::{Source, Span},
+    source::Source,
+    span::Span,
 };
 
 const PAGE: usize = 25;

@@ -8,7 +8,7 @@ use super::widgets::{number, percent};
 use crate::{
     client::steps::Step,
     text::duration,
-    web::dashboard::source::{STEPS, Span},
+    web::dashboard::span::{STEPS, Span},
 };
 
 /// A pale bar, with a strong one in front of it.

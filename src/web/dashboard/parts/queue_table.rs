@@ -10,7 +10,7 @@ use crate::{
     client::steps::Step,
     text::{duration, joined, weight_and_limits},
     views::Queue,
-    web::dashboard::source::Span,
+    web::dashboard::span::Span,
 };
 
 pub fn table<'a>(queues: impl ExactSizeIterator<Item = &'a Queue>, steps: &[Step], span: Span) -> Markup {
