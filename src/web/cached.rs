@@ -75,14 +75,16 @@ impl<T: Send + Sync + 'static> Cached<T> {
         if let Some(stale) = finished.filter(|reading| reading.finished.elapsed() > reading.fresh_for) {
             *readings = Readings { latest: None, previous: Some(stale) };
         }
-        (readings.latest.get_or_insert_with(|| self.start_reading()).clone(), readings.previous.clone())
+        let after_failure = readings.previous.as_ref().is_some_and(|previous| previous.rows.is_err());
+        (readings.latest.get_or_insert_with(|| self.start_reading(after_failure)).clone(), readings.previous.clone())
     }
 
-    fn start_reading(&self) -> Pending<T> {
+    fn start_reading(&self, after_failure: bool) -> Pending<T> {
         let (read, started) = ((self.read)(), Instant::now());
         let reading = async move {
             let rows = within(READ_LIMIT, read).await.map(Arc::from).map_err(Arc::new);
-            let rest = if rows.is_ok() { started.elapsed() * REST } else { Duration::ZERO };
+            // The reading that ends an outage has spent its time waiting for the database, not burdening it.
+            let rest = if rows.is_ok() && !after_failure { started.elapsed() * REST } else { Duration::ZERO };
             Arc::new(Reading { rows, finished: Instant::now(), fresh_for: rest.max(FRESH_FOR) })
         };
         let pending = reading.boxed().shared();

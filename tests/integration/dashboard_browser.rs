@@ -99,7 +99,7 @@ async fn an_open_page_says_when_the_database_or_the_dashboard_is_gone() {
     db.server.start_again().await;
     db.enqueue(json!({"queue": "afterwards"})).await;
     browser.shows("main", "afterwards").await;
-    assert_eq!(browser.text("#notice").await, "");
+    eventually_eq(async || browser.text("#notice").await, "").await;
 
     dashboard.process.stop(Signal::SIGTERM).await;
     browser.shows("#notice", "The dashboard does not answer").await;
