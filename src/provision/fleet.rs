@@ -9,14 +9,13 @@ use tokio::time::Instant;
 
 use super::{
     Failure, Instance, Provisioner, Reach, Stop,
-    backend::Backend,
     backoff::Backoff,
     idleness::Idleness,
     member::{Member, Phase},
     names,
     need::{self, Need},
-    reconciler::Policy,
-    run::Trouble,
+    policy::Policy,
+    timed_backend::TimedBackend,
 };
 use crate::{
     placement::WorkerTemplate,
@@ -26,7 +25,7 @@ use crate::{
 pub(super) struct Fleet {
     pub policy: Policy,
     pub ledger: Ledger,
-    pub backend: Backend,
+    pub backend: TimedBackend,
     pool: String,
     template: WorkerTemplate,
     leads: Option<bool>,
@@ -43,6 +42,15 @@ struct Note {
     told_to_stop: Option<Instant>,
 }
 
+/// What ends a pass early.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Trouble {
+    #[error(transparent)]
+    Database(#[from] crate::Error),
+    #[error(transparent)]
+    Backend(#[from] Failure),
+}
+
 type Outcome = Result<(), Trouble>;
 
 impl Fleet {
@@ -54,7 +62,7 @@ impl Fleet {
         ledger: Ledger,
         provisioner: Box<dyn Provisioner>,
     ) -> Self {
-        let (backend, backoff, notes) = (Backend::new(name, provisioner), Backoff::default(), HashMap::new());
+        let (backend, backoff, notes) = (TimedBackend::new(name, provisioner), Backoff::default(), HashMap::new());
         Self { policy, ledger, backend, pool, template, leads: None, backoff, notes }
     }
 

@@ -32,9 +32,11 @@ mod idleness;
 mod member;
 mod names;
 mod need;
+mod policy;
 mod provisioner;
 mod reconciler;
 mod run;
+mod timed_backend;
 
 pub use self::{
     backend::embedded::Embedded,

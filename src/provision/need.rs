@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     Reach,
     member::{Member, Phase},
-    reconciler::Policy,
+    policy::Policy,
 };
 use crate::{
     placement::{Load, Packing, Shape, WorkerTemplate},

@@ -7,7 +7,7 @@ use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Provisioner, fleet::Fleet, names};
+use super::{Provisioner, fleet::Fleet, names, policy::Policy};
 use crate::{
     Error, Result, WorkerBuilder,
     store::{
@@ -29,31 +29,13 @@ pub struct Reconciler {
     policy: Policy,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Policy {
-    pub min_workers: u32,
-    pub max_workers: u32,
-    pub idle_after: Duration,
-    pub start_timeout: Duration,
-    pub stop_timeout: Duration,
-    pub poll_interval: Duration,
-}
-
 impl Reconciler {
     /// `worker` says what each worker that `provisioner` starts will declare.
     ///
     /// Its name is the fleet's, by which copies know each other: up to 50 lower-case letters, digits and hyphens. If
     /// that is empty, a name is derived from the rest of the description.
     pub fn new(pool: PgPool, worker: WorkerBuilder, provisioner: impl Provisioner + 'static) -> Self {
-        let policy = Policy {
-            min_workers: 0,
-            max_workers: 1,
-            idle_after: Duration::from_secs(60),
-            start_timeout: Duration::from_secs(300),
-            stop_timeout: Duration::from_secs(30),
-            poll_interval: Duration::from_millis(500),
-        };
-        Self { pool, worker, provisioner: Box::new(provisioner), policy }
+        Self { pool, worker, provisioner: Box::new(provisioner), policy: Policy::default() }
     }
 
     /// Adds a kind that the workers handle, for workers whose handlers are in another program.

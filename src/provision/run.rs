@@ -5,20 +5,14 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Reach, Stop, fleet::Fleet};
+use super::{
+    Reach, Stop,
+    fleet::{Fleet, Trouble},
+};
 use crate::{Error, Result, store::provision::LEASE};
 
 /// The limit on each of the last steps, since the database may be down and a worker may not die.
 const FAREWELL_WITHIN: Duration = Duration::from_secs(3);
-
-/// What ends a pass early.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Trouble {
-    #[error(transparent)]
-    Database(#[from] Error),
-    #[error(transparent)]
-    Backend(#[from] Failure),
-}
 
 impl Fleet {
     pub(super) async fn run(mut self, shutdown: CancellationToken) -> Result<()> {
