@@ -14,8 +14,7 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub async fn of(db: &Db) -> Self {
-        let (role, url) = db.role("viewer").await;
-        db.call("grant_access", json!({"role": role, "access": "viewer"})).await;
+        let url = db.url_with_access("viewer", "viewer").await;
         let process = slotwise(&["dashboard", "--listen", "127.0.0.1:0"]).env("DATABASE_URL", url).spawn();
         Self { origin: origin_of(&process).await, process }
     }

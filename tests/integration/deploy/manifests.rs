@@ -13,9 +13,7 @@ fn container(file: &str) -> Value {
 /// A URL with the access that the container's key in the Secret stands for.
 async fn url_for(db: &Db, container: &Value) -> String {
     let access = text(&container["env"][0]["valueFrom"]["secretKeyRef"]["key"]).strip_suffix("-url").unwrap();
-    let (role, url) = db.role(text(&container["name"])).await;
-    db.call("grant_access", json!({"role": role, "access": access})).await;
-    url
+    db.url_with_access(text(&container["name"]), access).await
 }
 
 #[tokio::test]
@@ -59,8 +57,7 @@ async fn the_containers_run_a_job_with_their_arguments_and_access_and_pass_their
 #[tokio::test]
 async fn the_keda_query_counts_the_slots_that_are_held_or_that_more_workers_would_fill() {
     let db = Db::new().await;
-    let (role, url) = db.role("keda").await;
-    db.call("grant_access", json!({"role": role, "access": "viewer"})).await;
+    let url = db.url_with_access("keda", "viewer").await;
     let (viewer, objects) = (Sql::connect(&url).await, manifest("keda/scaled-object.yaml"));
     let slots = async || viewer.value(text(&objects[1]["spec"]["triggers"][0]["metadata"]["query"])).await;
     assert_eq!(slots().await, 0);

@@ -46,8 +46,7 @@ async fn it_prints_a_command_for_each_worker_needed_once_and_says_when_to_stop_i
 async fn a_pasted_command_keeps_its_text_and_has_no_password() {
     let server = Server::dedicated().await;
     let db = server.db().await;
-    let (role, url) = db.role("provisioner").await;
-    db.call("grant_access", json!({"role": role, "access": "admin"})).await;
+    let url = db.url_with_access("provisioner", "admin").await;
     let _scheduler = db.spawn(&["scheduler"]);
     let text = r#"it's "$HOME" `id` $(id) \ * ; !! ü"#;
     let job = db.enqueue(json!({})).await;

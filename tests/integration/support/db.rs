@@ -53,6 +53,13 @@ impl Db {
         (role, url)
     }
 
+    /// This database's URL as a new role that has this level of access.
+    pub async fn url_with_access(&self, purpose: &str, access: &str) -> String {
+        let (role, url) = self.role(purpose).await;
+        self.call("grant_access", json!({"role": role, "access": access})).await;
+        url
+    }
+
     /// Registers a worker with these arguments of `register_worker`. It heartbeats until told to go silent.
     pub async fn worker(&self, name: &str, arguments: Value) -> SqlWorker {
         SqlWorker::register(self.sql.clone(), merged(json!({"name": name, "kinds": [KIND]}), arguments)).await

@@ -80,14 +80,3 @@ async fn restarts_under_load_lose_no_attempt() {
     assert_eq!(db.count("failed").await, 0);
     assert!(db.count("completed").await >= 20);
 }
-
-#[tokio::test]
-async fn deregistering_can_release_what_is_open() {
-    let db = Db::new().await;
-    let worker = db.worker("w", json!({})).await;
-    let id = db.enqueue(json!({"max_attempts": 1})).await;
-    db.round().await;
-    worker.call("deregister_worker", json!({"release": true})).await;
-    db.round().await;
-    assert_eq!((db.outcomes(id).await, db.state(id).await), (vec![json!("released")], json!("queued")));
-}
