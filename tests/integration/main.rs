@@ -29,3 +29,11 @@ mod sql_in_docs;
 mod test_kit;
 mod upgrade;
 mod worker;
+
+/// Makes a run that leaves out the module `deploy` say so.
+#[cfg(not(feature = "kubernetes"))]
+#[test]
+#[ignore = "needs the feature kubernetes"]
+fn deploy() {
+    panic!("run these tests with --features kubernetes");
+}
