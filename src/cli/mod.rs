@@ -12,6 +12,7 @@ mod dev;
 mod enqueue;
 mod failure;
 mod inspect;
+mod job_flags;
 mod listen;
 mod logging;
 mod migrate;
@@ -21,6 +22,7 @@ mod scheduler;
 mod signals;
 mod terminal;
 mod values;
+mod watchdog;
 mod worker;
 
 use std::process::ExitCode;
@@ -63,7 +65,7 @@ enum Command {
     Dashboard(dashboard::RunDashboard),
     Worker(Box<worker::Worker>),
     #[command(hide = true)]
-    Watchdog(worker::Watchdog),
+    Watchdog(watchdog::Watchdog),
     Provision(Box<provision::Provision>),
     Enqueue(Box<enqueue::Enqueue>),
     #[command(flatten)]

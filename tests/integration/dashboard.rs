@@ -14,8 +14,7 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub async fn of(db: &Db) -> Self {
-        let (role, url) = db.role("viewer").await;
-        db.call("grant_access", json!({"role": role, "access": "viewer"})).await;
+        let url = db.url_with_access("viewer", "viewer").await;
         let process = slotwise(&["dashboard", "--listen", "127.0.0.1:0"]).env("DATABASE_URL", url).spawn();
         Self { origin: origin_of(&process).await, process }
     }
@@ -67,6 +66,17 @@ async fn a_viewer_sees_the_fleet_why_jobs_wait_and_what_recurs() {
     dashboard.shows(&format!("job?id={stuck}"), &[">labels<", "vram 24", "has not been assigned"]).await;
     dashboard.shows(&format!("job?id={running}"), &["runs on gpu-1", "gpu=0"]).await;
     dashboard.shows("recurring", &["log-shipper", "nightly", "0 3 * * *"]).await;
+}
+
+#[tokio::test]
+async fn a_daemon_that_has_yet_to_stop_is_not_shown_as_part_of_those_wanted() {
+    let db = Db::new().await;
+    let _worker = db.worker("a", json!({})).await;
+    db.call("put_daemon", json!({"name": "agent", "kind": KIND})).await;
+    db.round().await;
+    db.call("drain_worker", json!({"name": "a"})).await;
+    db.round().await;
+    Dashboard::of(&db).await.shows("recurring", &[">1 (0 wanted)<"]).await;
 }
 
 #[tokio::test]

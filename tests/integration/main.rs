@@ -19,8 +19,8 @@ mod dev;
 mod examples;
 mod faults;
 mod local_postgres;
+mod logs;
 mod metrics;
-mod metrics_logs;
 mod migrate;
 mod provision;
 mod python;
@@ -30,3 +30,11 @@ mod sql_in_docs;
 mod test_kit;
 mod upgrade;
 mod worker;
+
+/// Makes a run that leaves out the module `deploy` say so.
+#[cfg(not(feature = "kubernetes"))]
+#[test]
+#[ignore = "needs the feature kubernetes"]
+fn deploy() {
+    panic!("run these tests with --features kubernetes");
+}

@@ -3,10 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    cli::output::{
-        Column, Tabular,
-        text::{gist, optional, relative, unless},
-    },
+    cli::output::{Column, Tabular},
+    text::{gist, optional, relative, unless},
     views::{Daemon, Schedule},
 };
 
@@ -19,7 +17,8 @@ impl Tabular for Daemon {
             Column::word("KIND", |daemon| daemon.kind.clone()),
             Column::prose("REQUIRES", |daemon| optional(daemon.requires.as_ref())),
             Column::word("RESTART", |daemon| daemon.restart.to_string()),
-            Column::number("RUNNING", |daemon| format!("{}/{}", daemon.running, daemon.wanted)),
+            Column::number("WANTED", |daemon| daemon.wanted.to_string()),
+            Column::number("RUNNING", |daemon| daemon.running.to_string()),
             Column::number("FAILING", |daemon| unless(daemon.failing, 0)),
             Column::number("OUTDATED", |daemon| unless(daemon.outdated, 0)),
             Column::prose("LAST ERROR", |daemon| gist(daemon.last_error.as_deref())),

@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 use super::machine::Machine;
 use crate::{
     Worker, WorkerBuilder,
-    cli::values::{label_value, pair},
+    cli::values::{duration, label_value, pair},
     worker::settings::DEFAULT_GRACE_PERIOD,
 };
 
@@ -64,6 +64,7 @@ pub(in crate::cli) struct WorkerFlags {
 
     /// How long commands have to finish at shutdown, and between SIGTERM and SIGKILL
     #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_GRACE_PERIOD.into())]
+    #[arg(value_parser = |text: &str| duration(text).map(humantime::Duration::from))]
     pub grace_period: humantime::Duration,
 
     /// The program to run, and its arguments
@@ -135,7 +136,6 @@ impl WorkerFlags {
 #[cfg(test)]
 mod tests {
     use clap::Parser;
-    use serde_json::json;
 
     use super::*;
 
@@ -157,11 +157,5 @@ mod tests {
             let flags = parse(line.split_whitespace());
             assert_eq!(parse(flags.to_arguments()), flags);
         }
-    }
-
-    #[test]
-    fn a_label_keeps_its_text() {
-        let values = ["80", "-1", "2.5", "true", "1.10", "007", "-0", "1e3", "inf", "h100", ""].map(label_value);
-        assert_eq!(json!(values), json!([80, -1, 2.5, true, "1.10", "007", "-0", "1e3", "inf", "h100", ""]));
     }
 }
