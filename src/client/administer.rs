@@ -94,8 +94,13 @@ impl Client {
         self.value(calls::unbind(sticky_key, pool)).await
     }
 
-    /// Gives an existing database role an access level.
+    /// Gives an existing database role an access level, besides those that it has.
     pub async fn grant_access(&self, role: &str, access: Access) -> Result<()> {
         self.execute(calls::grant_access(role, access.as_str())).await
+    }
+
+    /// Takes every access level from a database role. The schema's owner cannot lose its access.
+    pub async fn revoke_access(&self, role: &str) -> Result<()> {
+        self.execute(calls::revoke_access(role)).await
     }
 }

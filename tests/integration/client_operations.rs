@@ -163,6 +163,26 @@ async fn a_producer_can_enqueue_and_a_viewer_can_read_every_view() {
     tokio::try_join!(viewer.schedulers(), viewer.sticky_bindings(), viewer.daemons(), viewer.schedules()).unwrap();
 }
 
+#[tokio::test]
+async fn revoking_takes_every_level_from_a_role_but_not_from_the_owner() {
+    let (db, client) = start().await;
+    let (role, url) = db.role("app").await;
+    let app = Client::new(slotwise::connect(&url).await.unwrap());
+    for access in [Access::Producer, Access::Viewer] {
+        client.grant_access(&role, access).await.unwrap();
+    }
+    let id = app.enqueue(task()).await.unwrap();
+    app.job(id).await.unwrap();
+
+    client.revoke_access(&role).await.unwrap();
+    assert!(matches!(app.enqueue(task()).await, Err(Error::PermissionDenied(_))));
+    assert!(matches!(app.job(id).await, Err(Error::PermissionDenied(_))));
+    let owner = db.value("select current_user").await;
+    for role in [owner.as_str().unwrap(), "no such role"] {
+        assert!(matches!(client.revoke_access(role).await, Err(Error::InvalidArgument(_))), "{role}");
+    }
+}
+
 #[test]
 fn a_state_from_a_later_release_is_read_but_cannot_be_typed() {
     let state: JobState = serde_json::from_value(json!("hibernating")).unwrap();

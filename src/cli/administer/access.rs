@@ -1,4 +1,4 @@
-//! `slotwise grant-access`
+//! `slotwise grant-access` and `slotwise revoke-access`
 
 use anyhow::Result;
 use clap::Args;
@@ -30,5 +30,23 @@ impl GrantAccess {
         let Self { role, access, output } = self;
         client.grant_access(&role, access.clone()).await?;
         output.done(json!({"role": role, "access": access}), format_args!("Role {role} has {access} access."))
+    }
+}
+
+/// Take every access level from a database role
+#[derive(Args)]
+#[command(after_help = "Example:\n  slotwise revoke-access web_app")]
+pub(in crate::cli) struct RevokeAccess {
+    /// An existing Postgres role
+    role: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl RevokeAccess {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let Self { role, output } = self;
+        client.revoke_access(&role).await?;
+        output.done(json!({"role": role}), format_args!("Revoked the access of role {role}."))
     }
 }

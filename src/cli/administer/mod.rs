@@ -53,6 +53,7 @@ pub(super) enum Administer {
     DropSchedule(Named),
 
     GrantAccess(access::GrantAccess),
+    RevokeAccess(access::RevokeAccess),
 }
 
 #[derive(Args)]
@@ -83,6 +84,7 @@ impl Administer {
             Self::PutSchedule(command) => command.run(client).await,
             Self::DropSchedule(schedule) => schedules::remove(client, schedule).await,
             Self::GrantAccess(command) => command.run(client).await,
+            Self::RevokeAccess(command) => command.run(client).await,
         }
     }
 }

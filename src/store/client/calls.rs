@@ -68,6 +68,7 @@ calls! {
     put_schedule(name: &str, cron: &str, job: Json<&Arguments>, timezone: &str);
     drop_schedule(name: &str);
     grant_access(role: &str, access: &str);
+    revoke_access(role: &str);
 }
 
 pub(crate) fn enqueue(job: &Arguments) -> impl Call {

@@ -104,6 +104,15 @@ async fn access_survives_an_upgrade_that_drops_a_function_unless_it_was_revoked(
 }
 
 #[tokio::test]
+async fn the_command_line_revokes_access() {
+    let db = Db::new().await;
+    let producer = login(&db, "producer").await.0;
+    let role = producer.value("select current_user").await;
+    assert_eq!(db.run(&["revoke-access", role.as_str().unwrap(), "--json"]).await.json(), json!({"role": role}));
+    assert_eq!(callable(&producer).await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_bad_role_or_level_is_refused() {
     let db = Db::new().await;
     for (role, access, cause) in

@@ -1,0 +1,1 @@
+select slotwise.revoke_access($1)
