@@ -1,8 +1,6 @@
 //! The operator functions.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
+use sqlx::types::Json;
 
 use super::{Client, JobFilter, PoolSettings, QueueSettings};
 use crate::{JobId, LabelValue, Result, WorkerId, job::words::words, store::client::calls};
@@ -84,9 +82,8 @@ impl Client {
         worker: WorkerId,
         labels: impl IntoIterator<Item = (impl Into<String>, impl Into<LabelValue>)>,
     ) -> impl Future<Output = Result<()>> + Send {
-        let labels: BTreeMap<String, LabelValue> =
-            labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        async move { self.execute(calls::set_labels(worker, &json!(labels))).await }
+        let labels = labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        async move { self.execute(calls::set_labels(worker, Json(&labels))).await }
     }
 
     /// Forgets the home of a sticky key in a pool, so that its next job finds a new one. False if it had none.

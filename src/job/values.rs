@@ -3,12 +3,18 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Number, Value};
+use serde_json::{Number, Value, value::RawValue};
 
 /// An amount of a resource: a number, or a Kubernetes quantity such as `"500m"` or `"4Gi"`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Quantity(Value);
+
+impl Quantity {
+    fn new(value: Value) -> Self {
+        Self(value)
+    }
+}
 
 impl fmt::Display for Quantity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,9 +26,32 @@ impl fmt::Display for Quantity {
 }
 
 /// The value of a worker's label: text, a number or a boolean.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+///
+/// It displays as the text that selectors compare, in which `1.10` is not `1.1`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct LabelValue(Value);
+pub struct LabelValue(Box<RawValue>);
+
+impl LabelValue {
+    fn new(value: Value) -> Self {
+        Self(serde_json::value::to_raw_value(&value).expect("a JSON value can be written as JSON"))
+    }
+}
+
+impl PartialEq for LabelValue {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
+
+impl Eq for LabelValue {}
+
+impl fmt::Display for LabelValue {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let json = self.0.get();
+        formatter.pad(serde_json::from_str::<String>(json).as_deref().unwrap_or(json))
+    }
+}
 
 macro_rules! from_text_and_numbers {
     ($name:ident) => {
@@ -37,14 +66,14 @@ macro_rules! from_text_and_numbers {
         impl From<f64> for $name {
             fn from(number: f64) -> Self {
                 // JSON has no NaN or infinity. As text they can be named in an error.
-                Self(Number::from_f64(number).map_or_else(|| number.to_string().into(), Value::Number))
+                Self::new(Number::from_f64(number).map_or_else(|| number.to_string().into(), Value::Number))
             }
         }
     };
     ($name:ident: $($source:ty),*) => {$(
         impl From<$source> for $name {
             fn from(value: $source) -> Self {
-                Self(value.into())
+                Self::new(value.into())
             }
         }
     )*};

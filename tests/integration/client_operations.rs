@@ -51,6 +51,19 @@ async fn the_views_follow_a_job_through_a_worker() {
 }
 
 #[tokio::test]
+async fn labels_that_were_read_can_be_set_again_with_their_types_and_digits() {
+    let (db, client) = start().await;
+    db.execute(r#"select slotwise.register_worker('a', '{task}', labels => '{"driver": 1.10, "spot": true}')"#).await;
+    let mut worker = client.workers().await.unwrap().remove(0);
+    assert_eq!((worker.labels["driver"].to_string(), &worker.labels["spot"]), ("1.10".to_owned(), &true.into()));
+
+    worker.labels.insert("zone".into(), "a".into());
+    client.set_labels(worker.id, worker.labels).await.unwrap();
+    let stored = db.value("select labels::text from slotwise.workers").await;
+    assert_eq!(stored, r#"{"spot": true, "zone": "a", "driver": 1.10}"#);
+}
+
+#[tokio::test]
 async fn a_waiting_job_shows_in_demand_with_its_reason() {
     let (db, client) = start().await;
     let _worker = db.worker("small", json!({"labels": {"vram": 24}})).await;

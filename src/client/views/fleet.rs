@@ -1,13 +1,13 @@
 //! Workers, their pools, and the scheduler replicas.
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Amounts, Devices, seconds};
-use crate::{WorkerId, job::words::words};
+use crate::{LabelValue, WorkerId, job::words::words};
 
 /// The latest life of a worker name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Worker {
     /// Its open assignments.
     pub running: u32,
     /// What selectors look at.
-    pub labels: BTreeMap<String, Label>,
+    pub labels: BTreeMap<String, LabelValue>,
     /// What it declared, devices included.
     pub resources: Amounts,
     /// What no job holds.
@@ -53,17 +53,6 @@ pub struct Worker {
     pub completed: u64,
     /// The attempts that it failed.
     pub failed: u64,
-}
-
-/// The value of a label. It displays as the text that selectors compare, in which `1.10` is not `1.1`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Label(Box<RawValue>);
-
-impl fmt::Display for Label {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let json = self.0.get();
-        formatter.pad(serde_json::from_str::<String>(json).as_deref().unwrap_or(json))
-    }
 }
 
 words! {

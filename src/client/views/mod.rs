@@ -12,7 +12,7 @@ mod waiting;
 use std::collections::BTreeMap;
 
 pub use self::{
-    fleet::{Label, Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
+    fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
     job::{Attempt, Job, Outcome},
     queue::{Queue, Throughput},
     recurring::{Daemon, Schedule},

@@ -6,7 +6,7 @@ use super::batch::Batch;
 use crate::{
     JobId, Sticky, UniqueUntil, WorkerId,
     job::arguments::{Arguments, Interval},
-    store::statement::Query,
+    store::{statement::Query, worker::registration::Labels},
 };
 
 /// Makes a query, and can make it again for another connection.
@@ -61,7 +61,7 @@ calls! {
     drain_worker(name: &str);
     resume_worker(name: &str);
     evict_worker(name: &str);
-    set_labels(worker: WorkerId, labels: Object);
+    set_labels(worker: WorkerId, labels: Json<&Labels>);
     unbind(sticky_key: &str, pool: &str);
     put_daemon(name: &str, job: Json<&Arguments>, restart: &str);
     stop_daemon(name: &str);
