@@ -5,7 +5,7 @@ use std::time::Duration;
 use slotwise::{
     Access, Client, Error, JobFilter, JobId, JobState, NewDaemon, NewSchedule, PoolSettings, QueueSettings, Restart,
     Strategy,
-    views::{Amounts, Outcome, Reason, WorkerStatus},
+    views::{Amounts, Outcome, ProblemKind, Reason, WorkerStatus},
 };
 
 use crate::{
@@ -39,7 +39,9 @@ async fn the_views_follow_a_job_through_a_worker() {
     assert_eq!(client.queues().await.unwrap()[0].running, 1);
     assert_eq!(client.sticky_bindings().await.unwrap()[0].worker, "gpu-1");
     assert_eq!(client.explain(id).await.unwrap().reason, Reason::Running);
-    assert_eq!(client.attempts(id).await.unwrap()[0].outcome, None);
+    assert!(client.cancel(id).await.unwrap());
+    let open = client.attempts(id).await.unwrap().remove(0);
+    assert_eq!((open.outcome, open.stop), (None, Some(Outcome::Cancelled)));
 
     worker.complete_all().await;
     let attempt = client.attempts(id).await.unwrap().remove(0);
@@ -68,7 +70,7 @@ async fn a_waiting_job_shows_in_demand_with_its_reason() {
     let (db, client) = start().await;
     let _worker = db.worker("small", json!({"labels": {"vram": 24}})).await;
     let id = client.enqueue(task().requires("vram>=40")).await.unwrap();
-    assert_eq!(client.health().await.unwrap()[0].problem, "no_scheduler");
+    assert_eq!(client.health().await.unwrap()[0].problem, ProblemKind::NoScheduler);
 
     let _scheduler = db.spawn(&["scheduler"]);
     eventually(async || client.explain(id).await.unwrap().reason == Reason::Labels).await;

@@ -54,6 +54,6 @@ impl Tabular for Problem {
     const NONE: &str = "No problems.";
 
     fn columns() -> Vec<Column<Self>> {
-        vec![Column::word("PROBLEM", |row| row.problem.clone()), Column::prose("DETAIL", |row| row.detail.clone())]
+        vec![Column::word("PROBLEM", |row| row.problem.to_string()), Column::prose("DETAIL", |row| row.detail.clone())]
     }
 }

@@ -116,8 +116,8 @@ pub struct Attempt {
     pub assigned_at: DateTime<Utc>,
     /// When it times out, while it is open.
     pub deadline: Option<DateTime<Utc>>,
-    /// Why it has been told to stop, while it is open.
-    pub stop: Option<String>,
+    /// Why it has been told to stop, while it is open: the outcome that it gets unless it completes or is lost.
+    pub stop: Option<Outcome>,
     /// When it ended.
     pub finished_at: Option<DateTime<Utc>>,
     /// How it ended; `None` while it is open.

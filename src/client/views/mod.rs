@@ -3,6 +3,7 @@
 //! Fields are named like the columns, and serialise so. A duration serialises as a number of seconds.
 
 mod fleet;
+mod health;
 mod job;
 mod queue;
 mod recurring;
@@ -13,10 +14,11 @@ use std::collections::BTreeMap;
 
 pub use self::{
     fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
+    health::{Problem, ProblemKind},
     job::{Attempt, Job, Outcome},
     queue::{Queue, Throughput},
     recurring::{Daemon, Schedule},
-    waiting::{Demand, Explanation, Problem, Reason},
+    waiting::{Demand, Explanation, Reason},
 };
 use crate::Quantity;
 

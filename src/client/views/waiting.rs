@@ -96,13 +96,3 @@ words! {
         Expired = "expired",
     }
 }
-
-/// Something that needs an operator's attention: a row of the view `health`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Problem {
-    /// Such as `no_scheduler`, `too_few_workers` or `old_snapshot`.
-    pub problem: String,
-    /// The problem as a sentence.
-    pub detail: String,
-}

@@ -1,0 +1,27 @@
+//! Problems of the installation as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::words::words;
+
+/// Something that needs an operator's attention: a row of the view `health`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// What is wrong.
+    pub problem: ProblemKind,
+    /// The problem as a sentence.
+    pub detail: String,
+}
+
+words! {
+    /// What is wrong with an installation.
+    ProblemKind {
+        /// No scheduler replica is running.
+        NoScheduler = "no_scheduler",
+        /// A pool has fewer healthy workers than its `min_workers`.
+        TooFewWorkers = "too_few_workers",
+        /// A transaction or a replication slot keeps vacuum from removing finished work.
+        OldSnapshot = "old_snapshot",
+    }
+}
