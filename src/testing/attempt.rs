@@ -1,6 +1,7 @@
 //! Runs a handler without a database.
 
 use std::{
+    fmt,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -106,8 +107,8 @@ impl Attempt {
     }
 
     /// Sets [`Context::metadata`].
-    pub fn metadata(mut self, metadata: Value) -> Self {
-        self.assignment.metadata = Some(metadata.to_string());
+    pub fn metadata(mut self, metadata: impl Serialize) -> Self {
+        self.assignment.metadata = Some(json_text("the metadata", metadata));
         self
     }
 
@@ -132,8 +133,8 @@ impl Attempt {
     }
 
     /// Adds to [`Context::parent_results`].
-    pub fn parent_result(mut self, parent: impl Into<JobId>, result: Value) -> Self {
-        self.parent_results.push((parent.into(), result.to_string()));
+    pub fn parent_result(mut self, parent: impl Into<JobId>, result: impl Serialize) -> Self {
+        self.parent_results.push((parent.into(), json_text("the parent's result", result)));
         self
     }
 
@@ -151,7 +152,7 @@ impl Attempt {
         R: Serialize,
     {
         let Self { assignment, parent_results, stop } = self;
-        let payload = serde_json::to_string(&job).expect("the job cannot be written as JSON");
+        let payload = json_text("the job", &job);
         let host = Host {
             id: WorkerId(Uuid::nil()),
             name: format!("test-{}", assignment.member.unwrap_or(0)),
@@ -183,4 +184,15 @@ impl Default for Attempt {
     fn default() -> Self {
         Self::new()
     }
+}
+
+impl fmt::Debug for Attempt {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Attempt");
+        fields.field("job_id", &self.assignment.job).field("attempt", &self.assignment.attempt).finish_non_exhaustive()
+    }
+}
+
+fn json_text(what: &str, value: impl Serialize) -> String {
+    serde_json::to_string(&value).unwrap_or_else(|error| panic!("{what} cannot be written as JSON: {error}"))
 }

@@ -41,8 +41,8 @@ async fn a_handler_runs_without_a_database() {
 async fn a_made_up_attempt_is_what_the_handler_sees() {
     let stop = CancellationToken::new();
     stop.cancel();
-    let attempt = Attempt::new().job_id(9).number(2, 0).queue("q").metadata(json!(5)).gang(1, ["a:1", "b:1"]);
-    let outcome = attempt.parent_result(8, json!("p")).stop_on(stop).run(Task(Value::Null), async |_, context| {
+    let attempt = Attempt::new().job_id(9).number(2, 0).queue("q").metadata(5).gang(1, ["a:1", "b:1"]);
+    let outcome = attempt.parent_result(8, "p").stop_on(stop).run(Task(Value::Null), async |_, context| {
         let (metadata, parents) = (context.metadata::<u8>()?, context.parent_results::<String>().await?);
         let own_address = &context.peers()[context.member().unwrap()].address;
         let numbers = (context.job_id(), context.attempt(), context.attempts_left());
