@@ -51,6 +51,20 @@ async fn a_daemon_follows_its_workers_with_any_number_of_replicas() {
 }
 
 #[tokio::test]
+async fn a_daemon_is_stopped_where_a_worker_no_longer_matches() {
+    let db = Db::new().await;
+    put(&db, json!({"requires": "gpu"})).await;
+    let gpu = json!({"labels": {"gpu": true}});
+    let (a, b) = (db.worker("a", gpu.clone()).await, db.worker("b", gpu).await);
+    db.round().await;
+    a.call("set_labels", json!({"labels": {}})).await;
+    db.round().await;
+    assert_eq!([obey_stops(&a).await, obey_stops(&b).await], [1, 0]);
+    db.round().await;
+    assert_eq!(db.column("select worker from slotwise.jobs where state = 'running'").await, ["b"]);
+}
+
+#[tokio::test]
 async fn a_daemon_gets_the_next_free_room_ahead_of_any_job() {
     let db = Db::new().await;
     let worker = db.worker("a", json!({"slots": 2})).await;

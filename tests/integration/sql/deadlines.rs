@@ -21,6 +21,16 @@ async fn an_attempt_past_its_timeout_is_stopped_and_charged() {
 }
 
 #[tokio::test]
+async fn an_attempt_past_its_timeout_may_still_complete() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({})).await;
+    let job = db.enqueue(json!({"timeout": "1 microsecond"})).await;
+    rounds_until(&db, async || db.column("select stop from slotwise.attempts").await, ["timed_out"]).await;
+    assert_eq!(worker.complete_all().await, [job]);
+    assert_eq!(db.state(job).await, "completed");
+}
+
+#[tokio::test]
 async fn only_a_job_that_was_never_assigned_expires() {
     let db = Db::new().await;
     let worker = db.worker("a", json!({"slots": 9})).await;

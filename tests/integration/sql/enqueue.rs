@@ -13,13 +13,6 @@ fn every_argument() -> Value {
     })
 }
 
-#[track_caller]
-fn assert_shows(row: &Value, columns: &Value) {
-    for (column, value) in columns.as_object().unwrap() {
-        assert_eq!(&row[column], value, "{column}");
-    }
-}
-
 #[tokio::test]
 async fn the_view_shows_each_argument_or_its_default() {
     let db = Db::new().await;

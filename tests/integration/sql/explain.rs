@@ -56,6 +56,16 @@ async fn a_job_that_is_not_queued_is_explained_without_a_scheduler() {
 }
 
 #[tokio::test]
+async fn a_job_is_pending_until_a_round_has_judged_it() {
+    let db = Db::new().await;
+    db.round().await;
+    // The single pass goes on counting as a live scheduler, and runs no round.
+    db.execute("update slotwise.scheduler set last_seen = now() + interval '1 hour'").await;
+    let job = db.enqueue(json!({})).await;
+    assert_eq!(db.explain(job).await["reason"], "pending");
+}
+
+#[tokio::test]
 async fn demand_counts_queued_jobs_by_need_and_reason() {
     let db = Db::new().await;
     db.worker("a", json!({})).await;

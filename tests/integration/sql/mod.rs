@@ -1,6 +1,7 @@
 //! The SQL interface and the scheduler behind it, with the tests playing the workers.
 
 mod access;
+mod bench;
 mod cancel_and_retry;
 mod daemons;
 mod deadlines;
@@ -47,6 +48,13 @@ fn replica(db: &Db) -> DropGuard {
 /// These arguments of `enqueue`, for a job that retries without a back-off.
 fn eager(arguments: Value) -> Value {
     merged(json!({"retry_delay": "0"}), arguments)
+}
+
+#[track_caller]
+fn assert_shows(row: &Value, columns: &Value) {
+    for (column, value) in columns.as_object().unwrap() {
+        assert_eq!(&row[column], value, "{column}");
+    }
 }
 
 async fn configure_pool(sql: &Sql, settings: Value) {

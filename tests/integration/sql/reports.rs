@@ -146,6 +146,24 @@ async fn a_release_can_put_the_job_off_and_pause_the_worker_for_a_while() {
 }
 
 #[tokio::test]
+async fn finishing_another_job_ends_the_pause_of_backpressure() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({"slots": 4})).await;
+    db.enqueue_many(vec![json!({}); 4]).await;
+    db.round().await;
+    let held = worker.held().await;
+    for (pair, (function, arguments)) in held.chunks(2).zip([("complete", json!({})), ("fail", json!({"error": "no"}))])
+    {
+        assert!(worker.report("release", &pair[0], json!({"backpressure": true})).await);
+        // So that time cannot be what ends it.
+        db.execute("update slotwise.backpressure set until = 'infinity'").await;
+        assert_eq!(worker.row().await["status"], "paused");
+        assert!(worker.report(function, &pair[1], arguments).await);
+        assert_ne!(worker.row().await["status"], "paused", "after {function}");
+    }
+}
+
+#[tokio::test]
 async fn a_long_error_is_cut_between_characters() {
     let db = Db::new().await;
     let worker = db.worker("a", json!({})).await;

@@ -3,6 +3,22 @@
 use super::*;
 
 #[tokio::test]
+async fn a_pool_and_a_queue_start_with_the_documented_settings() {
+    let db = Db::new().await;
+    db.enqueue(json!({})).await;
+    let pool = json!({
+        "unhealthy_after": "00:00:10", "evict_after": "00:00:30", "stop_timeout": "00:01:00",
+        "reserve_after": "00:00:30", "busy_above": 0.9, "min_workers": 0, "max_workers": 100_000,
+    });
+    let queue = json!({
+        "pool": "default", "paused": false, "strategy": "most_free_slots", "weight": 1, "concurrency_limit": null,
+        "rate_limit": null, "rate_period": "00:00:01", "retention": "1 day", "failed_retention": "14 days",
+    });
+    assert_shows(&db.row("select * from slotwise.pools").await, &pool);
+    assert_shows(&db.row("select * from slotwise.queues").await, &queue);
+}
+
+#[tokio::test]
 async fn a_setting_keeps_its_value_until_it_is_given_or_reset() {
     let db = Db::new().await;
     configure_queue(&db, json!({"weight": 3, "rate_limit": 5, "retention": "1 hour"})).await;

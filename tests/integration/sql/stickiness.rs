@@ -28,6 +28,17 @@ async fn a_key_binds_at_once_and_its_home_beats_any_score() {
 }
 
 #[tokio::test]
+async fn a_soft_job_goes_to_the_worker_that_it_names_or_else_to_any_and_binds_nothing() {
+    let db = Db::new().await;
+    db.worker("roomy", json!({"slots": 9})).await;
+    db.worker("small", json!({})).await;
+    let ids = db.enqueue_many(["small", "small", "absent"].map(|name| json!({"sticky_worker": name}))).await;
+    db.round().await;
+    assert_eq!(db.placed(&ids).await, ["small", "roomy", "roomy"]);
+    assert_eq!(homes(&db).await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_full_home_is_kept_while_only_impatient_soft_jobs_go_elsewhere() {
     let db = Db::new().await;
     let _workers = bound_to_a(&db).await;

@@ -68,6 +68,20 @@ async fn the_status_is_the_first_that_applies() {
 }
 
 #[tokio::test]
+async fn usage_stands_until_the_next_and_changes_nothing_that_is_held() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({"resources": {"cpu": 4}})).await;
+    worker.call("heartbeat", json!({"usage": {"cpu": "2500m"}})).await;
+    worker.heartbeat().await;
+    let row = worker.row().await;
+    assert_eq!(json!([row["usage"], row["free_resources"]]), json!([{"cpu": 2.5}, {"cpu": 4}]));
+
+    let job = db.enqueue(json!({"resources": {"cpu": 4}})).await;
+    db.round().await;
+    assert_eq!(worker.held_jobs().await, [job]);
+}
+
+#[tokio::test]
 async fn a_silent_worker_is_evicted_and_a_heard_one_keeps_its_job() {
     let db = Db::new().await;
     let (silent, heard) = (db.worker("a", json!({})).await, db.worker("b", json!({})).await);
