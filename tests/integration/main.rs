@@ -15,6 +15,7 @@ mod demo;
 #[cfg(feature = "kubernetes")]
 mod deploy;
 mod dev;
+mod docs;
 mod examples;
 mod faults;
 mod local_postgres;
@@ -25,7 +26,6 @@ mod provision;
 mod python;
 mod snapshots;
 mod sql;
-mod sql_in_docs;
 mod test_kit;
 mod upgrade;
 mod worker;
