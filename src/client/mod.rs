@@ -36,8 +36,8 @@ use crate::{
 
 /// Enqueues jobs, waits for them, reads the [`views`] and operates the fleet. Clones share one pool.
 ///
-/// Apart from [`enqueue`](Self::enqueue) and [`enqueue_many`](Self::enqueue_many), reading needs
-/// [`Access::Viewer`] and changing needs [`Access::Admin`].
+/// Enqueueing needs [`Access::Producer`], reading and waiting [`Access::Viewer`], and [`set_labels`](Self::set_labels)
+/// [`Access::Worker`]. Any other change needs [`Access::Admin`].
 ///
 /// ```no_run
 /// # async fn example() -> slotwise::Result<()> {

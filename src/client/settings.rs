@@ -91,7 +91,7 @@ settings! {
         /// A worker that reports this share of a resource in use is busy. The default is 0.9.
         // As text, since JSON would turn NaN into null, which means no change.
         busy_above(share: f64) => share.to_string(),
-        /// With fewer live workers, `health` reports a problem. The default is 0.
+        /// With fewer workers that are healthy and not draining, `health` reports a problem. The default is 0.
         min_workers(workers: u32) => int(workers),
         /// No more workers may register. The default is 100,000.
         max_workers(workers: u32) => int(workers),
@@ -119,9 +119,9 @@ settings! {
         rate_limit(jobs: u32) => int(jobs),
         /// The window of `rate_limit`. The default is a second.
         rate_period(period: Duration) => Interval(period),
-        /// How long a finished job is kept. The default is a day.
+        /// How long a completed job is kept. The default is a day.
         retention(retention: Duration) => Interval(retention),
-        /// How long a failed job is kept. The default is 14 days.
+        /// How long a failed, cancelled or expired job is kept. The default is 14 days.
         failed_retention(retention: Duration) => Interval(retention),
     }
 }

@@ -19,7 +19,7 @@ words! {
     ProblemKind {
         /// No scheduler replica is running.
         NoScheduler = "no_scheduler",
-        /// A pool has fewer healthy workers than its `min_workers`.
+        /// A pool has fewer than `min_workers` that are healthy and not draining.
         TooFewWorkers = "too_few_workers",
         /// A transaction or a replication slot keeps vacuum from removing finished work.
         OldSnapshot = "old_snapshot",

@@ -36,10 +36,10 @@ pub struct Queue {
     /// The window of `rate_limit`.
     #[serde(with = "seconds")]
     pub rate_period: Duration,
-    /// How long a finished job is kept.
+    /// How long a completed job is kept.
     #[serde(with = "seconds")]
     pub retention: Duration,
-    /// How long a failed job is kept.
+    /// How long a failed, cancelled or expired job is kept.
     #[serde(with = "seconds")]
     pub failed_retention: Duration,
 }
