@@ -5,7 +5,7 @@ use std::time::Duration;
 use slotwise::{
     Access, Client, Error, JobFilter, JobId, JobState, NewDaemon, NewSchedule, PoolSettings, QueueSettings, Restart,
     Strategy,
-    views::{Amounts, Outcome, Reason, WorkerStatus},
+    views::{Amounts, Outcome, ProblemKind, Reason, WorkerStatus},
 };
 
 use crate::{
@@ -39,7 +39,9 @@ async fn the_views_follow_a_job_through_a_worker() {
     assert_eq!(client.queues().await.unwrap()[0].running, 1);
     assert_eq!(client.sticky_bindings().await.unwrap()[0].worker, "gpu-1");
     assert_eq!(client.explain(id).await.unwrap().reason, Reason::Running);
-    assert_eq!(client.attempts(id).await.unwrap()[0].outcome, None);
+    assert!(client.cancel(id).await.unwrap());
+    let open = client.attempts(id).await.unwrap().remove(0);
+    assert_eq!((open.outcome, open.stop), (None, Some(Outcome::Cancelled)));
 
     worker.complete_all().await;
     let attempt = client.attempts(id).await.unwrap().remove(0);
@@ -51,11 +53,24 @@ async fn the_views_follow_a_job_through_a_worker() {
 }
 
 #[tokio::test]
+async fn labels_that_were_read_can_be_set_again_with_their_types_and_digits() {
+    let (db, client) = start().await;
+    db.execute(r#"select slotwise.register_worker('a', '{task}', labels => '{"driver": 1.10, "spot": true}')"#).await;
+    let mut worker = client.workers().await.unwrap().remove(0);
+    assert_eq!((worker.labels["driver"].to_string(), &worker.labels["spot"]), ("1.10".to_owned(), &true.into()));
+
+    worker.labels.insert("zone".into(), "a".into());
+    client.set_labels(worker.id, worker.labels).await.unwrap();
+    let stored = db.value("select labels::text from slotwise.workers").await;
+    assert_eq!(stored, r#"{"spot": true, "zone": "a", "driver": 1.10}"#);
+}
+
+#[tokio::test]
 async fn a_waiting_job_shows_in_demand_with_its_reason() {
     let (db, client) = start().await;
     let _worker = db.worker("small", json!({"labels": {"vram": 24}})).await;
     let id = client.enqueue(task().requires("vram>=40")).await.unwrap();
-    assert_eq!(client.health().await.unwrap()[0].problem, "no_scheduler");
+    assert_eq!(client.health().await.unwrap()[0].problem, ProblemKind::NoScheduler);
 
     let _scheduler = db.spawn(&["scheduler"]);
     eventually(async || client.explain(id).await.unwrap().reason == Reason::Labels).await;
@@ -161,6 +176,26 @@ async fn a_producer_can_enqueue_and_a_viewer_can_read_every_view() {
         .unwrap();
     tokio::try_join!(viewer.workers(), viewer.pools(), viewer.queues(), viewer.throughput()).unwrap();
     tokio::try_join!(viewer.schedulers(), viewer.sticky_bindings(), viewer.daemons(), viewer.schedules()).unwrap();
+}
+
+#[tokio::test]
+async fn revoking_takes_every_level_from_a_role_but_not_from_the_owner() {
+    let (db, client) = start().await;
+    let (role, url) = db.role("app").await;
+    let app = Client::new(slotwise::connect(&url).await.unwrap());
+    for access in [Access::Producer, Access::Viewer] {
+        client.grant_access(&role, access).await.unwrap();
+    }
+    let id = app.enqueue(task()).await.unwrap();
+    app.job(id).await.unwrap();
+
+    client.revoke_access(&role).await.unwrap();
+    assert!(matches!(app.enqueue(task()).await, Err(Error::PermissionDenied(_))));
+    assert!(matches!(app.job(id).await, Err(Error::PermissionDenied(_))));
+    let owner = db.value("select current_user").await;
+    for role in [owner.as_str().unwrap(), "no such role"] {
+        assert!(matches!(client.revoke_access(role).await, Err(Error::InvalidArgument(_))), "{role}");
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod demo;
 #[cfg(feature = "kubernetes")]
 mod deploy;
 mod dev;
+mod docs;
 mod examples;
 mod faults;
 mod local_postgres;
@@ -26,7 +27,6 @@ mod provision;
 mod python;
 mod snapshots;
 mod sql;
-mod sql_in_docs;
 mod test_kit;
 mod upgrade;
 mod worker;
