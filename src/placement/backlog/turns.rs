@@ -3,7 +3,10 @@
 //! A turn starts about where the latest one did, so time spent away or blocked earns a prompt turn and no credit.
 //! Whoever is already last in line pays nothing for room that nobody else could use.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde_json::json;
 
@@ -73,6 +76,9 @@ impl Turns {
                 self.forget(&rota, order, |_, _| true);
                 continue;
             }
+            if rota.queue.is_none() {
+                self.catch_up(&rota, name, order);
+            }
             if let Some(pass) = self.charge(&rota, name, weight) {
                 order.set_pass(node, pass);
             }
@@ -82,6 +88,37 @@ impl Turns {
         }
     }
 
+    /// Brings a queue up that has fallen behind, because it was away or because others run faster on other workers.
+    ///
+    /// Queues that share workers lie up to a stride apart, and to level them would undo their weights. So only the
+    /// gaps wider than that are narrowed, from the latest turn down to this queue.
+    fn catch_up(&mut self, rota: &Rota, name: &Name, order: &mut Order) {
+        let (Some(summary), Some(own)) = (self.summaries.get(rota), self.turns.get(&(rota.clone(), name.clone())))
+        else {
+            return;
+        };
+        let between = own.pass..summary.latest_start;
+        // A stride for the queues that it shares workers with, and one for the gap ahead of them.
+        if between.end - between.start <= 2 * STRIDE {
+            return;
+        }
+        let waits = |name| rota.taker(name, order).is_some_and(|node| order.waiting(node) > 0);
+        let behind = self.turns_of(rota).filter(|((_, name), turn)| between.contains(&turn.pass) && waits(name));
+        let mut behind: Vec<_> = behind.map(|(key, turn)| (key.clone(), *turn)).collect();
+        behind.sort_by_key(|(_, turn)| Reverse(turn.pass));
+
+        let (mut ahead, mut shift, mut moved) = (between.end, 0, Vec::new());
+        for (key, Turn { start, pass }) in behind {
+            shift += (ahead - pass - STRIDE).max(0);
+            ahead = pass;
+            if shift > 0 {
+                self.turns.set(key.clone(), Some(Turn { start: start + shift, pass: pass + shift }));
+                moved.push(key);
+            }
+        }
+        self.reflect(moved, order);
+    }
+
     fn charge(&mut self, rota: &Rota, name: &Name, weight: u32) -> Option<Pass> {
         let key = (rota.clone(), name.clone());
         let summary = self.summaries.entry(rota.clone()).or_default();
@@ -89,9 +126,10 @@ impl Turns {
         if previous > Some(summary.second_pass) {
             return None;
         }
-        // Queues of unequal weight lie up to a stride apart. A third one, with workers of its own, must not level them.
-        let lag = if rota.queue.is_none() { STRIDE } else { 0 };
-        let start = previous.map_or(summary.latest_start, |pass| pass.max(summary.latest_start - lag));
+        let start = match (previous, &rota.queue) {
+            (Some(pass), None) => pass,
+            _ => summary.latest_start.max(previous.unwrap_or(0)),
+        };
         let turn = Turn { start, pass: start.saturating_add(STRIDE / Pass::from(weight.max(1))) };
         summary.record(turn);
         summary.takers += usize::from(previous.is_none());

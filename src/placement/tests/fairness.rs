@@ -43,6 +43,11 @@ fn a_paused_queue_banks_no_turns() {
     assert_eq!(turns(&mut pool, 10), "qrqrqrqrqr");
     pool.queue("p", json!({}));
     assert_eq!(turns(&mut pool, 7), "ppqrpqr");
+
+    pool.queue("p", json!({"paused": true}));
+    assert_eq!(turns(&mut pool, 12), "qrqrqrqrqrqr");
+    pool.queue("p", json!({}));
+    assert_eq!(turns(&mut pool, 12).matches('p').count(), 6);
 }
 
 #[test]
@@ -56,19 +61,23 @@ fn a_tenant_that_sends_one_job_at_a_time_does_not_starve_a_backlog() {
 }
 
 #[test]
-fn weights_hold_while_another_queue_runs_on_other_workers() {
-    let mut pool = pool([("a", json!({})), ("b", json!({"slots": 5, "kinds": ["other"]}))]);
-    pool.queue("heavy", json!({"weight": 3}));
-    pool.enqueue_many(20, json!({"queue": "heavy"}));
-    pool.enqueue_many(20, json!({"queue": "light"}));
-    for _ in 0..16 {
-        pool.enqueue_many(5, json!({"kind": "other"}));
-        pool.round();
-        pool.finish_all("a");
-        pool.finish_all("b");
+fn weights_hold_while_other_queues_run_faster_on_other_workers() {
+    for (fast_queues, slots) in [(1, 5), (2, 2), (2, 10), (3, 4), (3, 15)] {
+        let mut pool = pool([("a", json!({})), ("b", json!({"slots": slots, "kinds": ["other"]}))]);
+        pool.queue("heavy", json!({"weight": 3}));
+        pool.enqueue_many(40, json!({"queue": "heavy"}));
+        pool.enqueue_many(40, json!({"queue": "light"}));
+        for _ in 0..32 {
+            for queue in 0..fast_queues {
+                pool.enqueue_many(5, json!({"kind": "other", "queue": queue.to_string()}));
+            }
+            pool.round();
+            pool.finish_all("a");
+            pool.finish_all("b");
+        }
+        let light = 40 - pool.database.queued.values().filter(|queued| queued.spec.shape.queue == "light").count();
+        assert!((7..=9).contains(&light), "{light} of 32 turns beside {fast_queues} queues on {slots} slots");
     }
-    let light = pool.database.queued.values().filter(|queued| queued.spec.shape.queue == "light");
-    assert!((3..=5).contains(&(20 - light.count())));
 }
 
 #[test]
