@@ -13,6 +13,10 @@ begin
     perform pg_advisory_xact_lock(x'736c6f73'::int, hashtext('feed'));
     if not exists (select from slotwise._epoch) then
         perform slotwise._fold_events(array(select e.ctid from slotwise.event e));
+        -- A standby that was behind would give numbers out again that workers still hold, and take the report of one
+        -- job for another's.
+        perform setval('slotwise.assignment_id', nextval('slotwise.assignment_id') + 1000000000)
+        where exists (select from slotwise.worker);
         delete from slotwise.epoch;
         -- Starting from the clock keeps generations of different epochs apart.
         insert into slotwise.epoch values (

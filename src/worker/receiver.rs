@@ -81,7 +81,7 @@ impl<'a> Receiver<'a> {
         Ok(count)
     }
 
-    /// A failover to a standby that was behind reopens reported assignments, forgets others, and reuses their numbers.
+    /// A failover to a standby that was behind reopens reported assignments and forgets others.
     async fn compare(&mut self) -> Result<()> {
         let Life { id, links, .. } = self.life;
         let resets = links.resets();

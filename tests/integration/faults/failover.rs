@@ -34,9 +34,10 @@ async fn a_job_whose_completion_the_standby_missed_runs_again() {
     let standby = Standby::of(&primary, &db).await;
     standby.fall_behind().await;
     service.finish_job().await;
-    // Takes the worker's assignment numbers past any that the standby will give out next.
+    // Takes the worker's assignment numbers past any that the standby knows of.
     db.enqueue_many(vec![json!({}); 40]).await;
     eventually_eq(async || db.count("completed").await, 41).await;
+    let last_number = db.value("select max(assignment) from slotwise.attempts").await;
 
     primary.crash().await;
     let promoted = standby.promote().await;
@@ -45,6 +46,9 @@ async fn a_job_whose_completion_the_standby_missed_runs_again() {
 
     service.assert_working(&promoted).await;
     assert_eq!(promoted.outcomes(service.job).await, ["released", "completed"]);
+    let given_again =
+        format!("select count(*) from slotwise.attempts where attempt = 2 and assignment <= {last_number}");
+    assert_eq!(promoted.value(given_again).await, 0);
 }
 
 #[tokio::test]
