@@ -44,6 +44,8 @@ language plpgsql security definer as $$
 begin
     perform slotwise._check_choice('access', coalesce(access, ''), '{producer, worker, viewer, admin}'),
         slotwise._check_role(role);
+    -- A role that was dropped and made again must not get the levels of the old one at the next upgrade.
+    delete from slotwise.access a where a.role = role and not has_schema_privilege(role, 'slotwise', 'usage');
     insert into slotwise.access values (role, access) on conflict do nothing;
     perform slotwise._apply_access(role, access);
 end $$;

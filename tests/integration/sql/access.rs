@@ -104,6 +104,19 @@ async fn access_survives_an_upgrade_that_drops_a_function_unless_it_was_revoked(
 }
 
 #[tokio::test]
+async fn a_role_that_was_made_anew_does_not_inherit_the_levels_of_its_name() {
+    let db = Db::new().await;
+    let (role, _) = db.role("reused").await;
+    db.call("grant_access", json!({"role": role, "access": "admin"})).await;
+    db.execute(format!("drop owned by {role}; drop role {role}")).await;
+
+    let (_, url) = db.role("reused").await;
+    db.call("grant_access", json!({"role": role, "access": "producer"})).await;
+    db.execute(include_str!("../../../sql/install/finish.sql")).await;
+    Sql::connect(&url).await.refuses_call("pause_queue", json!({"queue": "default"})).await.is(DENIED, "pause_queue");
+}
+
+#[tokio::test]
 async fn the_command_line_revokes_access() {
     let db = Db::new().await;
     let producer = login(&db, "producer").await.0;

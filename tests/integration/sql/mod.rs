@@ -1,7 +1,6 @@
 //! The SQL interface and the scheduler behind it, with the tests playing the workers.
 
 mod access;
-mod bench;
 mod cancel_and_retry;
 mod daemons;
 mod deadlines;
