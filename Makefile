@@ -30,6 +30,7 @@ lint:
 	@scripts/install.sh lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --all-features --no-deps
 	shellcheck $(SHELL_SCRIPTS)

@@ -1,5 +1,4 @@
 -- A shape is what a job asks of a worker. Many classes share one, and the planner scores workers once for it.
--- These are views, and call only built-in functions, so that public views can be built on them.
 
 create or replace view slotwise._job_shape as
 select j.id as job_id, s.shape || jsonb_build_object('id', encode(substr(sha256(jsonb_send(s.shape)), 1, 16), 'hex')) as shape

@@ -66,11 +66,10 @@ create or replace view slotwise.demand as
 select r.pool, j.queue, j.kind, j.requires, coalesce(j.slots, 1) as slots, j.resources, j.gang,
     coalesce(j.gang_spread, false) as gang_spread, sum(c.waiting)::bigint as waiting, r.reason,
     (array_agg(r.detail order by c.first_job))[1] as detail, statement_timestamp() - min(c.since) as oldest_wait,
-    min(c.first_job) as example_job, (array_agg(s.shape order by c.first_job))[1] as shape
+    min(c.first_job) as example_job
 from slotwise._waiting_class c,
     lateral (select * from slotwise.job j where j.id = c.first_job offset 0) j,
-    lateral (select * from slotwise._waiting_reason r where r.job_id = c.first_job offset 0) r,
-    lateral (select * from slotwise._job_shape s where s.job_id = c.first_job offset 0) s
+    lateral (select * from slotwise._waiting_reason r where r.job_id = c.first_job offset 0) r
 group by r.pool, j.queue, j.kind, j.requires, j.slots, j.resources, j.gang, j.gang_spread, r.reason;
 
 comment on view slotwise.demand is 'Queued jobs, grouped by what they need and why they wait: the input of an autoscaler.';

@@ -1,7 +1,6 @@
 select to_json(found)
 from (
     select pool, queue, kind, requires, slots, resources, gang, gang_spread, waiting, reason, detail, example_job,
-           shape,
            extract(epoch from oldest_wait) as oldest_wait
     from slotwise.demand
 ) as found

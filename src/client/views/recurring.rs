@@ -29,7 +29,7 @@ pub struct Daemon {
     pub restart: Restart,
     /// The workers that match it.
     pub wanted: u64,
-    /// Those on which it runs.
+    /// The workers on which it runs, with those where it has yet to stop.
     pub running: u64,
     /// Those on which it keeps failing.
     pub failing: u64,

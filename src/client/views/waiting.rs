@@ -51,8 +51,6 @@ pub struct Demand {
     pub oldest_wait: Duration,
     /// The first of them.
     pub example_job: JobId,
-    /// Their needs in the planner's form, which may change between releases.
-    pub(crate) shape: Value,
 }
 
 words! {
