@@ -6,15 +6,30 @@ use crate::support::*;
 
 #[tokio::test]
 async fn every_stored_database_migrates_and_its_jobs_finish() {
-    let current = Db::new().await.call("schema_version", json!({})).await;
+    let fresh = Db::new().await;
+    let current = fresh.call("schema_version", json!({})).await;
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
     for version in 1..=current.as_i64().unwrap() {
         let dump = fs::read(format!("{folder}/schema-{version}.dump")).expect("run scripts/make-fixture.sh");
         let db = Db::empty().await;
         db.server.program("pg_restore").args(["--no-owner", "--dbname", &db.name]).stdin(dump).succeeds().await;
         db.run(&["migrate"]).await;
+        assert_same_schema(&db, &fresh).await;
         assert_whole(&db).await;
         finish_jobs(&db).await;
+    }
+}
+
+/// Fails when `sql/` or a released migration has changed without a new migration, which no upgrade would install.
+async fn assert_same_schema(upgraded: &Db, fresh: &Db) {
+    // Views are compared by their columns only, since a dump does not keep their text.
+    let bodies =
+        "select format('%s %s', oid::regprocedure, prosrc) from pg_proc where pronamespace = 'slotwise'::regnamespace";
+    for description in [include_str!("../snapshots/schema.sql"), bodies] {
+        let (found, wanted) = (upgraded.column(description).await, fresh.column(description).await);
+        let missing = wanted.iter().find(|line| !found.contains(line));
+        let left_over = found.iter().find(|line| !wanted.contains(line));
+        assert_eq!((missing, left_over), (None, None), "this change needs a file in migrations/");
     }
 }
 
