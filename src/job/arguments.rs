@@ -75,7 +75,9 @@ pub(crate) struct Interval(pub Duration);
 impl fmt::Display for Interval {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let duration = self.0.min(LONGEST);
-        write!(formatter, "{}.{:06} seconds", duration.as_secs(), duration.subsec_micros())
+        let (seconds, micros) = (duration.as_secs(), duration.subsec_micros());
+        // With hours, because PostgreSQL 14 reads no more than 68 years as seconds.
+        write!(formatter, "{:02}:{:02}:{:02}.{micros:06}", seconds / 3600, seconds / 60 % 60, seconds % 60)
     }
 }
 
