@@ -22,6 +22,9 @@ const TENANT_TOPIC: &str = "tenant_turn";
 /// A turn at weight 1. Every weight up to 16 divides it, so small ratios are exact.
 const STRIDE: Pass = 720_720 << 32;
 
+/// The most that a queue stays behind, however many blocked ones lie between it and the latest turn.
+const LONGEST_LAG: Pass = 4 * STRIDE;
+
 /// How many absent takers a rota remembers, beyond one for each that waits.
 const ABSENT_KEPT: usize = 64;
 
@@ -109,7 +112,7 @@ impl Turns {
 
         let (mut ahead, mut shift, mut moved) = (between.end, 0, Vec::new());
         for (key, Turn { start, pass }) in behind {
-            shift += (ahead - pass - STRIDE).max(0);
+            shift = (shift + (ahead - pass - STRIDE).max(0)).max(between.end - LONGEST_LAG - pass);
             ahead = pass;
             if shift > 0 {
                 self.turns.set(key.clone(), Some(Turn { start: start + shift, pass: pass + shift }));

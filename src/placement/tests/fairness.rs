@@ -51,6 +51,22 @@ fn a_paused_queue_banks_no_turns() {
 }
 
 #[test]
+fn a_queues_head_start_is_bounded_however_many_were_paused_after_it() {
+    let mut pool = pool([("a", json!({}))]);
+    let paused = Vec::from_iter((0..12).map(|number| format!("p{number}")));
+    for queue in paused.iter().map(String::as_str).chain(["q", "r"]) {
+        pool.enqueue_many(60, json!({"queue": queue}));
+    }
+    for (running, queue) in (3..=14).rev().zip(&paused) {
+        turns(&mut pool, 2 * running);
+        pool.queue(queue, json!({"paused": true}));
+    }
+    pool.queue("p0", json!({}));
+    // Four strides of lag, the one that the others have just taken, and a tie.
+    assert_eq!(turns(&mut pool, 11), "ppppppqrpqr");
+}
+
+#[test]
 fn a_tenant_that_sends_one_job_at_a_time_does_not_starve_a_backlog() {
     let mut pool = pool([("a", json!({}))]);
     pool.enqueue_many(20, json!({"tenant": "x"}));

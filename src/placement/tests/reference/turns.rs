@@ -56,6 +56,7 @@ fn narrow_gaps(turns: &mut BTreeMap<String, (u64, u64)>, waiting: &BTreeSet<Stri
     for turn in behind {
         let gaps = marks.windows(2).filter(|gap| gap[0] >= turn.1);
         let shift: u64 = gaps.map(|gap| (gap[1] - gap[0]).saturating_sub(STRIDE)).sum();
+        let shift = shift.max((passes.end - turn.1).saturating_sub(4 * STRIDE));
         *turn = (turn.0 + shift, turn.1 + shift);
     }
 }
