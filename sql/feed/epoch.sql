@@ -14,8 +14,9 @@ begin
     if not exists (select from slotwise._epoch) then
         perform slotwise._fold_events(array(select e.ctid from slotwise.event e));
         -- A standby that was behind would give numbers out again that workers still hold, and take the report of one
-        -- job for another's.
-        perform setval('slotwise.assignment_id', nextval('slotwise.assignment_id') + 1000000000)
+        -- job for another's. The clock is ahead of them all, even if the standby also missed an earlier jump.
+        perform setval('slotwise.assignment_id',
+            greatest(nextval('slotwise.assignment_id') + 1000000000, slotwise._micros(clock_timestamp())))
         where exists (select from slotwise.worker);
         delete from slotwise.epoch;
         -- Starting from the clock keeps generations of different epochs apart.
