@@ -14,6 +14,7 @@ demo:
 
 test:
 	@scripts/install.sh test
+	@scripts/build-release.sh >/dev/null
 	cargo test --locked --all-features --no-fail-fast
 
 # The same on the oldest and the newest supported Postgres.
