@@ -2,10 +2,8 @@
 
 use std::io::{Write, stdout};
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
-
-use super::Cli;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,10 +19,10 @@ pub(super) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> anyhow::Result<()> {
+    pub(super) fn run(self, mut command_line: Command) -> anyhow::Result<()> {
         // Buffered because `generate` panics when a write fails.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "slotwise", &mut script);
+        clap_complete::generate(self.shell, &mut command_line, "slotwise", &mut script);
         Ok(stdout().write_all(&script)?)
     }
 }

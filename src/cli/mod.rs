@@ -27,7 +27,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::{context::Context, logging::Logging};
 
@@ -91,7 +91,7 @@ impl Command {
             Self::Inspect(command) => command.run(context).await,
             Self::Administer(command) => command.run(context).await,
             Self::Bench(command) => command.run(context).await,
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(Cli::command()),
         }
     }
 }

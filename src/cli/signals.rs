@@ -6,7 +6,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 pub(super) struct Shutdown {
-    /// Cancelled by the first signal: take no more work, and finish what is in hand.
+    /// Cancelled by the first signal: take no more work, and finish what has begun.
     pub(super) graceful: CancellationToken,
     /// Cancelled by the second: stop now.
     pub(super) forced: CancellationToken,

@@ -1,20 +1,15 @@
 //! A private Postgres, started from the installed server programs.
 
 mod account;
-mod builder;
 mod directories;
+mod launch;
 mod programs;
 
-use std::{
-    fmt, io,
-    path::PathBuf,
-    process::{Child, Command},
-};
+use std::{fmt, io, path::PathBuf, process::Command};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-pub use self::builder::LocalPostgresBuilder;
-use self::{account::Account, directories::Directories};
+use self::launch::{Choices, Launched, launch};
 
 const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
@@ -32,13 +27,7 @@ const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').re
 /// # Ok(()) }
 /// ```
 pub struct LocalPostgres {
-    supervisor: Child,
-    account: Account,
-    programs: PathBuf,
-    directories: Directories,
-    port: u16,
-    /// Present on loopback. The socket needs none, as its directory is private.
-    password: Option<String>,
+    server: Launched,
 }
 
 impl LocalPostgres {
@@ -60,11 +49,11 @@ impl LocalPostgres {
     /// The URL of another database on this server.
     pub fn url_of(&self, database: &str) -> String {
         let escape = |text: &str| utf8_percent_encode(text, ESCAPED_IN_URL).to_string();
-        let (port, database) = (self.port, escape(database));
-        match &self.password {
+        let (port, database) = (self.server.port, escape(database));
+        match &self.server.password {
             Some(password) => format!("postgres://postgres:{password}@127.0.0.1:{port}/{database}"),
             None => {
-                let socket = escape(&self.directories.socket().to_string_lossy());
+                let socket = escape(&self.server.directories.socket().to_string_lossy());
                 format!("postgres://postgres@localhost:{port}/{database}?host={socket}")
             }
         }
@@ -72,9 +61,9 @@ impl LocalPostgres {
 
     /// One of Postgres's programs, such as `psql`, `pg_dump` or `pg_ctl`, aimed at this server and run as its user.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = self.account.command(self.programs.join(program));
-        command.env("PGDATA", self.directories.data()).env("PGHOST", self.directories.socket());
-        command.env("PGPORT", self.port.to_string()).env("PGUSER", "postgres").env("PGCLIENTENCODING", "UTF8");
+        let mut command = self.server.account.command(self.server.programs.join(program));
+        command.env("PGDATA", self.server.directories.data()).env("PGHOST", self.server.directories.socket());
+        command.env("PGPORT", self.server.port.to_string()).env("PGUSER", "postgres").env("PGCLIENTENCODING", "UTF8");
         command
     }
 }
@@ -82,13 +71,45 @@ impl LocalPostgres {
 impl Drop for LocalPostgres {
     fn drop(&mut self) {
         // `wait` first closes the supervisor's standard input, which is its cue to stop the server.
-        let _ = self.supervisor.wait();
+        let _ = self.server.supervisor.wait();
     }
 }
 
 /// Leaves out the password.
 impl fmt::Debug for LocalPostgres {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("LocalPostgres").field("data", &self.directories.data()).finish_non_exhaustive()
+        formatter.debug_struct("LocalPostgres").field("data", &self.server.directories.data()).finish_non_exhaustive()
+    }
+}
+
+/// The choices for a [`LocalPostgres`].
+#[derive(Debug, Default)]
+#[must_use]
+pub struct LocalPostgresBuilder {
+    choices: Choices,
+}
+
+impl LocalPostgresBuilder {
+    /// Keeps the data and the log in `directory`, which one server can use at a time.
+    pub fn keep_in(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.choices.kept = Some(directory.into());
+        self
+    }
+
+    /// Listens on a free port of 127.0.0.1 as well, behind a random password. The URL then has both.
+    pub fn loopback(mut self) -> Self {
+        self.choices.loopback = true;
+        self
+    }
+
+    /// Sets a parameter, as in `postgresql.conf`.
+    pub fn setting(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.choices.settings.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Starts the server, and blocks until it takes connections: about a second.
+    pub fn start(self) -> io::Result<LocalPostgres> {
+        Ok(LocalPostgres { server: launch(&self.choices)? })
     }
 }

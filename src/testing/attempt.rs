@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use crate::{
     AssignmentId, Context, Job, JobId, Peer, WorkerId,
-    store::worker::{assignments::Assignment, reports::Verb},
+    store::worker::{assignments::Assignment, reports::ReportKind},
     worker::{
         context::{Database, Host},
         handler::{catch_panic, decode},
@@ -166,16 +166,16 @@ impl Attempt {
                 Err(outcome) => outcome,
             }
         };
-        let outcome::Outcome { verb, text, .. } = catch_panic(attempt).await;
-        match verb {
-            Verb::Complete => {
+        let outcome::Outcome { kind, text, .. } = catch_panic(attempt).await;
+        match kind {
+            ReportKind::Complete => {
                 let result = serde_json::from_str(text.as_deref().unwrap_or("null"));
                 Outcome::Completed(result.expect("the result cannot be read as a JSON value"))
             }
-            Verb::Fail { retry: true } => Outcome::Failed(text.unwrap_or_default()),
-            Verb::Fail { retry: false } => Outcome::GaveUp(text.unwrap_or_default()),
-            Verb::Release { backpressure: true, .. } => Outcome::Backpressure,
-            Verb::Release { delay, .. } => Outcome::Snoozed(delay),
+            ReportKind::Fail { retry: true } => Outcome::Failed(text.unwrap_or_default()),
+            ReportKind::Fail { retry: false } => Outcome::GaveUp(text.unwrap_or_default()),
+            ReportKind::Release { backpressure: true, .. } => Outcome::Backpressure,
+            ReportKind::Release { delay, .. } => Outcome::Snoozed(delay),
         }
     }
 }

@@ -24,7 +24,7 @@ const READ_LIMIT: Duration = Duration::from_secs(20);
 pub(super) type Rows<T> = Result<Arc<[T]>, Arc<Error>>;
 
 type Read<T> = dyn Fn() -> BoxFuture<'static, Result<Vec<T>>> + Send + Sync;
-type Pending<T> = Shared<BoxFuture<'static, Arc<Reading<T>>>>;
+type ReadUnderWay<T> = Shared<BoxFuture<'static, Arc<Reading<T>>>>;
 
 pub(super) struct Cached<T> {
     read: Box<Read<T>>,
@@ -32,7 +32,7 @@ pub(super) struct Cached<T> {
 }
 
 struct Readings<T> {
-    latest: Option<Pending<T>>,
+    latest: Option<ReadUnderWay<T>>,
     previous: Option<Arc<Reading<T>>>,
 }
 
@@ -69,7 +69,7 @@ impl<T: Send + Sync + 'static> Cached<T> {
         rows.unwrap_or_else(|_| Err(Error::no_answer(PATIENCE).into()))
     }
 
-    fn refresh(&self) -> (Pending<T>, Option<Arc<Reading<T>>>) {
+    fn refresh(&self) -> (ReadUnderWay<T>, Option<Arc<Reading<T>>>) {
         let mut readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
         let finished = readings.latest.as_ref().and_then(Shared::peek).cloned();
         if let Some(stale) = finished.filter(|reading| reading.finished.elapsed() > reading.fresh_for) {
@@ -79,7 +79,7 @@ impl<T: Send + Sync + 'static> Cached<T> {
         (readings.latest.get_or_insert_with(|| self.start_reading(after_failure)).clone(), readings.previous.clone())
     }
 
-    fn start_reading(&self, after_failure: bool) -> Pending<T> {
+    fn start_reading(&self, after_failure: bool) -> ReadUnderWay<T> {
         let (read, started) = ((self.read)(), Instant::now());
         let reading = async move {
             let rows = within(READ_LIMIT, read).await.map(Arc::from).map_err(Arc::new);

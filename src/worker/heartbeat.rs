@@ -7,13 +7,16 @@ use crate::{
     Error, Result,
     store::{
         link::Link,
-        worker::registration::{self, Answer, Resources, Standing},
+        worker::{
+            heartbeat::{self, HeartbeatAnswer, LifeStatus},
+            registration::Resources,
+        },
     },
 };
 
 /// Stands in for `next_in` until the first answer.
 const FIRST_INTERVAL: Duration = Duration::from_millis(500);
-const SHORTEST_PATIENCE: Duration = Duration::from_millis(200);
+const SHORTEST_HEAD_START: Duration = Duration::from_millis(200);
 
 /// A stream of stops shares its heartbeats.
 const SHORTEST_GAP: Duration = Duration::from_millis(10);
@@ -22,11 +25,12 @@ pub(super) struct Heartbeat<'a> {
     life: &'a Life<'a>,
     link: &'a mut Link,
     interval: Duration,
+    unknown_status: Option<String>,
 }
 
 impl<'a> Heartbeat<'a> {
     pub(super) fn new(life: &'a Life<'a>, link: &'a mut Link) -> Self {
-        Self { life, link, interval: FIRST_INTERVAL }
+        Self { life, link, interval: FIRST_INTERVAL, unknown_status: None }
     }
 
     /// Beats until the worker is evicted, or meets an error that will not pass.
@@ -34,21 +38,21 @@ impl<'a> Heartbeat<'a> {
         let mut backoff = Backoff::default();
         loop {
             match self.beat().await {
-                Ok(Answer { standing: Standing::Evicted, .. }) => return Ok(()),
-                Ok(Answer { standing: Standing::Replaced, .. }) => {
-                    return Err(Error::Replaced(self.life.settings.registration.name.clone()));
-                }
-                Ok(Answer { standing: Standing::Live, stop, next_in }) => {
+                Ok(HeartbeatAnswer { status, stop, next_in }) => {
                     backoff.succeeded("send a heartbeat");
-                    self.interval = next_in;
-                    // Twice the silence that a pool allows, so that a slow answer is awaited while it can matter.
-                    self.link.set_time_limit(next_in.max(FIRST_INTERVAL) * 6);
-                    if !stop.is_empty() {
-                        self.life.hand().stop(&stop.into_iter().collect());
+                    match status {
+                        LifeStatus::Active | LifeStatus::Draining => {}
+                        LifeStatus::Evicted => return Ok(()),
+                        LifeStatus::Replaced => {
+                            return Err(Error::Replaced(self.life.settings.registration.name.clone()));
+                        }
+                        LifeStatus::Unknown(word) => self.complain_of(word),
                     }
-                    tokio::time::sleep(SHORTEST_GAP).await;
-                    let _ =
-                        tokio::time::timeout(next_in.saturating_sub(SHORTEST_GAP), self.life.beat_now.notified()).await;
+                    if !stop.is_empty() {
+                        self.life.held().stop(&stop.into_iter().collect());
+                    }
+                    self.set_interval(next_in);
+                    self.wait().await;
                 }
                 Err(error @ (Error::NotMigrated | Error::PermissionDenied(_) | Error::BehindPooler(_))) => {
                     return Err(error);
@@ -61,8 +65,30 @@ impl<'a> Heartbeat<'a> {
         }
     }
 
+    /// The worker goes on: ending its jobs on a guess would lose work, while the database refuses any late report.
+    fn complain_of(&mut self, status: String) {
+        if self.unknown_status.as_ref() != Some(&status) {
+            tracing::error!(
+                ?status,
+                "the heartbeat's status is unknown to this release; jobs go on, but upgrade this worker"
+            );
+            self.unknown_status = Some(status);
+        }
+    }
+
+    fn set_interval(&mut self, interval: Duration) {
+        self.interval = interval;
+        // Twice the silence that a pool allows, so that a slow answer is awaited while it can matter.
+        self.link.set_time_limit(interval.max(FIRST_INTERVAL) * 6);
+    }
+
+    async fn wait(&self) {
+        tokio::time::sleep(SHORTEST_GAP).await;
+        let _ = tokio::time::timeout(self.interval.saturating_sub(SHORTEST_GAP), self.life.beat_now.notified()).await;
+    }
+
     /// Usage that cannot be measured, or is refused, must not cost the worker its life.
-    async fn beat(&mut self) -> Result<Answer> {
+    async fn beat(&mut self) -> Result<HeartbeatAnswer> {
         let measure = self.life.settings.usage.as_deref();
         let usage = measure.and_then(|measure| std::panic::catch_unwind(AssertUnwindSafe(measure)).ok());
         match self.send(usage.as_ref()).await {
@@ -76,26 +102,26 @@ impl<'a> Heartbeat<'a> {
 
     /// A slow server and a dead connection look alike. So the first call keeps waiting while new connections race it:
     /// a short time limit alone would never reach a slow server, and a long one would get the worker evicted.
-    async fn send(&mut self, usage: Option<&Resources>) -> Result<Answer> {
+    async fn send(&mut self, usage: Option<&Resources>) -> Result<HeartbeatAnswer> {
         let Life { id, settings, pool, links, .. } = self.life;
-        let patience = (self.interval / 2).max(SHORTEST_PATIENCE);
+        let head_start = (self.interval / 2).max(SHORTEST_HEAD_START);
         let on_new_connections = async {
-            tokio::time::sleep(patience).await;
+            tokio::time::sleep(head_start).await;
             // Long enough for a login, and ever longer in case it is the login that is slow.
-            let mut limit = patience * 3;
+            let mut limit = head_start * 3;
             loop {
                 let mut link = Link::new(pool, settings.statements());
-                let call = registration::heartbeat(&mut link, *id, usage);
+                let call = heartbeat::send(&mut link, *id, usage);
                 match tokio::time::timeout(limit, call).await {
                     Ok(Ok(answer)) => return (link, answer),
-                    Ok(Err(_)) => tokio::time::sleep(patience).await,
+                    Ok(Err(_)) => tokio::time::sleep(head_start).await,
                     Err(_) => limit *= 2,
                 }
             }
         };
         let (link, answer) = tokio::select! {
             biased;
-            answer = registration::heartbeat(self.link, *id, usage) => return answer,
+            answer = heartbeat::send(self.link, *id, usage) => return answer,
             won = on_new_connections => won,
         };
         tracing::warn!("a connection to the database went silent, and was replaced");

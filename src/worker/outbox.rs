@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::outcome::Outcome;
 use crate::AssignmentId;
 
-/// A quarter of 5,000 jobs in hand, so that reporting, placing and receiving overlap.
+/// A quarter of 5,000 held jobs, so that reporting, placing and receiving overlap.
 const BATCH_COUNT: usize = 1250;
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -17,8 +17,8 @@ pub(super) struct Report {
 }
 
 impl Report {
-    fn travels_with(&self, other: &Self) -> bool {
-        self.outcome.verb == other.outcome.verb && self.may_be_locked == other.may_be_locked
+    fn can_share_call_with(&self, other: &Self) -> bool {
+        self.outcome.kind == other.outcome.kind && self.may_be_locked == other.may_be_locked
     }
 }
 
@@ -49,7 +49,7 @@ impl Outbox {
         let mut bytes = 0;
         while batch.len() < BATCH_COUNT && bytes < BATCH_BYTES {
             let Some(report) = self.reports.pop_front() else { break };
-            if batch.first().is_none_or(|first| first.travels_with(&report)) {
+            if batch.first().is_none_or(|first| first.can_share_call_with(&report)) {
                 bytes += report.outcome.bytes();
                 batch.push(report);
             } else {

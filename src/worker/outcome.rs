@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{Error, Result, store::worker::reports::Verb};
+use crate::{Error, Result, store::worker::reports::ReportKind};
 
 pub(crate) const MAX_RESULT_BYTES: usize = 16 << 20;
 pub(crate) const MAX_ERROR_BYTES: usize = 16 << 10;
@@ -13,7 +13,7 @@ pub(crate) const MAX_ERROR_BYTES: usize = 16 << 10;
 const MAX_DELAY: Duration = Duration::from_hours(100 * 365 * 24);
 
 pub(crate) struct Outcome {
-    pub verb: Verb,
+    pub kind: ReportKind,
     /// The result as JSON, or the error.
     pub text: Option<String>,
     /// Whether a result that Postgres refuses as JSON may be stored as a string instead.
@@ -49,22 +49,26 @@ impl Outcome {
     /// A result that cannot be stored fails the job for good: a retry would repeat the work to the same end.
     pub(crate) fn completed(result: impl Serialize) -> Self {
         match result_text(result) {
-            Ok(text) => Self { verb: Verb::Complete, text, may_be_quoted: false },
+            Ok(text) => Self { kind: ReportKind::Complete, text, may_be_quoted: false },
             Err(error) => Self::failed_for_good(&error.to_string()),
         }
     }
 
     pub(crate) fn failed(error: &str) -> Self {
         let error = error[..error.floor_char_boundary(MAX_ERROR_BYTES)].replace('\0', "\u{fffd}");
-        Self { verb: Verb::Fail { retry: true }, text: Some(error), may_be_quoted: false }
+        Self { kind: ReportKind::Fail { retry: true }, text: Some(error), may_be_quoted: false }
     }
 
     pub(crate) fn failed_for_good(error: &str) -> Self {
-        Self { verb: Verb::Fail { retry: false }, ..Self::failed(error) }
+        Self { kind: ReportKind::Fail { retry: false }, ..Self::failed(error) }
     }
 
     pub(super) fn released(delay: Duration, backpressure: bool) -> Self {
-        Self { verb: Verb::Release { delay: delay.min(MAX_DELAY), backpressure }, text: None, may_be_quoted: false }
+        Self {
+            kind: ReportKind::Release { delay: delay.min(MAX_DELAY), backpressure },
+            text: None,
+            may_be_quoted: false,
+        }
     }
 
     /// Released for another worker to take.
@@ -75,12 +79,12 @@ impl Outcome {
     /// The nearest outcome that Postgres will take, now that it has refused this one.
     pub(super) fn after_refusal(&self, refusal: &Error) -> Self {
         let text = self.text.as_deref().unwrap_or_default();
-        match self.verb {
-            Verb::Complete if self.may_be_quoted => Self::completed(text),
-            Verb::Complete => Self::failed_for_good(&format!("the result cannot be stored: {refusal}")),
+        match self.kind {
+            ReportKind::Complete if self.may_be_quoted => Self::completed(text),
+            ReportKind::Complete => Self::failed_for_good(&format!("the result cannot be stored: {refusal}")),
             // Every database encoding has ASCII.
-            Verb::Fail { .. } => Self { verb: self.verb, ..Self::failed(&text.escape_default().to_string()) },
-            Verb::Release { .. } => Self::failed(&format!("the job cannot be released: {refusal}")),
+            ReportKind::Fail { .. } => Self { kind: self.kind, ..Self::failed(&text.escape_default().to_string()) },
+            ReportKind::Release { .. } => Self::failed(&format!("the job cannot be released: {refusal}")),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{backoff::Backoff, hand::MAX_BYTES, life::Life};
+use super::{backoff::Backoff, held::MAX_BYTES, life::Life};
 use crate::{
     AssignmentId, Error, Result,
     store::worker::assignments::{self, Assignment},
@@ -31,7 +31,7 @@ impl<'a> Receiver<'a> {
     pub(super) async fn run(mut self) -> Error {
         let (mut backoff, mut poll) = (Backoff::default(), QUICKEST_POLL);
         loop {
-            while !self.life.hand().has_room() {
+            while !self.life.held().has_room() {
                 tokio::time::sleep(QUICKEST_POLL).await;
             }
             let asked = self.batch_count;
@@ -74,10 +74,10 @@ impl<'a> Receiver<'a> {
             // Aim well under the limit, because to stop in the middle of a reply costs the connection.
             let mean_bytes = received.iter().map(Assignment::bytes).sum::<usize>() / count;
             (self.after, self.batch_count) = (last.id, (MAX_BYTES / 4 / mean_bytes).clamp(1, BATCH_COUNT));
-            runners.hand.accept(received);
+            runners.held.accept(received);
             runners.fill_slots();
         }
-        runners.hand.forget_forestalled(self.after);
+        runners.held.forget_early_reports(self.after);
         Ok(count)
     }
 
@@ -87,8 +87,8 @@ impl<'a> Receiver<'a> {
         let resets = links.resets();
         let open = links.with(async |link| assignments::open_up_to(link, *id, self.after).await).await?;
         let open = BTreeSet::from_iter(open);
-        self.life.hand().stop(&self.life.hand().disputed(&open));
-        self.life.hand().forget_forestalled(self.after);
+        self.life.held().stop(&self.life.held().open_on_one_side(&open));
+        self.life.held().forget_early_reports(self.after);
         (self.after, self.compared_at) = (open.last().copied().unwrap_or(AssignmentId(0)), resets);
         Ok(())
     }

@@ -25,31 +25,31 @@ impl<'a> Reporter<'a> {
         Self { life, parts: Vec::new(), locked: VecDeque::new() }
     }
 
-    /// New reports take turns with the troubled ones, so that neither kind holds up the other.
+    /// New reports take turns with those that are tried again, so that neither kind holds up the other.
     pub(super) async fn run(mut self) -> ! {
         let mut new_has_turn = false;
         loop {
             new_has_turn = !new_has_turn;
             let batch = match new_has_turn {
-                true => self.take_new().or_else(|| self.take_troubled()),
-                false => self.take_troubled().or_else(|| self.take_new()),
+                true => self.take_new().or_else(|| self.take_retry()),
+                false => self.take_retry().or_else(|| self.take_new()),
             };
             match (batch, self.locked.front()) {
                 (Some(batch), _) => self.deliver(batch).await,
-                (None, Some((due, _))) => drop(tokio::time::timeout_at(*due, self.life.hand().reports_posted()).await),
-                (None, None) => self.life.hand().reports_posted().await,
+                (None, Some((due, _))) => drop(tokio::time::timeout_at(*due, self.life.held().report_queued()).await),
+                (None, None) => self.life.held().report_queued().await,
             }
         }
     }
 
     fn take_new(&self) -> Option<Vec<Report>> {
-        let batch = self.life.hand().take_reports();
+        let batch = self.life.held().take_reports();
         // Jobs may have been waiting for the memory that these results took.
         self.life.runners.fill_slots();
         (!batch.is_empty()).then_some(batch)
     }
 
-    fn take_troubled(&mut self) -> Option<Vec<Report>> {
+    fn take_retry(&mut self) -> Option<Vec<Report>> {
         let due = || self.locked.pop_front_if(|(due, _)| *due <= Instant::now()).map(|(_, report)| vec![report]);
         self.parts.pop().or_else(due)
     }
@@ -75,10 +75,10 @@ impl<'a> Reporter<'a> {
         let assignments: Vec<_> = batch.iter().map(|report| report.assignment).collect();
         let texts = batch.iter().map(|report| report.outcome.text.as_deref());
         let texts = texts.clone().any(|text| text.is_some()).then(|| texts.collect());
-        let verb = batch[0].outcome.verb;
-        let accepted = links.with(async |link| reports::report(link, *id, verb, &assignments, texts).await).await?;
-        tracing::debug!(?verb, sent = assignments.len(), accepted, "reported");
-        self.life.hand().settle(&assignments);
+        let kind = batch[0].outcome.kind;
+        let accepted = links.with(async |link| reports::report(link, *id, kind, &assignments, texts).await).await?;
+        tracing::debug!(?kind, sent = assignments.len(), accepted, "reported");
+        self.life.held().forget_answered(&assignments);
         if self.life.settings.poll_only {
             self.life.receive_now.notify_one();
         }

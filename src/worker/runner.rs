@@ -7,14 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Context,
-    hand::Hand,
     handler::{Handler, catch_panic},
+    held::HeldAssignments,
     outcome::Outcome,
 };
-use crate::store::worker::reports::Verb;
+use crate::store::worker::reports::ReportKind;
 
 pub(super) struct Runners {
-    pub hand: Hand,
+    pub held: HeldAssignments,
     pub handlers: BTreeMap<String, Handler>,
     pub runtime: Handle,
     pub grace_period: Duration,
@@ -25,21 +25,21 @@ pub(super) struct Runners {
 impl Runners {
     /// Called from the worker's own thread. A task that a runner spawned could be stuck behind its blocking handler.
     pub(super) fn fill_slots(self: &Arc<Self>) {
-        while self.hand.claim_slot() {
+        while self.held.claim_slot() {
             self.runtime.spawn(self.clone().run());
         }
     }
 
     async fn run(self: Arc<Self>) {
-        let mut start = self.hand.first();
+        let mut start = self.held.start_first();
         while let Some((payload, context)) = start {
             let mut outcome = catch_panic(self.attempt(payload, &context)).await;
             // Only the database knows whether that transaction committed. If it did, this report is refused.
-            if context.completed_in_transaction() && outcome.verb == Verb::Complete {
+            if context.completed_in_transaction() && outcome.kind == ReportKind::Complete {
                 outcome = Outcome::failed("the handler completed the job in a transaction that did not commit");
             }
-            tracing::debug!(job = %context.job_id(), attempt = context.attempt(), report = ?outcome.verb, "ended");
-            start = self.hand.next(&context, outcome);
+            tracing::debug!(job = %context.job_id(), attempt = context.attempt(), report = ?outcome.kind, "ended");
+            start = self.held.finish_and_start_next(&context, outcome);
             // Handlers that never wait must not keep the application's other tasks from their turn.
             tokio::task::coop::consume_budget().await;
         }

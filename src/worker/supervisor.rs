@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{backoff::Backoff, life::Life, settings::Settings};
+use super::{backoff::Backoff, life::Life, life_cycle, settings::Settings};
 use crate::{
     Result, WorkerId, own_thread,
     store::{
@@ -41,7 +41,8 @@ impl Supervisor {
         let mut registered = self.unless_ending(self.register(&mut link)).await;
         while let Some(id) = registered.transpose()? {
             tracing::info!(%id, kinds = ?self.registration.kinds, slots = self.registration.slots, "registered");
-            Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown).run(&mut link).await?;
+            let life = Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown);
+            life_cycle::run(life, &mut link).await?;
             registered = self.unless_ending(self.register_again(&mut link)).await;
         }
         Ok(())

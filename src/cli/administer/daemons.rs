@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::Named;
+use super::named::Named;
 use crate::{
     Client, NewDaemon, Restart,
     cli::{

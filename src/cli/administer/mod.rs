@@ -3,15 +3,17 @@
 mod access;
 mod daemons;
 mod jobs;
+mod named;
 mod queues;
 mod schedules;
 mod settings;
 mod workers;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use super::{Context, output::Output};
+use self::named::Named;
+use super::Context;
 
 #[derive(Subcommand)]
 pub(super) enum Administer {
@@ -54,14 +56,6 @@ pub(super) enum Administer {
 
     GrantAccess(access::GrantAccess),
     RevokeAccess(access::RevokeAccess),
-}
-
-#[derive(Args)]
-pub(super) struct Named {
-    /// Its name
-    name: String,
-    #[command(flatten)]
-    output: Output,
 }
 
 impl Administer {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Named;
+use super::named::Named;
 use crate::Client;
 
 pub(super) async fn pause(client: &Client, Named { name, output }: Named) -> Result<()> {

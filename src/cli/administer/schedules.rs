@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::Named;
+use super::named::Named;
 use crate::{
     Client, NewSchedule,
     cli::{

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::Named;
+use super::named::Named;
 use crate::{
     Client,
     cli::{

@@ -1,6 +1,6 @@
 //! `slotwise bench`: no-op jobs through the real client, scheduler and worker.
 
-mod stage;
+mod fleet;
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use serde::Serialize;
 use sqlx::PgPool;
 use tokio::{task::block_in_place, time::sleep};
 
-use self::stage::Stage;
+use self::fleet::BenchFleet;
 use super::{
     Context,
     output::{Output, fields},
@@ -85,19 +85,19 @@ impl Bench {
 
     async fn run_on(self, pool: PgPool) -> Result<()> {
         let shutdown = Shutdown::on_signals()?;
-        let mut stage = Stage::set_up(pool, self.poll_only).await?;
-        let measured = shutdown.graceful.run_until_cancelled(self.measure(&mut stage)).await;
-        let cleared = shutdown.forced.run_until_cancelled(stage.take_down(self.keep)).await;
+        let mut fleet = BenchFleet::set_up(pool, self.poll_only).await?;
+        let measured = shutdown.graceful.run_until_cancelled(self.measure(&mut fleet)).await;
+        let cleared = shutdown.forced.run_until_cancelled(fleet.take_down(self.keep)).await;
 
         let figures = measured.ok_or_else(|| anyhow!("interrupted before the figures were in"))??;
         self.output.show(&figures, Figures::for_people)?;
         cleared.unwrap_or(Ok(()))
     }
 
-    async fn measure(&self, stage: &mut Stage) -> Result<Figures> {
-        let enqueued_per_second = self.jobs as f64 / self.enqueue(stage).await?.as_secs_f64();
-        let jobs_per_second = self.jobs as f64 / self.work_off(stage).await?.as_secs_f64();
-        let latencies = latencies(stage, self.jobs.min(LATENCY_SAMPLES)).await?;
+    async fn measure(&self, fleet: &mut BenchFleet) -> Result<Figures> {
+        let enqueued_per_second = self.jobs as f64 / self.enqueue(fleet).await?.as_secs_f64();
+        let jobs_per_second = self.jobs as f64 / self.work_off(fleet).await?.as_secs_f64();
+        let latencies = latencies(fleet, self.jobs.min(LATENCY_SAMPLES)).await?;
         let milliseconds_at =
             |percent: usize| latencies[(latencies.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
         Ok(Figures {
@@ -107,26 +107,26 @@ impl Bench {
             latency_p50_ms: milliseconds_at(50),
             latency_p99_ms: milliseconds_at(99),
             latency_samples: latencies.len(),
-            queue: stage.name().to_owned(),
+            queue: fleet.name().to_owned(),
         })
     }
 
-    async fn enqueue(&self, stage: &Stage) -> Result<Duration> {
+    async fn enqueue(&self, fleet: &BenchFleet) -> Result<Duration> {
         let (progress, started) = (progress("Enqueueing", self.jobs)?, Instant::now());
         while progress.position() < self.jobs {
             let batch = BATCH.min(self.jobs - progress.position());
-            stage.enqueue(batch).await?;
+            fleet.enqueue(batch).await?;
             progress.inc(batch);
         }
         Ok(started.elapsed())
     }
 
-    async fn work_off(&self, stage: &mut Stage) -> Result<Duration> {
+    async fn work_off(&self, fleet: &mut BenchFleet) -> Result<Duration> {
         let (progress, started) = (progress("Working off", self.jobs)?, Instant::now());
-        stage.start(self.slots, self.prefetch);
+        fleet.start(self.slots, self.prefetch);
         // The database is asked only at the end, so that the asking does not slow it.
-        while stage.handled()? < self.jobs || stage.completed().await? < self.jobs {
-            progress.set_position(stage.handled()?);
+        while fleet.handled()? < self.jobs || fleet.completed().await? < self.jobs {
+            progress.set_position(fleet.handled()?);
             sleep(Duration::from_millis(2)).await;
         }
         Ok(started.elapsed())
@@ -134,13 +134,13 @@ impl Bench {
 }
 
 /// Sorted.
-async fn latencies(stage: &mut Stage, samples: u64) -> Result<Vec<Duration>> {
+async fn latencies(fleet: &mut BenchFleet, samples: u64) -> Result<Vec<Duration>> {
     let progress = progress("Timing starts", samples)?;
     let mut latencies = Vec::new();
     for _ in 0..samples {
         // Uneven, so that the samples do not fall in step with a poll.
         sleep(Duration::from_millis(fastrand::u64(15..35))).await;
-        latencies.push(stage.time_one_start().await?);
+        latencies.push(fleet.time_one_start().await?);
         progress.inc(1);
     }
     latencies.sort_unstable();

@@ -5,14 +5,14 @@ use sqlx::PgPool;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::jobs::{CI_KINDS, GPU_KINDS, WEB_KINDS, pretend};
+use super::jobs::{CI_KINDS, GPU_KINDS, WEB_KINDS, simulate};
 use crate::{Scheduler, Worker, WorkerBuilder, worker::handler::erase};
 
 pub(super) const REPLICAS: usize = 3;
 
 fn workers() -> Vec<WorkerBuilder> {
     let worker = |name, kinds: &[&str]| {
-        kinds.iter().fold(Worker::builder(name).slots(4), |worker, kind| worker.handle_kind(kind, erase(pretend)))
+        kinds.iter().fold(Worker::builder(name).slots(4), |worker, kind| worker.handle_kind(kind, erase(simulate)))
     };
     vec![
         worker("gpu-1", GPU_KINDS).label("model", "h100").label("vram", 80).devices("gpu", ["0", "1"]),

@@ -15,9 +15,9 @@ use crate::{
     views,
 };
 
-struct Member(views::Worker);
+struct WorkerRow(views::Worker);
 
-impl Tabular for Member {
+impl Tabular for WorkerRow {
     const NONE: &str = "No workers.";
 
     fn columns() -> Vec<Column<Self>> {
@@ -32,7 +32,7 @@ impl Tabular for Member {
 }
 
 pub(super) async fn fleet(client: &Client) -> Result<()> {
-    let members: Vec<_> = client.workers().await?.into_iter().map(Member).collect();
+    let members: Vec<_> = client.workers().await?.into_iter().map(WorkerRow).collect();
     Ok(writeln!(stdout(), "\n{}", table(&members))?)
 }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Context, Provision};
+#[cfg(feature = "kubernetes")]
+use crate::provision::backend::kubernetes::{Kubernetes, PodTemplate, Worker};
 
 #[derive(Args)]
 pub(super) struct KubernetesFlags {
@@ -25,28 +26,21 @@ pub(super) struct KubernetesFlags {
     kubeconfig: Option<PathBuf>,
 }
 
-#[cfg(not(feature = "kubernetes"))]
-pub(super) async fn run(_: &Provision, _: &Context) -> anyhow::Result<()> {
-    anyhow::bail!("this slotwise was built without Kubernetes; build it with `--features kubernetes`")
-}
-
 #[cfg(feature = "kubernetes")]
-pub(super) async fn run(provision: &Provision, context: &Context) -> anyhow::Result<()> {
-    use std::{fs, time::Duration};
+pub(super) async fn connect(
+    flags: &KubernetesFlags,
+    fleet_is_named: bool,
+    arguments: Vec<String>,
+    stop_timeout: std::time::Duration,
+) -> anyhow::Result<Kubernetes> {
+    use std::fs;
 
     use anyhow::{Context as _, anyhow, ensure};
     use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 
-    use crate::provision::backend::kubernetes::{Kubernetes, PodTemplate, Worker};
-
-    let flags = &provision.kubernetes;
     let path = flags.pod_template.as_ref().context("--backend kubernetes needs --pod-template")?;
-    ensure!(provision.name.is_some(), "--backend kubernetes needs --name, to know its pods after a change of flags");
-    let worker = Worker {
-        arguments: provision.worker_arguments()?,
-        secret: (flags.secret.clone(), flags.secret_key.clone()),
-        stop_timeout: provision.stop_timeout(),
-    };
+    ensure!(fleet_is_named, "--backend kubernetes needs --name, to know its pods after a change of flags");
+    let worker = Worker { arguments, secret: (flags.secret.clone(), flags.secret_key.clone()), stop_timeout };
     let manifest = fs::read_to_string(path).with_context(|| format!("cannot read the pod template {path:?}"))?;
     let template =
         PodTemplate::new(&manifest, worker).with_context(|| format!("cannot use the pod template {path:?}"))?;
@@ -60,9 +54,7 @@ pub(super) async fn run(provision: &Provision, context: &Context) -> anyhow::Res
         }
         None => Config::infer().await.map_err(|error| anyhow!("{}; pass --kubeconfig", first_line(&error)))?,
     };
-    let reconciler = provision.reconciler(context, Kubernetes::connect(config, template).await?).await?;
-    // Each look lists the fleet's pods, and a pod may wait for a new node and a large image.
-    provision.keep_fleet(reconciler.poll_interval(Duration::from_secs(2)), Duration::from_secs(600)).await
+    Ok(Kubernetes::connect(config, template).await?)
 }
 
 /// The rest may quote the file, and with it a token.

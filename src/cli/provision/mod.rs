@@ -85,9 +85,23 @@ impl Provision {
         let (reconciler, usual_start_timeout) = match self.backend {
             Backend::Process => (self.reconciler(context, self.processes(context)?).await?, 30),
             Backend::Manual => (self.reconciler(context, Manual::new(&self.worker_arguments()?)?).await?, 3600),
-            Backend::Kubernetes => return kubernetes::run(&self, context).await,
+            Backend::Kubernetes => return self.run_on_kubernetes(context).await,
         };
         self.keep_fleet(reconciler, Duration::from_secs(usual_start_timeout)).await
+    }
+
+    #[cfg(not(feature = "kubernetes"))]
+    async fn run_on_kubernetes(&self, _: &Context) -> anyhow::Result<()> {
+        anyhow::bail!("this slotwise was built without Kubernetes; build it with `--features kubernetes`")
+    }
+
+    #[cfg(feature = "kubernetes")]
+    async fn run_on_kubernetes(&self, context: &Context) -> anyhow::Result<()> {
+        let pods =
+            kubernetes::connect(&self.kubernetes, self.name.is_some(), self.worker_arguments()?, self.stop_timeout());
+        let reconciler = self.reconciler(context, pods.await?).await?;
+        // Each look lists the fleet's pods, and a pod may wait for a new node and a large image.
+        self.keep_fleet(reconciler.poll_interval(Duration::from_secs(2)), Duration::from_secs(600)).await
     }
 
     async fn reconciler(&self, context: &Context, backend: impl Provisioner + 'static) -> anyhow::Result<Reconciler> {

@@ -52,24 +52,30 @@ impl Assignment {
 /// By position and unchecked, since this runs for every job.
 impl FromRow<'_, PgRow> for Assignment {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        let count = |column: usize| row.try_get_unchecked(column).map(|count: i32| count.max(0).unsigned_abs());
         let seconds_left: Option<f64> = row.try_get_unchecked(8)?;
         let time_left = seconds_left.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
         Ok(Self {
             id: row.try_get_unchecked(0)?,
             job: row.try_get_unchecked(1)?,
-            attempt: count(2)?,
-            attempts_left: count(3)?,
+            attempt: unsigned("attempt", row.try_get_unchecked(2)?)?,
+            attempts_left: row.try_get_unchecked::<i32, _>(3)?.max(0).unsigned_abs(),
             queue: row.try_get_unchecked(4)?,
             kind: row.try_get_unchecked(5)?,
             payload: row.try_get_unchecked::<Option<_>, _>(6)?.unwrap_or_else(|| "null".to_owned()),
             metadata: row.try_get_unchecked(7)?,
             deadline: time_left.and_then(|left| Instant::now().checked_add(left)),
             devices: row.try_get_unchecked::<Option<Json<_>>, _>(9)?.unwrap_or_default().0,
-            member: row.try_get_unchecked::<Option<i32>, _>(10)?.and_then(|member| member.try_into().ok()),
+            member: row
+                .try_get_unchecked::<Option<i32>, _>(10)?
+                .map(|member| unsigned("member", member))
+                .transpose()?,
             peers: row.try_get_unchecked::<Option<Json<_>>, _>(11)?.unwrap_or_default().0,
         })
     }
+}
+
+fn unsigned<T: TryFrom<i32>>(column: &str, number: i32) -> sqlx::Result<T> {
+    T::try_from(number).map_err(|_| sqlx::Error::Decode(format!("an assignment's {column} is {number}").into()))
 }
 
 /// Up to `max_count` open assignments above `after`, ending with the one that passes `max_bytes`.

@@ -1,12 +1,12 @@
-//! Joins the fleet, stays in it and leaves it.
+//! Joins the fleet and leaves it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 use sqlx::{PgConnection, types::Json};
 
 use crate::{
-    AssignmentId, LabelValue, Quantity, Result, WorkerId,
+    LabelValue, Quantity, Result, WorkerId,
     store::{link::Link, statement::Statements},
 };
 
@@ -29,20 +29,6 @@ pub(crate) struct Registration {
     pub metadata: Option<Value>,
 }
 
-/// What the database makes of a worker that sent a heartbeat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
-    Live,
-    Evicted,
-    Replaced,
-}
-
-pub(crate) struct Answer {
-    pub standing: Standing,
-    pub stop: Vec<AssignmentId>,
-    pub next_in: Duration,
-}
-
 pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<WorkerId> {
     let query = query!("worker/register")
         .bind(&worker.name)
@@ -56,17 +42,6 @@ pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<W
         .bind(&worker.address)
         .bind(&worker.metadata);
     link.fetch_one(query).await.map(|(id,)| id)
-}
-
-pub(crate) async fn heartbeat(link: &mut Link, worker: WorkerId, usage: Option<&Resources>) -> Result<Answer> {
-    let query = query!("worker/heartbeat").bind(worker).bind(usage.map(Json));
-    let (status, stop, seconds): (String, _, f64) = link.fetch_one(query).await?;
-    let standing = match status.as_str() {
-        "evicted" => Standing::Evicted,
-        "replaced" => Standing::Replaced,
-        _ => Standing::Live,
-    };
-    Ok(Answer { standing, stop, next_in: Duration::from_secs_f64(seconds.clamp(0.01, 3600.0)) })
 }
 
 pub(crate) async fn set_labels(

@@ -14,7 +14,7 @@ use crate::{
 
 /// The SQL function that a report calls, with the arguments that a whole batch shares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
+pub(crate) enum ReportKind {
     Complete,
     Fail { retry: bool },
     Release { delay: Duration, backpressure: bool },
@@ -24,14 +24,14 @@ pub(crate) enum Verb {
 pub(crate) async fn report(
     link: &mut Link,
     worker: WorkerId,
-    verb: Verb,
+    kind: ReportKind,
     assignments: &[AssignmentId],
     texts: Option<Vec<Option<&str>>>,
 ) -> Result<i64> {
-    let query = match verb {
-        Verb::Complete => query!("worker/complete_many").bind(worker).bind(assignments).bind(texts),
-        Verb::Fail { retry } => query!("worker/fail_many").bind(worker).bind(assignments).bind(texts).bind(retry),
-        Verb::Release { delay, backpressure } => {
+    let query = match kind {
+        ReportKind::Complete => query!("worker/complete_many").bind(worker).bind(assignments).bind(texts),
+        ReportKind::Fail { retry } => query!("worker/fail_many").bind(worker).bind(assignments).bind(texts).bind(retry),
+        ReportKind::Release { delay, backpressure } => {
             query!("worker/release_many").bind(worker).bind(assignments).bind(delay.as_secs_f64()).bind(backpressure)
         }
     };

@@ -53,7 +53,7 @@ impl Dashboard {
             router = router.layer(from_fn(guard::refuse_other_hosts));
         }
         let router: Router = router.layer(map_response(guard::confine)).with_state(Arc::new(self.source));
-        super::serve(router, listener, shutdown).await
+        super::server::serve(router, listener, shutdown).await
     }
 }
 

@@ -11,30 +11,30 @@ const OTHER: &str = "(other)";
 pub(super) type Label = (&'static str, Arc<str>);
 
 pub(super) struct Names {
-    pub(super) pools: Bounded,
-    pub(super) queues: Bounded,
-    pub(super) resources: Bounded,
+    pub(super) pools: BoundedNames,
+    pub(super) queues: BoundedNames,
+    pub(super) resources: BoundedNames,
 }
 
 impl Default for Names {
     fn default() -> Self {
         Self {
-            pools: Bounded::new("pool", 32),
-            queues: Bounded::new("queue", 100),
-            resources: Bounded::new("resource", 32),
+            pools: BoundedNames::new("pool", 32),
+            queues: BoundedNames::new("queue", 100),
+            resources: BoundedNames::new("resource", 32),
         }
     }
 }
 
 /// The first names to be seen keep their place, so that a series never changes its meaning.
-pub(super) struct Bounded {
+pub(super) struct BoundedNames {
     key: &'static str,
     limit: usize,
     admitted: Mutex<HashMap<String, Arc<str>>>,
     other: Arc<str>,
 }
 
-impl Bounded {
+impl BoundedNames {
     fn new(key: &'static str, limit: usize) -> Self {
         Self { key, limit, admitted: Mutex::default(), other: OTHER.into() }
     }

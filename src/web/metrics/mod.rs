@@ -57,7 +57,7 @@ impl Metrics {
             .route("/metrics", get(scrape))
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(readiness));
-        super::serve(router.with_state(Arc::new(self)), listener, shutdown).await
+        super::server::serve(router.with_state(Arc::new(self)), listener, shutdown).await
     }
 }
 

@@ -8,13 +8,13 @@ use nix::{
 };
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::watchdog::{Watch, Watchdog};
+use super::watchdog::{Watchdog, WatchedGroup};
 
 /// Killed when it is dropped, and by the watchdog if the worker dies first.
 pub(super) struct Group<'a> {
     pub leader: Child,
     id: Pid,
-    _watch: Watch<'a>,
+    _watch: WatchedGroup<'a>,
 }
 
 impl<'a> Group<'a> {

@@ -23,7 +23,7 @@ use tokio::{io::AsyncWriteExt, process::Command, select, task::JoinSet, time::ti
 
 use self::{group::Group, output::Output, watchdog::Watchdog};
 use super::{Context, handler::Handler, outcome::Outcome};
-use crate::store::worker::reports::Verb;
+use crate::store::worker::reports::ReportKind;
 
 /// How long the pipes may stay open after the program has ended, held by something that it left behind.
 const LINGER: Duration = Duration::from_millis(250);
@@ -48,8 +48,8 @@ impl Program {
         match self.run(payload, &context).await {
             Ok((status, output)) => {
                 let outcome = output.into_outcome(status);
-                match outcome.verb {
-                    Verb::Complete => tracing::info!(%job, attempt, "the command succeeded"),
+                match outcome.kind {
+                    ReportKind::Complete => tracing::info!(%job, attempt, "the command succeeded"),
                     _ => tracing::warn!(%job, attempt, "the command failed ({status})"),
                 }
                 outcome

@@ -25,7 +25,7 @@ pub(crate) struct Watchdog {
 }
 
 /// The watchdog forgets the group when this is dropped, since its number may be used again.
-pub(super) struct Watch<'a> {
+pub(super) struct WatchedGroup<'a> {
     pipe: &'a PipeWriter,
     ticket: u32,
 }
@@ -40,7 +40,7 @@ impl Watchdog {
     }
 
     /// The new process writes its own record before it runs the program, which leaves no moment when it is unwatched.
-    pub(super) fn watch(&self, command: &mut Command) -> Watch<'_> {
+    pub(super) fn watch(&self, command: &mut Command) -> WatchedGroup<'_> {
         let (pipe, ticket) = (self.pipe.clone(), self.tickets.fetch_add(1, Relaxed));
         let announce = move || {
             // For when the worker and the watchdog are killed together.
@@ -50,11 +50,11 @@ impl Watchdog {
         };
         // SAFETY: `announce` makes plain system calls, and neither allocates nor locks.
         unsafe { command.pre_exec(announce) };
-        Watch { pipe: &self.pipe, ticket }
+        WatchedGroup { pipe: &self.pipe, ticket }
     }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for WatchedGroup<'_> {
     fn drop(&mut self) {
         // A watchdog that is gone has nothing to forget.
         let _ = write_record(self.pipe, self.ticket, 0);

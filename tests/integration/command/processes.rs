@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use super::*;
 
 /// A script that has started a child in the background, and waits for it.
-struct Family {
+struct ScriptWithChild {
     db: Db,
     job: i64,
     directory: TempDir,
@@ -13,11 +13,11 @@ struct Family {
     _scheduler: Process,
 }
 
-impl Family {
+impl ScriptWithChild {
     async fn start(flags: &[&str], first: &str) -> (Self, Process) {
         let (db, directory) = (Db::new().await, tempfile::tempdir().unwrap());
-        let script = format!("{first}\nsleep 600 & echo $$,$! > new; mv new pids; wait");
-        let worker = script_worker(&db, flags, &script).current_dir(&directory).spawn();
+        let text = format!("{first}\nsleep 600 & echo $$,$! > new; mv new pids; wait");
+        let worker = script_worker(&db, flags, &text).current_dir(&directory).spawn();
         let (_scheduler, job) = (db.spawn(&["scheduler"]), db.enqueue(json!({"max_attempts": 1})).await);
         let pids = directory.path().join("pids");
         eventually(async || pids.exists()).await;
@@ -46,24 +46,24 @@ fn living(pids: &str) -> usize {
 async fn a_stop_sends_sigterm_to_the_whole_group() {
     let cleaner = "(trap 'sleep 0.5; touch cleaned; exit' TERM; touch ready; sleep 600 & wait) &
                    until [ -e ready ]; do sleep 0.01; done";
-    let (family, _worker) = Family::start(&["--grace-period", "1h"], cleaner).await;
-    assert_eq!(family.cancel().await["state"], "cancelled");
-    assert!(family.directory.path().join("cleaned").exists(), "a child has time to clean up");
-    family.dies().await;
+    let (script, _worker) = ScriptWithChild::start(&["--grace-period", "1h"], cleaner).await;
+    assert_eq!(script.cancel().await["state"], "cancelled");
+    assert!(script.directory.path().join("cleaned").exists(), "a child has time to clean up");
+    script.dies().await;
 }
 
 #[tokio::test]
 async fn a_group_that_ignores_sigterm_is_killed() {
-    let (family, _worker) = Family::start(&["--grace-period", "100ms"], "trap '' TERM").await;
-    assert_eq!(family.cancel().await["state"], "cancelled");
-    family.dies().await;
+    let (script, _worker) = ScriptWithChild::start(&["--grace-period", "100ms"], "trap '' TERM").await;
+    assert_eq!(script.cancel().await["state"], "cancelled");
+    script.dies().await;
 }
 
 #[tokio::test]
 async fn nothing_outlives_a_worker_that_is_killed() {
-    let (family, worker) = Family::start(&[], "trap '' TERM HUP").await;
+    let (script, worker) = ScriptWithChild::start(&[], "trap '' TERM HUP").await;
     worker.stop(Signal::SIGKILL).await;
-    family.dies().await;
+    script.dies().await;
 }
 
 #[tokio::test]
@@ -75,37 +75,37 @@ async fn a_child_left_behind_neither_holds_up_the_job_nor_survives_it() {
 
 #[tokio::test]
 async fn ctrl_c_lets_the_command_finish() {
-    let (family, worker) = Family::start(&["--grace-period", "1h"], "").await;
+    let (script, worker) = ScriptWithChild::start(&["--grace-period", "1h"], "").await;
     worker.press_ctrl_c();
     worker.logs("shutting down").await;
-    let child = family.pids.split_once(',').unwrap().1.parse().unwrap();
+    let child = script.pids.split_once(',').unwrap().1.parse().unwrap();
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(child), Signal::SIGTERM).unwrap();
 
     assert!(worker.finish().await.status.success());
-    assert_eq!(family.db.state(family.job).await, "completed");
+    assert_eq!(script.db.state(script.job).await, "completed");
 }
 
 #[tokio::test]
 async fn the_end_of_the_grace_period_or_a_second_signal_releases_the_job() {
     for (grace_period, signals_again) in [("100ms", false), ("1h", true)] {
-        let (family, worker) = Family::start(&["--grace-period", grace_period], "").await;
+        let (script, worker) = ScriptWithChild::start(&["--grace-period", grace_period], "").await;
         worker.signal(Signal::SIGTERM);
         worker.logs("shutting down").await;
         if signals_again {
             worker.signal(Signal::SIGTERM);
         }
         assert!(worker.finish().await.status.success());
-        assert_eq!(family.db.outcomes(family.job).await, ["released"]);
-        assert_eq!(family.db.value("select status from slotwise.workers").await, "offline");
-        family.dies().await;
+        assert_eq!(script.db.outcomes(script.job).await, ["released"]);
+        assert_eq!(script.db.value("select status from slotwise.workers").await, "offline");
+        script.dies().await;
     }
 }
 
 #[tokio::test]
 async fn a_replaced_worker_ends_its_command_and_says_why() {
-    let (family, worker) = Family::start(&[], "").await;
-    let _successor = family.db.worker("w", json!({})).await;
+    let (script, worker) = ScriptWithChild::start(&[], "").await;
+    let _successor = script.db.worker("w", json!({})).await;
     let ended = worker.finish().await;
     assert!(!ended.status.success() && ended.stderr.lines().last().unwrap().contains("replaced"), "{ended:?}");
-    family.dies().await;
+    script.dies().await;
 }

@@ -2,8 +2,8 @@
 
 use super::{cluster::Namespace, kubelet::Kubelet, manifest, text};
 use crate::{
-    provision::{Gate, back_to_zero, ten_jobs, workers_ever},
-    support::{Db, KIND, Program, Signal, Value, eventually, eventually_eq, json},
+    provision::{back_to_zero, ten_jobs, workers_ever},
+    support::{ControlledCommands, Db, KIND, Program, Signal, Value, eventually, eventually_eq, json},
 };
 
 fn shipped_template() -> String {
@@ -37,10 +37,10 @@ async fn set_state(namespace: &Namespace, pod: &Value, state: Value) {
 
 #[tokio::test]
 async fn ten_jobs_start_five_pods_that_outlive_a_restart_and_then_go() {
-    let (namespace, db, gate) = (Namespace::new().await, Db::new().await, Gate::closed());
+    let (namespace, db, commands) = (Namespace::new().await, Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     let jobs = ten_jobs(&db).await;
-    let start = || fleet(&namespace, &db, &namespace.token, &shipped_template()).args(gate.command()).spawn();
+    let start = || fleet(&namespace, &db, &namespace.token, &shipped_template()).args(commands.arguments()).spawn();
     let first = start();
     eventually_eq(async || namespace.pods().await.len(), 5).await;
     assert!(first.stop(Signal::SIGTERM).await.status.success());
@@ -49,10 +49,10 @@ async fn ten_jobs_start_five_pods_that_outlive_a_restart_and_then_go() {
     second.logs("leading the fleet").await;
     let mut kubelet = Kubelet::new(&namespace, &db);
     eventually_eq(async || (kubelet.sync().await, db.count("running").await), (5, 10)).await;
-    gate.open();
+    commands.let_all_finish();
     eventually_eq(async || kubelet.sync().await, 0).await;
     back_to_zero(&db).await;
-    assert_eq!((gate.runs(), db.count("completed").await, workers_ever(&db).await), (jobs, 10, json!(5)));
+    assert_eq!((commands.jobs(), db.count("completed").await, workers_ever(&db).await), (jobs, 10, json!(5)));
     assert!(!second.stderr().contains("starting") && !second.stderr().contains("WARN"), "{}", second.stderr());
 }
 

@@ -2,8 +2,10 @@
 
 use std::process::Command;
 
-use super::rig::{Gate, start_replica, start_worker, worker_column};
-use crate::support::{Db, KIND, Process, Program, eventually, eventually_eq, json};
+use crate::support::{
+    ControlledCommands, Db, KIND, Process, Program, eventually, eventually_eq, json, start_replica, start_worker,
+    worker_column,
+};
 
 /// Preloads the library itself: the wrapper would stay on as a parent, and leave shared memory behind when killed.
 async fn with_clock(offset: &str, program: Program) -> Program {
@@ -23,9 +25,9 @@ async fn hours_ahead(db: &Db, process: &Process) -> i64 {
 
 #[tokio::test]
 async fn delays_timeouts_evictions_and_schedules_follow_the_database() {
-    let (db, gate) = (Db::new().await, Gate::opened());
+    let (db, commands) = (Db::new().await, ControlledCommands::finishing_at_once());
     let replica = start_replica(&db, with_clock("+1h", db.slotwise(&["scheduler"])).await).await;
-    let worker = start_worker(&db, "w", with_clock("-1h", gate.worker(&db.url, "w", &[])).await).await;
+    let worker = start_worker(&db, "w", with_clock("-1h", commands.worker(&db.url, "w", &[])).await).await;
     assert_eq!([hours_ahead(&db, &replica).await, hours_ahead(&db, &worker).await], [1, -1]);
     let life = worker_column(&db, "w", "id").await;
 

@@ -1,7 +1,7 @@
 //! Postgres, or the way to it, fails for longer than `evict_after`.
 
-use super::rig::{Cluster, Proxy, Service, start_replica};
-use crate::support::{Db, eventually, json};
+use super::rig::{Cluster, Proxy, Service};
+use crate::support::{Db, eventually, json, start_replica};
 
 async fn service_on_its_own_server() -> (Cluster, Db, Service) {
     let cluster = Cluster::start().await;

@@ -3,8 +3,8 @@
 use futures_util::future::join_all;
 use slotwise::{Client, JobFilter, NewJob, QueueSettings};
 
-use super::rig::{Cluster, Gate, PgBouncer, Service};
-use crate::support::{KIND, eventually, json, slotwise, soon};
+use super::rig::{Cluster, PgBouncer, Service};
+use crate::support::{ControlledCommands, KIND, eventually, json, slotwise, soon};
 
 #[tokio::test]
 async fn everything_works_through_pgbouncer() {
@@ -47,9 +47,9 @@ async fn everything_works_through_pgbouncer() {
 #[tokio::test]
 async fn a_scheduler_or_worker_without_poll_only_ends_and_names_the_flag() {
     let db = Cluster::shared().await.db().await;
-    let gate = Gate::opened();
+    let commands = ControlledCommands::finishing_at_once();
     let scheduler = |url: &str| slotwise(&["scheduler"]).env("DATABASE_URL", url);
-    let worker = |url: &str| gate.worker(url, "w", &[]);
+    let worker = |url: &str| commands.worker(url, "w", &[]);
     for program in [&scheduler as &dyn Fn(&str) -> _, &worker] {
         let pgbouncer = PgBouncer::before(&db).await;
         let mut process = program(&pgbouncer.url).spawn();

@@ -10,9 +10,9 @@ use std::{
 
 use slotwise::{CancellationToken, Scheduler, Worker};
 
-use super::rig::{Cluster, Proxy, start_replica};
+use super::rig::{Cluster, Proxy};
 use crate::{
-    support::{Db, Signal, eventually, eventually_eq, json},
+    support::{Db, Signal, eventually, eventually_eq, json, start_replica},
     worker::Task,
 };
 

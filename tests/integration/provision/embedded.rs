@@ -18,13 +18,13 @@ impl Job for Task {
     const KIND: &str = KIND;
 }
 
-/// Its jobs run until `gate` is cancelled.
-fn fleet(db: &Db, gate: CancellationToken) -> Running {
+/// Its jobs run until `may_finish` is cancelled.
+fn fleet(db: &Db, may_finish: CancellationToken) -> Running {
     let worker =
         Worker::builder("tasks").slots(3).grace_period(Duration::from_millis(100)).handle(move |_: Task, _| {
-            let opened = gate.clone().cancelled_owned();
+            let finishing = may_finish.clone().cancelled_owned();
             async move {
-                opened.await;
+                finishing.await;
                 Ok(())
             }
         });
@@ -34,12 +34,12 @@ fn fleet(db: &Db, gate: CancellationToken) -> Running {
 
 #[tokio::test]
 async fn ten_jobs_start_the_tasks_they_need_and_the_fleet_returns_to_zero() {
-    let (db, gate) = (Db::new().await, CancellationToken::new());
+    let (db, may_finish) = (Db::new().await, CancellationToken::new());
     let _scheduler = db.spawn(&["scheduler"]);
     ten_jobs(&db).await;
-    let _fleet = fleet(&db, gate.clone());
+    let _fleet = fleet(&db, may_finish.clone());
     eventually_eq(async || db.count("running").await, 10).await;
-    gate.cancel();
+    may_finish.cancel();
     back_to_zero(&db).await;
     assert_eq!(db.column("select outcome from slotwise.attempts").await, ["completed"; 10]);
     assert_eq!(workers_ever(&db).await, 4);

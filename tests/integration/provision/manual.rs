@@ -2,8 +2,8 @@
 
 use std::{env, path::Path, process::Command};
 
-use super::{Gate, back_to_zero, provision, ten_jobs};
-use crate::support::{Db, Process, Program, Server, Signal, eventually_eq, json};
+use super::{back_to_zero, provision, ten_jobs};
+use crate::support::{ControlledCommands, Db, Process, Program, Server, Signal, eventually_eq, json};
 
 fn paste(db: &Db, line: &str) -> Process {
     let programs = Path::new(env!("CARGO_BIN_EXE_slotwise")).parent().unwrap();
@@ -21,21 +21,22 @@ async fn lines(fleet: &Process, count: usize) -> Vec<String> {
 
 #[tokio::test]
 async fn it_prints_a_command_for_each_worker_needed_once_and_says_when_to_stop_it() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     let jobs = ten_jobs(&db).await;
-    let start = || provision(&db, "--backend manual --max-workers 9 --slots 4 --idle-after 0s").args(gate.command());
+    let start =
+        || provision(&db, "--backend manual --max-workers 9 --slots 4 --idle-after 0s").args(commands.arguments());
     let first = start().spawn();
-    let commands = lines(&first, 3).await;
+    let printed = lines(&first, 3).await;
     first.stop(Signal::SIGTERM).await;
 
     let second = start().spawn();
     second.logs("leading the fleet").await;
-    let workers: Vec<_> = commands.iter().map(|command| paste(&db, command)).collect();
+    let workers: Vec<_> = printed.iter().map(|command| paste(&db, command)).collect();
     eventually_eq(async || db.count("running").await, 10).await;
-    gate.open();
+    commands.let_all_finish();
     assert!(lines(&second, 3).await.iter().all(|line| line.starts_with("# task-") && line.contains("stop it")));
-    assert_eq!((gate.runs(), db.count("completed").await), (jobs, 10));
+    assert_eq!((commands.jobs(), db.count("completed").await), (jobs, 10));
     for worker in workers {
         worker.stop(Signal::SIGTERM).await;
     }

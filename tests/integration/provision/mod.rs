@@ -8,44 +8,11 @@ mod sizing;
 mod stopping;
 mod stub;
 
-use std::{fs, path::PathBuf};
-
-use tempfile::TempDir;
-
 use crate::support::{Db, KIND, Program, Value, eventually_eq, json};
 
 /// `slotwise provision`, with these flags for workers of the usual kind. The caller adds `-- COMMAND`.
 fn provision(db: &Db, flags: &str) -> Program {
     db.slotwise(&["provision", "--kind", KIND]).args(flags.split_whitespace())
-}
-
-/// Holds each job until it is opened, and records every run.
-pub struct Gate(TempDir);
-
-impl Gate {
-    pub fn closed() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    pub fn command(&self) -> [&str; 5] {
-        let script = r#"echo "$SLOTWISE_JOB_ID" >> "$0/runs"; until [ -e "$0/open" ]; do sleep 0.1; done"#;
-        ["--", "sh", "-c", script, self.0.path().to_str().unwrap()]
-    }
-
-    pub fn open(&self) {
-        fs::write(self.file("open"), "").unwrap();
-    }
-
-    pub fn runs(&self) -> Vec<i64> {
-        let runs = fs::read_to_string(self.file("runs")).unwrap_or_default();
-        let mut runs: Vec<_> = runs.lines().map(|id| id.parse().unwrap()).collect();
-        runs.sort_unstable();
-        runs
-    }
-
-    fn file(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
 }
 
 pub async fn ten_jobs(db: &Db) -> Vec<i64> {

@@ -2,15 +2,15 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use super::{Gate, back_to_zero, live_workers, provision, ten_jobs, workers_ever};
+use super::{back_to_zero, live_workers, provision, ten_jobs, workers_ever};
 use crate::{
     faults::rig::PgBouncer,
-    support::{Db, Process, Server, Signal, eventually, eventually_eq, json},
+    support::{ControlledCommands, Db, Process, Server, Signal, eventually, eventually_eq, json},
 };
 
-fn fleet(db: &Db, gate: &Gate) -> Process {
+fn fleet(db: &Db, commands: &ControlledCommands) -> Process {
     let flags = "--backend process --max-workers 20 --slots 2 --idle-after 0s --grace-period 200ms";
-    provision(db, flags).args(gate.command()).spawn()
+    provision(db, flags).args(commands.arguments()).spawn()
 }
 
 async fn all_ten_run(db: &Db) {
@@ -19,14 +19,14 @@ async fn all_ten_run(db: &Db) {
 
 #[tokio::test]
 async fn ten_jobs_start_five_workers_run_once_each_and_the_fleet_returns_to_zero() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     let jobs = ten_jobs(&db).await;
-    let copies = [fleet(&db, &gate), fleet(&db, &gate)];
+    let copies = [fleet(&db, &commands), fleet(&db, &commands)];
     all_ten_run(&db).await;
-    gate.open();
+    commands.let_all_finish();
     back_to_zero(&db).await;
-    assert_eq!((gate.runs(), db.count("completed").await, workers_ever(&db).await), (jobs, 10, json!(5)));
+    assert_eq!((commands.jobs(), db.count("completed").await, workers_ever(&db).await), (jobs, 10, json!(5)));
 
     let later = db.enqueue(json!({})).await;
     eventually_eq(async || db.state(later).await, "completed").await;
@@ -39,23 +39,24 @@ async fn ten_jobs_start_five_workers_run_once_each_and_the_fleet_returns_to_zero
 #[tokio::test]
 async fn copies_behind_a_transaction_pooler_keep_one_fleet() {
     let server = Server::dedicated().await;
-    let (db, gate) = (server.db().await, Gate::closed());
+    let (db, commands) = (server.db().await, ControlledCommands::waiting());
     let (pooler, _scheduler) = (PgBouncer::before(&db).await, db.spawn(&["scheduler"]));
     let jobs = ten_jobs(&db).await;
     let flags = "--backend process --max-workers 20 --slots 5 --idle-after 0s --poll-only";
-    let _copies = [(); 3].map(|()| provision(&db, flags).args(gate.command()).env("DATABASE_URL", &pooler.url).spawn());
+    let _copies =
+        [(); 3].map(|()| provision(&db, flags).args(commands.arguments()).env("DATABASE_URL", &pooler.url).spawn());
     all_ten_run(&db).await;
-    gate.open();
+    commands.let_all_finish();
     back_to_zero(&db).await;
-    assert_eq!((gate.runs(), workers_ever(&db).await), (jobs, json!(2)));
+    assert_eq!((commands.jobs(), workers_ever(&db).await), (jobs, json!(2)));
 }
 
 #[tokio::test]
 async fn at_ctrl_c_workers_hand_back_their_jobs_and_end_first() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     ten_jobs(&db).await;
-    let fleet = fleet(&db, &gate);
+    let fleet = fleet(&db, &commands);
     all_ten_run(&db).await;
     fleet.press_ctrl_c();
     assert!(fleet.finish().await.status.success());
@@ -66,31 +67,31 @@ async fn at_ctrl_c_workers_hand_back_their_jobs_and_end_first() {
 
 #[tokio::test]
 async fn workers_end_with_a_provisioner_that_is_killed_and_the_next_takes_over() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     ten_jobs(&db).await;
-    let first = fleet(&db, &gate);
+    let first = fleet(&db, &commands);
     all_ten_run(&db).await;
     first.stop(Signal::SIGKILL).await;
     eventually_eq(async || live_workers(&db).await, 0).await;
 
-    let _second = fleet(&db, &gate);
-    gate.open();
+    let _second = fleet(&db, &commands);
+    commands.let_all_finish();
     eventually_eq(async || db.count("completed").await, 10).await;
     back_to_zero(&db).await;
 }
 
 #[tokio::test]
 async fn the_workers_of_a_frozen_leader_are_counted_and_it_stops_them_when_it_wakes() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
     ten_jobs(&db).await;
-    let first = fleet(&db, &gate);
+    let first = fleet(&db, &commands);
     all_ten_run(&db).await;
     first.signal(Signal::SIGSTOP);
-    let second = fleet(&db, &gate);
+    let second = fleet(&db, &commands);
     second.logs("leading the fleet").await;
-    gate.open();
+    commands.let_all_finish();
     eventually_eq(async || db.column("select status from slotwise.workers").await, ["draining"; 5]).await;
     first.signal(Signal::SIGCONT);
     back_to_zero(&db).await;
@@ -99,11 +100,11 @@ async fn the_workers_of_a_frozen_leader_are_counted_and_it_stops_them_when_it_wa
 
 #[tokio::test]
 async fn workers_that_exit_at_once_are_started_one_at_a_time_until_they_last() {
-    let (db, gate) = (Db::new().await, Gate::closed());
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
     db.call("configure_pool", json!({"pool": "default", "max_workers": 1})).await;
     let _fills_the_pool = db.worker("other", json!({"kinds": ["other"]})).await;
     ten_jobs(&db).await;
-    let fleet = fleet(&db, &gate);
+    let fleet = fleet(&db, &commands);
     let logged = |text| fleet.stderr().matches(text).count();
     eventually(async || logged("ended without being told to") >= 6).await;
     db.call("configure_pool", json!({"pool": "default", "max_workers": 100})).await;

@@ -1,10 +1,17 @@
 //! One test's database.
 
-use std::{ops::Deref, process::Stdio, thread};
+use std::{
+    ops::Deref,
+    process::Stdio,
+    sync::atomic::{AtomicU32, Ordering},
+    thread,
+};
 
 use sqlx::PgPool;
 
-use super::{Finished, KIND, Process, Program, Server, Sql, SqlWorker, Value, json, merged, slotwise};
+use super::{
+    Finished, KIND, Process, Program, Server, Sql, SqlWorker, Value, json, merged, server::MIGRATED, slotwise,
+};
 
 /// Has all the methods of [`Sql`], each of which commits by itself.
 pub struct Db {
@@ -26,7 +33,7 @@ impl Db {
         Server::shared().empty_db().await
     }
 
-    pub(super) async fn open(server: Server, name: String) -> Self {
+    async fn open(server: Server, name: String) -> Self {
         let url = server.postgres.url_of(&name);
         let pool = slotwise::connect(&url).await.unwrap();
         Self { sql: Sql::Pool(pool.clone()), server, name, url, pool }
@@ -83,6 +90,25 @@ impl Db {
     /// Runs every sweep and round until nothing more changes.
     pub async fn round(&self) {
         self.run(&["scheduler", "--once"]).await;
+    }
+}
+
+impl Server {
+    /// A new database with the schema installed.
+    pub async fn db(&self) -> Db {
+        self.copy_of(MIGRATED).await
+    }
+
+    /// A new database with nothing in it.
+    pub async fn empty_db(&self) -> Db {
+        self.copy_of("template0").await
+    }
+
+    async fn copy_of(&self, template: &str) -> Db {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let name = format!("test_{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        self.program("createdb").args(["--template", template, &name]).succeeds().await;
+        Db::open(self.clone(), name).await
     }
 }
 

@@ -9,7 +9,10 @@
 //! ```
 
 pub mod browser;
+mod controlled_commands;
 mod db;
+mod defaults;
+mod fleet;
 pub mod http;
 mod process;
 mod server;
@@ -19,7 +22,10 @@ mod worker;
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
+pub use controlled_commands::ControlledCommands;
 pub use db::Db;
+pub use defaults::{KIND, merged};
+pub use fleet::{start_replica, start_worker, worker_column};
 pub use nix::sys::signal::Signal;
 pub use process::{Finished, Process, Program, slotwise};
 pub use serde_json::{Value, json};
@@ -27,16 +33,6 @@ pub use server::Server;
 pub use sql::Sql;
 pub use wait::{PATIENCE, eventually, eventually_eq, soon};
 pub use worker::SqlWorker;
-
-/// The kind of jobs and workers in tests that name none.
-pub const KIND: &str = "task";
-
-/// The object `defaults`, with the keys of `overrides` laid over it.
-pub fn merged(mut defaults: Value, overrides: Value) -> Value {
-    let Value::Object(overrides) = overrides else { panic!("{overrides} is not an object") };
-    defaults.as_object_mut().expect("an object").extend(overrides);
-    defaults
-}
 
 /// A temporary directory that, like /tmp, is open to Postgres also when the tests run as root.
 pub fn open_directory() -> tempfile::TempDir {

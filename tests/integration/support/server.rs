@@ -2,18 +2,16 @@
 
 use std::{
     process::Stdio,
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicU32, Ordering},
-    },
+    sync::{Arc, LazyLock},
 };
 
 use slotwise::{LocalPostgres, LocalPostgresBuilder};
 use tokio::task::spawn_blocking;
 
-use super::{Db, Program};
+use super::Program;
 
-const MIGRATED: &str = "migrated";
+/// The template that has the schema installed.
+pub(super) const MIGRATED: &str = "migrated";
 
 /// Never dropped: the server stops when the test process ends.
 static SHARED: LazyLock<Server> =
@@ -47,23 +45,6 @@ impl Server {
             .unwrap();
         assert!(migration.status.success(), "{}", String::from_utf8_lossy(&migration.stderr));
         Self { postgres: Arc::new(postgres) }
-    }
-
-    /// A new database with the schema installed.
-    pub async fn db(&self) -> Db {
-        self.copy_of(MIGRATED).await
-    }
-
-    /// A new database with nothing in it.
-    pub async fn empty_db(&self) -> Db {
-        self.copy_of("template0").await
-    }
-
-    async fn copy_of(&self, template: &str) -> Db {
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        let name = format!("test_{}", NEXT.fetch_add(1, Ordering::Relaxed));
-        self.program("createdb").args(["--template", template, &name]).succeeds().await;
-        Db::open(self.clone(), name).await
     }
 
     /// `psql`, `pg_dump` and the like, aimed at this server.

@@ -12,13 +12,13 @@ use super::*;
 
 #[tokio::test]
 async fn a_handler_knows_its_attempt() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().devices("gpu", ["a", "b"])).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().devices("gpu", ["a", "b"])).await;
     let job =
         json!({"queue": "q", "max_attempts": 3, "metadata": {"trace": 7}, "timeout": "1h", "resources": {"gpu": 2}});
     let id = db.enqueue(job).await;
 
-    let context = gate.started(1).await;
+    let context = handlers.started(1).await;
     assert_eq!((context.job_id(), context.attempt(), context.attempts_left()), (id.into(), 1, 2));
     assert_eq!((context.queue(), context.worker()), ("q", "w"));
     assert_eq!(context.metadata().unwrap(), Some(json!({"trace": 7})));
@@ -35,7 +35,7 @@ async fn a_handler_reads_the_results_of_its_parents() {
         let parents: BTreeMap<_, Option<i64>> = context.parent_results().await?;
         Ok(if parents.is_empty() { payload } else { json!(parents) })
     });
-    let _running = Running::start(&db, worker).await;
+    let _running = RunningWorker::start(&db, worker).await;
     let parents = db.enqueue_many([json!({"payload": 5}), json!({"payload": null})]).await;
     let child = db.enqueue(json!({"depends_on": parents})).await;
     assert_eq!(finished(&db, child).await["result"], json!({parents[0].to_string(): 5, parents[1].to_string(): null}));
@@ -43,10 +43,10 @@ async fn a_handler_reads_the_results_of_its_parents() {
 
 #[tokio::test]
 async fn a_handler_relabels_its_worker() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().label("old", 1)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().label("old", 1)).await;
     db.enqueue(json!({})).await;
-    gate.started(1).await.set_labels([("model", "warm")]).await.unwrap();
+    handlers.started(1).await.set_labels([("model", "warm")]).await.unwrap();
     assert_eq!(worker_row(&db).await["labels"], json!({"model": "warm"}));
 }
 
@@ -74,7 +74,7 @@ async fn a_job_completed_in_a_transaction_shares_its_fate() {
         db.execute("create table written (job bigint)").await;
         let pool = db.pool.clone();
         let worker = Worker::builder("w").slots(4).handle(move |job, context| write(job, context, pool.clone()));
-        let _running = Running::start(&db, worker.poll_only(poll_only)).await;
+        let _running = RunningWorker::start(&db, worker.poll_only(poll_only)).await;
         let endings = ["commit", "commit and fail", "forget", "fail"];
         let ids = db.enqueue_many(endings.map(|ending| json!({"payload": ending, "max_attempts": 1}))).await;
 
@@ -89,10 +89,10 @@ async fn a_job_completed_in_a_transaction_shares_its_fate() {
 
 #[tokio::test]
 async fn a_lost_attempt_cannot_complete_in_a_transaction() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().grace_period(Duration::MAX)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().grace_period(Duration::MAX)).await;
     let id = db.enqueue(json!({})).await;
-    let context = gate.started(1).await;
+    let context = handlers.started(1).await;
     db.call("evict_worker", json!({"name": "w"})).await;
     eventually_eq(async || db.outcomes(id).await, ["lost"]).await;
 

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
+use serde::{Deserialize, Serialize};
+use slotwise::Job;
 
 use super::*;
 
@@ -16,7 +18,7 @@ impl Job for Double {
 #[tokio::test]
 async fn each_kind_goes_to_its_handler() {
     let db = Db::new().await;
-    let _running = Running::start(&db, echo().handle(|Double(number), _| async move { Ok(number * 2) })).await;
+    let _running = RunningWorker::start(&db, echo().handle(|Double(number), _| async move { Ok(number * 2) })).await;
     let ids = db.enqueue_many([json!({"payload": {"a": "é"}}), json!({"kind": "double", "payload": 21})]).await;
     assert_eq!(finished(&db, ids[0]).await["result"], json!({"a": "é"}));
     assert_eq!(finished(&db, ids[1]).await["result"], 42);
@@ -34,7 +36,7 @@ async fn an_error_a_panic_or_a_bad_payload_fails_that_job_only() {
     });
     let payloads = [json!(1), json!(2), json!(3), json!("text"), json!(4)];
     let ids = db.enqueue_many(payloads.map(|payload| json!({"kind": "double", "payload": payload, "max_attempts": 1})));
-    let (ids, _running) = (ids.await, Running::start(&db, worker).await);
+    let (ids, _running) = (ids.await, RunningWorker::start(&db, worker).await);
 
     assert_fails(&db, ids[0], "panicked: before the future").await;
     assert_fails(&db, ids[1], "panicked: inside the future, with 2").await;
@@ -53,7 +55,7 @@ async fn a_failure_is_retried_unless_the_handler_gives_up() {
             (false, _) => Ok(context.attempts_left()),
         }
     });
-    let _running = Running::start(&db, worker).await;
+    let _running = RunningWorker::start(&db, worker).await;
     let ids = db.enqueue_many([false, true].map(|give_up| json!({"payload": give_up, "retry_delay": 0}))).await;
 
     assert_eq!(finished(&db, ids[0]).await["result"], 18);
@@ -67,7 +69,7 @@ async fn a_snooze_uses_up_no_attempt_however_long_it_is() {
         let delay = if for_ever == true { Duration::MAX } else { Duration::from_millis(1) };
         if context.attempt() < 3 { Err(context.snooze(delay)) } else { Ok(()) }
     });
-    let _running = Running::start(&db, worker).await;
+    let _running = RunningWorker::start(&db, worker).await;
     let ids = db.enqueue_many([true, false].map(|for_ever| json!({"payload": for_ever, "max_attempts": 1}))).await;
 
     eventually_eq(async || db.outcomes(ids[1]).await, ["released", "released", "completed"]).await;
@@ -78,7 +80,7 @@ async fn a_snooze_uses_up_no_attempt_however_long_it_is() {
 async fn backpressure_pauses_the_worker() {
     let db = Db::new().await;
     let worker = Worker::builder("w").handle(|_: Task, context| async move { Err::<(), _>(context.backpressure()) });
-    let _running = Running::start(&db, worker).await;
+    let _running = RunningWorker::start(&db, worker).await;
     let id = db.enqueue(json!({"max_attempts": 1})).await;
     eventually_eq(async || worker_row(&db).await["status"].take(), "paused").await;
     assert_eq!(db.outcomes(id).await[0], "released");
@@ -86,29 +88,29 @@ async fn backpressure_pauses_the_worker() {
 
 #[tokio::test]
 async fn prefetched_jobs_wait_for_a_slot() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().slots(2).prefetch(3)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().slots(2).prefetch(3)).await;
     db.enqueue_many(vec![json!({}); 8]).await;
     eventually_eq(async || db.count("running").await, 5).await;
-    gate.started(2).await;
+    handlers.started(2).await;
 
-    gate.let_through(1);
+    handlers.let_finish(1);
     eventually_eq(async || db.count("completed").await, 1).await;
-    assert_eq!(gate.jobs().len(), 3);
-    gate.let_through(7);
+    assert_eq!(handlers.jobs().len(), 3);
+    handlers.let_finish(7);
     eventually_eq(async || db.count("completed").await, 8).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn thousands_of_jobs_each_run_once() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    gate.let_through(100_000);
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    handlers.let_finish(100_000);
     let ids = db.enqueue_many(vec![json!({}); 12_000]).await;
-    let _running = Running::start(&db, gate.worker().slots(500).prefetch(4500)).await;
-    gate.started(ids.len()).await;
+    let _running = RunningWorker::start(&db, handlers.worker().slots(500).prefetch(4500)).await;
+    handlers.started(ids.len()).await;
     eventually_eq(async || db.count("completed").await, 12_000).await;
 
-    let mut ran = gate.jobs();
+    let mut ran = handlers.jobs();
     ran.sort_unstable();
     assert_eq!(ran, ids);
 }

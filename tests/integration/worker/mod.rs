@@ -1,7 +1,7 @@
 //! The Rust worker runtime.
 
 mod context;
-mod gate;
+mod controlled_handlers;
 mod handlers;
 mod outages;
 mod reports;
@@ -9,20 +9,13 @@ mod running;
 mod shutdown;
 mod starting;
 mod stops;
+mod task;
 
-use serde::{Deserialize, Serialize};
-use slotwise::{CancellationToken, Context, Job, Worker, WorkerBuilder};
+use slotwise::{CancellationToken, Context, Worker, WorkerBuilder};
 
-use self::{gate::Gate, running::Running};
+pub use self::task::Task;
+use self::{controlled_handlers::ControlledHandlers, running::RunningWorker};
 use crate::support::*;
-
-/// A job of the default kind, with any payload.
-#[derive(Serialize, Deserialize)]
-pub struct Task(pub Value);
-
-impl Job for Task {
-    const KIND: &str = KIND;
-}
 
 /// A worker named `w` that returns each payload.
 pub fn echo() -> WorkerBuilder {

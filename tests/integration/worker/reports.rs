@@ -30,7 +30,7 @@ async fn text_that_postgres_refuses_ends_its_job_and_spares_the_batch() {
         let max_attempts = if sort.ends_with("error") { 1 } else { 20 };
         ids.push(db.enqueue(json!({"payload": sort, "max_attempts": max_attempts})).await);
     }
-    let _running = Running::start(&db, Worker::builder("w").slots(200).handle(awkward)).await;
+    let _running = RunningWorker::start(&db, Worker::builder("w").slots(200).handle(awkward)).await;
 
     for (id, naming) in ids.iter().zip(["Unicode", "depth", "16 MiB", "16 MiB", "a\u{fffd}b", "ééé"]) {
         let job = assert_fails(&db, *id, naming).await;
@@ -42,15 +42,15 @@ async fn text_that_postgres_refuses_ends_its_job_and_spares_the_batch() {
 
 #[tokio::test]
 async fn a_locked_assignment_holds_up_no_other_report() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().slots(30)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().slots(30)).await;
     db.enqueue_many(vec![json!({}); 30]).await;
-    let locked = gate.started(30).await;
+    let locked = handlers.started(30).await;
     let transaction = db.begin().await;
     let assignment = json!({"worker": worker_row(&db).await["id"], "assignment": locked.assignment_id()});
     assert_eq!(transaction.call("complete", assignment).await, true);
 
-    gate.let_through(31);
+    handlers.let_finish(31);
     db.enqueue(json!({})).await;
     eventually_eq(async || db.count("completed").await, 30).await;
     transaction.rollback().await;
@@ -60,13 +60,13 @@ async fn a_locked_assignment_holds_up_no_other_report() {
 #[tokio::test]
 async fn payloads_beyond_what_a_worker_holds_in_memory_all_run_once() {
     for poll_only in [false, true] {
-        let (db, gate) = (Db::new().await, Gate::new());
+        let (db, handlers) = (Db::new().await, ControlledHandlers::new());
         let enqueue =
             format!("select slotwise.enqueue('{KIND}', to_jsonb(repeat('x', 8 << 20))) from generate_series(1, 10)");
         let ids = db.column(enqueue).await;
-        gate.let_through(100);
-        let _running = Running::start(&db, gate.worker().prefetch(100).poll_only(poll_only)).await;
+        handlers.let_finish(100);
+        let _running = RunningWorker::start(&db, handlers.worker().prefetch(100).poll_only(poll_only)).await;
         eventually_eq(async || db.count("completed").await, 10).await;
-        assert_eq!(ids, gate.jobs());
+        assert_eq!(ids, handlers.jobs());
     }
 }

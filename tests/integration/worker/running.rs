@@ -5,14 +5,14 @@ use tokio::task::JoinHandle;
 
 use crate::support::{Db, Process, eventually_eq, soon};
 
-pub struct Running {
+pub struct RunningWorker {
     pub shutdown: CancellationToken,
     pub force: CancellationToken,
     pub task: JoinHandle<slotwise::Result<()>>,
     _scheduler: Process,
 }
 
-impl Running {
+impl RunningWorker {
     pub async fn start(db: &Db, worker: WorkerBuilder) -> Self {
         Self::start_at(db, &db.url, worker).await
     }

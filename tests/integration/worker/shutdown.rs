@@ -6,10 +6,10 @@ use super::*;
 
 #[tokio::test]
 async fn a_shutdown_finishes_what_runs_and_hands_back_the_rest() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let mut running = Running::start(&db, gate.worker().prefetch(2).grace_period(Duration::MAX)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let mut running = RunningWorker::start(&db, handlers.worker().prefetch(2).grace_period(Duration::MAX)).await;
     let first = db.enqueue(json!({})).await;
-    let context = gate.started(1).await;
+    let context = handlers.started(1).await;
     let prefetched = db.enqueue(json!({"max_attempts": 1})).await;
     eventually_eq(async || db.state(prefetched).await, "running").await;
 
@@ -17,10 +17,10 @@ async fn a_shutdown_finishes_what_runs_and_hands_back_the_rest() {
     soon(context.shutting_down()).await;
     eventually(async || db.outcomes(prefetched).await[0] == "released").await;
     assert!(!context.is_cancelled());
-    gate.let_through(2);
+    handlers.let_finish(2);
     running.ended().await.unwrap();
 
-    assert_eq!((gate.jobs(), db.state(first).await), (vec![first], json!("completed")));
+    assert_eq!((handlers.jobs(), db.state(first).await), (vec![first], json!("completed")));
     eventually_eq(async || db.state(prefetched).await, "queued").await;
     assert_eq!(worker_row(&db).await["status"], "offline");
     assert_eq!(db.worker("w", json!({})).await.heartbeat().await["status"], "active", "the name is not drained");
@@ -28,19 +28,19 @@ async fn a_shutdown_finishes_what_runs_and_hands_back_the_rest() {
 
 #[tokio::test]
 async fn what_outlasts_the_grace_period_is_released_and_not_failed() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let arrivals = gate.clone();
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let observer = handlers.clone();
     let worker = Worker::builder("w").slots(2).grace_period(Duration::ZERO).handle(move |Task(obeys), context| {
-        arrivals.arrive(&context);
+        observer.note_start(&context);
         async move {
             context.cancelled().await;
             anyhow::ensure!(obeys == false, "told to stop");
             std::future::pending::<anyhow::Result<()>>().await
         }
     });
-    let mut running = Running::start(&db, worker).await;
+    let mut running = RunningWorker::start(&db, worker).await;
     let ids = db.enqueue_many([true, false].map(|obeys| json!({"payload": obeys, "max_attempts": 1}))).await;
-    gate.started(2).await;
+    handlers.started(2).await;
 
     running.shutdown.cancel();
     running.ended().await.unwrap();
@@ -51,12 +51,12 @@ async fn what_outlasts_the_grace_period_is_released_and_not_failed() {
 
 #[tokio::test]
 async fn a_forced_or_dropped_worker_releases_at_once() {
-    let endings: [fn(&Running); 2] = [|running| running.force.cancel(), |running| running.task.abort()];
+    let endings: [fn(&RunningWorker); 2] = [|running| running.force.cancel(), |running| running.task.abort()];
     for end in endings {
-        let (db, gate) = (Db::new().await, Gate::new());
-        let running = Running::start(&db, gate.worker().grace_period(Duration::MAX)).await;
+        let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+        let running = RunningWorker::start(&db, handlers.worker().grace_period(Duration::MAX)).await;
         let id = db.enqueue(json!({})).await;
-        gate.started(1).await;
+        handlers.started(1).await;
 
         end(&running);
         eventually_eq(async || worker_row(&db).await["status"].take(), "offline").await;

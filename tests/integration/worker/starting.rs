@@ -13,7 +13,7 @@ async fn a_worker_registers_what_it_was_told() {
     let db = Db::new().await;
     let worker = echo().slots(3).prefetch(4).label("vram", 80).resource("cpu", "500m").devices("gpu", ["0", "1"]);
     let worker = worker.queues(["a"]).pool("p").address("host:1").metadata(json!({"v": 2})).usage(|| [("cpu", 0.25)]);
-    let _running = Running::start(&db, worker).await;
+    let _running = RunningWorker::start(&db, worker).await;
 
     let columns = "slots, labels, resources, devices, kinds, queues, pool, address, metadata, usage";
     let wanted = json!({
@@ -55,7 +55,7 @@ async fn worker_access_is_enough_with_and_without_listening() {
     for poll_only in [false, true] {
         let db = Db::new().await;
         let (role, url) = worker_role(&db).await;
-        let mut running = Running::start_at(&db, &url, echo().poll_only(poll_only).slots(50)).await;
+        let mut running = RunningWorker::start_at(&db, &url, echo().poll_only(poll_only).slots(50)).await;
         db.enqueue_many(vec![json!({}); 200]).await;
         eventually_eq(async || db.count("completed").await, 200).await;
 
@@ -71,7 +71,7 @@ async fn worker_access_is_enough_with_and_without_listening() {
 async fn usage_that_is_refused_stops_no_heartbeat() {
     let db = Db::new().await;
     evict_quickly(&db).await;
-    let _running = Running::start(&db, echo().usage(|| [("cpu", f64::NAN)])).await;
+    let _running = RunningWorker::start(&db, echo().usage(|| [("cpu", f64::NAN)])).await;
     heartbeats(&db, 2).await;
     assert_eq!(worker_row(&db).await["usage"], Value::Null);
 }

@@ -7,10 +7,10 @@ use slotwise::Error;
 use super::*;
 
 /// A worker whose handler ends when it is told to.
-fn obedient(gate: &Gate) -> WorkerBuilder {
-    let gate = gate.clone();
+fn obedient(handlers: &ControlledHandlers) -> WorkerBuilder {
+    let handlers = handlers.clone();
     Worker::builder("w").grace_period(Duration::MAX).handle(move |_: Task, context| {
-        gate.arrive(&context);
+        handlers.note_start(&context);
         async move {
             context.cancellation_token().cancelled().await;
             Err::<(), _>(anyhow::anyhow!("told to stop"))
@@ -20,10 +20,10 @@ fn obedient(gate: &Gate) -> WorkerBuilder {
 
 #[tokio::test]
 async fn a_cancel_or_a_timeout_reaches_the_handler() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, obedient(&gate)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, obedient(&handlers)).await;
     let cancelled = db.enqueue(json!({})).await;
-    gate.started(1).await;
+    handlers.started(1).await;
     db.call("cancel", json!({"job_id": cancelled})).await;
     assert_eq!(finished(&db, cancelled).await["state"], "cancelled");
 
@@ -33,31 +33,31 @@ async fn a_cancel_or_a_timeout_reaches_the_handler() {
 
 #[tokio::test]
 async fn a_handler_that_ignores_its_token_is_aborted_and_its_slot_reused() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().grace_period(Duration::from_millis(100))).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().grace_period(Duration::from_millis(100))).await;
     let ids = db.enqueue_many(vec![json!({}); 2]).await;
-    gate.started(1).await;
+    handlers.started(1).await;
     db.call("cancel", json!({"job_id": ids[0]})).await;
-    gate.started(2).await;
+    handlers.started(2).await;
 
-    gate.let_through(1);
+    handlers.let_finish(1);
     assert_eq!(finished(&db, ids[0]).await["state"], "cancelled");
     assert_eq!(finished(&db, ids[1]).await["state"], "completed");
 }
 
 #[tokio::test]
 async fn a_job_stopped_before_it_starts_never_does() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().prefetch(2)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().prefetch(2)).await;
     let ids = db.enqueue_many(vec![json!({}); 3]).await;
-    gate.started(1).await;
+    handlers.started(1).await;
     eventually_eq(async || db.count("running").await, 3).await;
     db.call("cancel", json!({"job_id": ids[1]})).await;
     assert_eq!(finished(&db, ids[1]).await["state"], "cancelled");
 
-    gate.let_through(3);
+    handlers.let_finish(3);
     eventually_eq(async || db.count("completed").await, 2).await;
-    assert_eq!(gate.jobs(), [ids[0], ids[2]]);
+    assert_eq!(handlers.jobs(), [ids[0], ids[2]]);
 }
 
 #[tokio::test]
@@ -88,26 +88,26 @@ async fn a_handler_that_blocks_the_only_thread_stops_no_heartbeat_and_no_cancel(
 
 #[tokio::test]
 async fn an_evicted_worker_registers_again_only_when_its_handlers_have_ended() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let _running = Running::start(&db, gate.worker().grace_period(Duration::MAX)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker().grace_period(Duration::MAX)).await;
     let id = db.enqueue(json!({})).await;
-    let first = gate.started(1).await;
+    let first = handlers.started(1).await;
     db.call("evict_worker", json!({"name": "w"})).await;
     soon(first.cancelled()).await;
     eventually_eq(async || db.outcomes(id).await, ["lost"]).await;
     db.round().await;
     assert_eq!(worker_row(&db).await["status"], "offline");
 
-    gate.let_through(2);
+    handlers.let_finish(2);
     eventually_eq(async || db.outcomes(id).await, ["lost", "completed"]).await;
 }
 
 #[tokio::test]
 async fn a_replaced_worker_stops_its_handlers_and_fails() {
-    let (db, gate) = (Db::new().await, Gate::new());
-    let mut running = Running::start(&db, obedient(&gate)).await;
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let mut running = RunningWorker::start(&db, obedient(&handlers)).await;
     db.enqueue(json!({})).await;
-    let context = gate.started(1).await;
+    let context = handlers.started(1).await;
     let successor = db.worker("w", json!({})).await;
 
     assert!(matches!(running.ended().await, Err(Error::Replaced(name)) if name == "w"));

@@ -7,7 +7,7 @@ use maud::{Markup, Render, html};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::{
     JobId,
     text::{devices, gist, moment, optional, options, shortened, took},
@@ -27,11 +27,14 @@ const MOST_ATTEMPTS: usize = 100;
 const MOST_PARENTS: usize = 50;
 
 #[derive(Deserialize)]
-pub(super) struct Which {
+pub(super) struct Parameters {
     id: JobId,
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Which { id }): Asked<Which>) -> Rendered {
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(Parameters { id }): ValidQuery<Parameters>,
+) -> Rendered {
     let (job, explanation, attempts) = source
         .search(
             |client| async move { Ok((client.job(id).await?, client.explain(id).await?, client.attempts(id).await?)) },

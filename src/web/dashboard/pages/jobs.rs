@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::html;
 use serde::Deserialize;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::{
     JobFilter, JobId, JobState, Result,
     web::dashboard::{
@@ -36,8 +36,8 @@ pub(super) struct Form {
 
 impl Form {
     fn filter(&self) -> Result<JobFilter> {
-        type Narrow = fn(JobFilter, String) -> JobFilter;
-        let names: [(&String, Narrow); 4] = [
+        type AddCondition = fn(JobFilter, String) -> JobFilter;
+        let names: [(&String, AddCondition); 4] = [
             (&self.queue, JobFilter::queue),
             (&self.kind, JobFilter::kind),
             (&self.worker, JobFilter::worker),
@@ -58,7 +58,7 @@ impl Form {
     }
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(form): Asked<Form>) -> Rendered {
+pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(form): ValidQuery<Form>) -> Rendered {
     // The one too many tells whether there is another page.
     let filter = form.filter()?.without_payloads().limit(PAGE + 1);
     let found = source.search(|client| async move { client.jobs(filter).await }).await?;

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use axum::extract::State;
 use maud::{Markup, Render, html};
 
-use super::Rendered;
+use super::request::Rendered;
 use crate::{
     client::steps::Step,
     text::{duration, joined},

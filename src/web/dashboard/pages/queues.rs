@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::html;
 use serde::Deserialize;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::web::dashboard::{
     parts::{
         layout::{Page, Tab},
@@ -22,12 +22,15 @@ const PAGE: usize = 25;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Shown {
+pub(super) struct Parameters {
     span: Span,
     page: usize,
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Shown { span, page }): Asked<Shown>) -> Rendered {
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(Parameters { span, page }): ValidQuery<Parameters>,
+) -> Rendered {
     let (queues, steps) = tokio::try_join!(source.queues.rows(), source.steps(span).rows())?;
     let pager = Pager::new(&queues, PAGE, page);
     let word = |span: Span| format!("{}h", span.hours());

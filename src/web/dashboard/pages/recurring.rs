@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::{
     text::{gist, optional, shortened},
     views::{Daemon, Schedule},
@@ -26,11 +26,14 @@ const PAGE: usize = 100;
 /// The two lists turn their pages together.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Shown {
+pub(super) struct Parameters {
     page: usize,
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Shown { page }): Asked<Shown>) -> Rendered {
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(Parameters { page }): ValidQuery<Parameters>,
+) -> Rendered {
     let (daemons, schedules) = tokio::try_join!(source.daemons.rows(), source.schedules.rows())?;
     let (daemons, schedules) = (Pager::new(&daemons, PAGE, page), Pager::new(&schedules, PAGE, page));
     let content = html! {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use maud::html;
 
-use super::Rendered;
+use super::request::Rendered;
 use crate::web::dashboard::{
     parts::{
         demand,

@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::{
     JobFilter, JobState,
     text::{amounts, devices, joined, moment, optional, pairs, shortened},
@@ -28,11 +28,14 @@ const MOST_RESOURCES: usize = 100;
 const MOST_CHARACTERS: usize = 5000;
 
 #[derive(Deserialize)]
-pub(super) struct Which {
+pub(super) struct Parameters {
     name: String,
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(Which { name }): Asked<Which>) -> Rendered {
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(Parameters { name }): ValidQuery<Parameters>,
+) -> Rendered {
     let workers = source.workers.rows().await?;
     let worker = workers.iter().find(|worker| worker.name == name);
     let worker = worker.ok_or_else(|| Failure::not_found(format!("no worker is named {name:?}")))?;

@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::html;
 use serde::Deserialize;
 
-use super::{Asked, Rendered};
+use super::request::{Rendered, ValidQuery};
 use crate::{
     text::count,
     views::{Worker, WorkerStatus},
@@ -34,7 +34,7 @@ pub(super) struct Filter {
     page: usize,
 }
 
-pub(super) async fn page(State(source): State<Arc<Source>>, Asked(filter): Asked<Filter>) -> Rendered {
+pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(filter): ValidQuery<Filter>) -> Rendered {
     let status = if filter.status.is_empty() { None } else { Some(filter.status.parse::<WorkerStatus>()?) };
     let (workers, search) = (source.workers.rows().await?, filter.search.trim().to_lowercase());
     let found: Vec<&Worker> = workers

@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use super::{free_port, port_of, with_port};
+use super::ports::{free_port, port_of, with_port};
 use crate::support::{Db, Process, open_directory};
 
 pub struct PgBouncer {

@@ -12,7 +12,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{port_of, with_port};
+use super::ports::{port_of, with_port};
 
 /// Runs until the test's runtime ends.
 pub struct Proxy {

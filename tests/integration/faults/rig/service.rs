@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Gate, start_replica, start_worker, worker_column};
-use crate::support::{Db, Process, Sql, Value, eventually, eventually_eq, json, slotwise};
+use crate::support::{
+    ControlledCommands, Db, Process, Sql, Value, eventually, eventually_eq, json, slotwise, start_replica,
+    start_worker, worker_column,
+};
 
 const EVICT_AFTER: Duration = Duration::from_secs(4);
 
 pub struct Service {
-    gate: Gate,
+    commands: ControlledCommands,
     processes: Vec<Process>,
     life: Value,
     pub job: i64,
@@ -21,12 +23,18 @@ impl Service {
     }
 
     pub async fn start_apart(db: &Db, replica_url: &str, worker_url: &str, flags: &[&str]) -> Self {
-        let gate = Gate::closed();
+        let commands = ControlledCommands::waiting();
         let replica = || start_replica(db, slotwise(&["scheduler"]).args(flags).env("DATABASE_URL", replica_url));
-        let processes = tokio::join!(replica(), replica(), start_worker(db, "w", gate.worker(worker_url, "w", flags)));
+        let processes =
+            tokio::join!(replica(), replica(), start_worker(db, "w", commands.worker(worker_url, "w", flags)));
         let job = db.enqueue(json!({})).await;
-        eventually_eq(async || gate.started().len(), 1).await;
-        Self { gate, processes: <[Process; 3]>::from(processes).into(), life: worker_column(db, "w", "id").await, job }
+        eventually_eq(async || commands.started().len(), 1).await;
+        Self {
+            commands,
+            processes: <[Process; 3]>::from(processes).into(),
+            life: worker_column(db, "w", "id").await,
+            job,
+        }
     }
 
     /// With an `evict_after` that [`Self::sit_out`] outlasts.
@@ -37,8 +45,8 @@ impl Service {
 
     /// Lets the job's command finish. The worker may be unable to report it.
     pub async fn finish_job(&self) {
-        self.gate.open();
-        eventually(async || !self.gate.finished().is_empty()).await;
+        self.commands.let_all_finish();
+        eventually(async || !self.commands.finished().is_empty()).await;
     }
 
     /// Finishes the job during an outage, and makes that outage longer than `evict_after`.
@@ -51,7 +59,7 @@ impl Service {
         self.assert_working(db).await;
         assert_eq!(db.outcomes(self.job).await, ["completed"]);
         assert_eq!(db.job(self.job).await["result"].as_str().map(str::trim), Some("w"));
-        assert_eq!(self.gate.started().len(), 2, "a command ran twice");
+        assert_eq!(self.commands.started().len(), 2, "a command ran twice");
     }
 
     /// Asserts that every process is back in touch, that a new job runs, and that the worker was never evicted.

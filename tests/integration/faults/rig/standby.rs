@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use nix::sys::signal::kill;
 
-use super::{Cluster, free_port, with_port};
+use super::{
+    Cluster,
+    ports::{free_port, with_port},
+};
 use crate::support::{Db, Process, Server, Signal, Sql, eventually_eq};
 
 pub struct Standby {

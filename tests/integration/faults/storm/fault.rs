@@ -5,10 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::fleet::{Fleet, REPLICAS, WORKERS};
-use crate::{
-    faults::rig::worker_column,
-    support::{Signal, eventually_eq},
-};
+use crate::support::{Signal, eventually_eq, worker_column};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {

@@ -5,8 +5,8 @@ use tempfile::NamedTempFile;
 
 use super::{handlers, journal::Journal};
 use crate::{
-    faults::rig::{Cluster, start_replica, start_worker},
-    support::{Db, Process, Signal, slotwise},
+    faults::rig::Cluster,
+    support::{Db, Process, Signal, slotwise, start_replica, start_worker},
 };
 
 pub const REPLICAS: usize = 3;

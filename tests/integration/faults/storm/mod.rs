@@ -54,7 +54,7 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     fleet.assert_running();
 
     let evidence = Evidence::gather(&db, producer.acknowledged, fleet.journal.read()).await;
-    let violations = [overdrawn, evidence.violations()].concat();
+    let violations = [overdrawn, checker::violations(&evidence)].concat();
     println!("faults: {:?}", count(faults));
     println!("jobs: {:?}", count(evidence.jobs.values().map(|job| &job.state)));
     println!("attempts: {:?}", count(evidence.attempts.iter().map(|attempt| &attempt.outcome)));

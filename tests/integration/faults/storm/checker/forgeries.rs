@@ -1,6 +1,9 @@
 //! Shows that the checker can fail: each forgery of a storm's evidence must draw the right complaint.
 
-use super::{Attempt, Evidence, Job};
+use super::{
+    evidence::{Attempt, Evidence, Job},
+    violations::violations,
+};
 
 type Forgery = fn(&mut Evidence);
 
@@ -52,7 +55,7 @@ pub fn assert_notices_forgeries(evidence: &Evidence) {
     for (complaints, forge) in FORGERIES {
         let mut forged = evidence.clone();
         forge(&mut forged);
-        let violations = forged.violations();
+        let violations = violations(&forged);
         for complaint in complaints {
             assert!(violations.iter().any(|found| found.contains(complaint)), "the checker missed {complaint:?}");
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Attempt, Evidence, Job};
+use super::evidence::{Attempt, Evidence, Job};
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let mut violations = Vec::new();

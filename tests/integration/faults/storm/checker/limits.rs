@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use super::{Evidence, Job};
+use super::evidence::{Evidence, Job};
 use crate::faults::storm::workload::{CONCURRENCY_LIMIT, CPUS, RATE_LIMIT, RATE_PERIOD_MICROS, SLOTS};
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Evidence;
+use super::evidence::Evidence;
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let (mut violations, mut runs) = (Vec::new(), HashMap::new());

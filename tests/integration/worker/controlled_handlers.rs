@@ -5,38 +5,38 @@ use std::sync::{Arc, Mutex};
 use slotwise::{Context, Worker, WorkerBuilder};
 use tokio::sync::Semaphore;
 
-use super::Task;
+use super::task::Task;
 use crate::support::eventually_eq;
 
 #[derive(Clone)]
-pub struct Gate {
+pub struct ControlledHandlers {
     started: Arc<Mutex<Vec<Context>>>,
-    passes: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
-impl Gate {
+impl ControlledHandlers {
     pub fn new() -> Self {
-        Self { started: Arc::default(), passes: Arc::new(Semaphore::new(0)) }
+        Self { started: Arc::default(), permits: Arc::new(Semaphore::new(0)) }
     }
 
-    /// A worker named `w` whose handler waits at this gate, and ignores its token.
+    /// A worker named `w` whose handler waits for [`Self::let_finish`], and ignores its token.
     pub fn worker(&self) -> WorkerBuilder {
-        let gate = self.clone();
-        Worker::builder("w").handle(move |_: Task, context| gate.clone().pass(context))
+        let handlers = self.clone();
+        Worker::builder("w").handle(move |_: Task, context| handlers.clone().wait_for_permit(context))
     }
 
-    pub fn arrive(&self, context: &Context) {
+    pub fn note_start(&self, context: &Context) {
         self.started.lock().unwrap().push(context.clone());
     }
 
-    async fn pass(self, context: Context) -> anyhow::Result<()> {
-        self.arrive(&context);
-        self.passes.acquire().await?.forget();
+    async fn wait_for_permit(self, context: Context) -> anyhow::Result<()> {
+        self.note_start(&context);
+        self.permits.acquire().await?.forget();
         Ok(())
     }
 
-    pub fn let_through(&self, attempts: usize) {
-        self.passes.add_permits(attempts);
+    pub fn let_finish(&self, attempts: usize) {
+        self.permits.add_permits(attempts);
     }
 
     pub fn jobs(&self) -> Vec<i64> {

@@ -24,7 +24,7 @@ impl Job for NoOp {
     const KIND: &str = "slotwise-bench";
 }
 
-pub(super) struct Stage {
+pub(super) struct BenchFleet {
     /// Of the pool, the queue, the scheduler and the worker.
     name: String,
     pool: PgPool,
@@ -36,7 +36,7 @@ pub(super) struct Stage {
     stop: CancellationToken,
 }
 
-impl Stage {
+impl BenchFleet {
     pub(super) async fn set_up(pool: PgPool, poll_only: bool) -> Result<Self> {
         let name = format!("bench-{:08x}", fastrand::u32(..));
         let client = Client::new(pool.clone()).prepare_statements(!poll_only);

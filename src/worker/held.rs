@@ -1,4 +1,4 @@
-//! The assignments that a worker has in hand, from when they arrive until their reports are answered.
+//! The assignments that a worker holds, from when they arrive until their reports are answered.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -17,34 +17,33 @@ use super::{
 };
 use crate::{
     AssignmentId,
-    store::worker::{assignments::Assignment, reports::Verb},
+    store::worker::{assignments::Assignment, reports::ReportKind},
 };
 
 /// No more is received while so many bytes wait to start, and no more is started while so many wait to be reported.
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
-pub(super) struct Hand {
+pub(super) struct HeldAssignments {
     host: Arc<Host>,
     slots: usize,
     state: Mutex<State>,
-    /// Wakes the reporter.
-    finished: Notify,
+    report_queued: Notify,
     /// Wakes a life that is ending.
-    emptied: Notify,
+    assignment_ended: Notify,
 }
 
 #[derive(Default)]
 struct State {
     phase: Phase,
-    held: BTreeSet<AssignmentId>,
+    ids: BTreeSet<AssignmentId>,
     waiting: VecDeque<Assignment>,
     waiting_bytes: usize,
     running: BTreeMap<AssignmentId, Context>,
     /// Runners that are spawned and have not yet asked for a job.
     starting: usize,
     outbox: Outbox,
-    /// Reported without having been received. A reply that was already on its way may still bring them.
-    forestalled: BTreeSet<AssignmentId>,
+    /// Reported before they were received. A reply that was already on its way may still bring them.
+    reported_early: BTreeSet<AssignmentId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +59,15 @@ enum Phase {
 /// A payload, and the attempt that it is for.
 pub(super) type Start = (String, Context);
 
-impl Hand {
+impl HeldAssignments {
     pub(super) fn new(host: Host, slots: usize) -> Self {
-        Self { host: host.into(), slots, state: Mutex::default(), finished: Notify::new(), emptied: Notify::new() }
+        Self {
+            host: host.into(),
+            slots,
+            state: Mutex::default(),
+            report_queued: Notify::new(),
+            assignment_ended: Notify::new(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -76,7 +81,7 @@ impl Hand {
     pub(super) fn accept(&self, assignments: Vec<Assignment>) {
         let mut state = self.state();
         for assignment in assignments {
-            if !state.forestalled.remove(&assignment.id) && state.held.insert(assignment.id) {
+            if !state.reported_early.remove(&assignment.id) && state.ids.insert(assignment.id) {
                 state.waiting_bytes += assignment.bytes();
                 state.waiting.push_back(assignment);
             }
@@ -86,7 +91,7 @@ impl Hand {
         }
     }
 
-    /// Takes a slot for a new runner if there is work for one. That runner must call [`Self::first`].
+    /// Takes a slot for a new runner if there is work for one. That runner must call [`Self::start_first`].
     pub(super) fn claim_slot(&self) -> bool {
         let mut state = self.state();
         let wanted = state.waiting.len() > state.starting && state.outbox.bytes() < MAX_BYTES;
@@ -95,24 +100,24 @@ impl Hand {
         claimed
     }
 
-    pub(super) fn first(&self) -> Option<Start> {
+    pub(super) fn start_first(&self) -> Option<Start> {
         let mut state = self.state();
         state.starting -= 1;
         self.start(&mut state)
     }
 
     /// Records how an attempt ended, and gives its slot to the next.
-    pub(super) fn next(&self, ended: &Context, mut outcome: Outcome) -> Option<Start> {
+    pub(super) fn finish_and_start_next(&self, ended: &Context, mut outcome: Outcome) -> Option<Start> {
         let mut state = self.state();
         // It is not the job's fault that the worker had to go.
-        if state.phase == Phase::Stopping && matches!(outcome.verb, Verb::Fail { .. }) {
+        if state.phase == Phase::Stopping && matches!(outcome.kind, ReportKind::Fail { .. }) {
             outcome = Outcome::handed_back();
         }
         let assignment = ended.assignment_id();
         state.running.remove(&assignment);
-        self.post(&mut state, Report { assignment, outcome, may_be_locked: ended.completed_in_transaction() });
+        self.queue_report(&mut state, Report { assignment, outcome, may_be_locked: ended.completed_in_transaction() });
         if state.phase != Phase::Open {
-            self.emptied.notify_one();
+            self.assignment_ended.notify_one();
         }
         self.start(&mut state)
     }
@@ -135,27 +140,24 @@ impl Hand {
         for &assignment in assignments {
             if let Some(context) = state.running.get(&assignment) {
                 context.stop_token().cancel();
-            } else if state.held.insert(assignment) {
-                state.forestalled.insert(assignment);
-                self.post(&mut state, Report { assignment, outcome: unstarted(), may_be_locked: false });
+            } else if state.ids.insert(assignment) {
+                state.reported_early.insert(assignment);
+                self.queue_report(&mut state, Report { assignment, outcome: unstarted(), may_be_locked: false });
             }
         }
     }
 
     /// Forgets the stops up to `received`, which no reply can bring any more.
-    pub(super) fn forget_forestalled(&self, received: AssignmentId) {
-        self.state().forestalled.retain(|assignment| *assignment > received);
+    pub(super) fn forget_early_reports(&self, received: AssignmentId) {
+        self.state().reported_early.retain(|assignment| *assignment > received);
     }
 
     /// The assignments that only one side counts as open: the database, or this worker.
-    pub(super) fn disputed(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
+    pub(super) fn open_on_one_side(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
         let state = self.state();
         let running = state.running.values().filter(|context| !context.completed_in_transaction());
         let unfinished = running.map(Context::assignment_id).chain(state.waiting.iter().map(|waiting| waiting.id));
-        unfinished
-            .filter(|assignment| !open.contains(assignment))
-            .chain(open.difference(&state.held).copied())
-            .collect()
+        unfinished.filter(|assignment| !open.contains(assignment)).chain(open.difference(&state.ids).copied()).collect()
     }
 
     /// Starts nothing more.
@@ -165,7 +167,7 @@ impl Hand {
         self.release_waiting(&mut state, |_| true, Outcome::handed_back);
     }
 
-    /// Cancels all that runs in a closed hand.
+    /// Cancels all that runs. Call [`Self::close`] first.
     pub(super) fn stop_all(&self) {
         let mut state = self.state();
         state.phase = Phase::Stopping;
@@ -177,47 +179,47 @@ impl Hand {
         state.waiting = kept;
         for waiting in released {
             state.waiting_bytes -= waiting.bytes();
-            self.post(state, Report { assignment: waiting.id, outcome: outcome(), may_be_locked: false });
+            self.queue_report(state, Report { assignment: waiting.id, outcome: outcome(), may_be_locked: false });
         }
     }
 
-    fn post(&self, state: &mut State, report: Report) {
+    fn queue_report(&self, state: &mut State, report: Report) {
         if state.outbox.is_empty() {
-            self.finished.notify_one();
+            self.report_queued.notify_one();
         }
         state.outbox.push(report);
     }
 
-    /// The next reports to send, if there are any. Each must come back through [`Self::settle`].
+    /// The next reports to send, if there are any. Each must come back through [`Self::forget_answered`].
     pub(super) fn take_reports(&self) -> Vec<Report> {
         self.state().outbox.take_batch()
     }
 
     /// Lets go of assignments whose reports were accepted or refused.
-    pub(super) fn settle(&self, assignments: &[AssignmentId]) {
+    pub(super) fn forget_answered(&self, assignments: &[AssignmentId]) {
         let mut state = self.state();
         for assignment in assignments {
-            state.held.remove(assignment);
+            state.ids.remove(assignment);
         }
-        self.emptied.notify_one();
+        self.assignment_ended.notify_one();
     }
 
-    pub(super) async fn reports_posted(&self) {
-        self.finished.notified().await;
+    pub(super) async fn report_queued(&self) {
+        self.report_queued.notified().await;
     }
 
-    /// Waits until no handler runs in a closed hand.
+    /// Waits, after [`Self::close`], until no handler runs.
     pub(super) async fn handlers_ended(&self) {
         while !self.state().running.is_empty() {
-            self.emptied.notified().await;
+            self.assignment_ended.notified().await;
         }
     }
 
-    /// Waits until a closed hand holds nothing but what still runs.
+    /// Waits, after [`Self::close`], until nothing is held but what still runs.
     pub(super) async fn reports_answered(&self) {
-        let is_answered = |state: MutexGuard<State>| state.held.len() <= state.running.len();
+        let is_answered = |state: MutexGuard<State>| state.ids.len() <= state.running.len();
         while !is_answered(self.state()) {
-            self.emptied.notified().await;
+            self.assignment_ended.notified().await;
         }
     }
 }

@@ -1,0 +1,11 @@
+//! Runs an HTTP server until it is told to stop.
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Error, Result};
+
+pub(super) async fn serve(router: Router, listener: TcpListener, shutdown: CancellationToken) -> Result<()> {
+    axum::serve(listener, router).with_graceful_shutdown(shutdown.cancelled_owned()).await.map_err(Error::System)
+}

@@ -1,0 +1,101 @@
+//! Runs one life of a worker, from its registration until it is evicted, replaced or shut down.
+
+use std::time::Duration;
+
+use tokio::{
+    select,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{heartbeat::Heartbeat, life::Life, notifications, receiver::Receiver, reporter::Reporter};
+use crate::{
+    Error, Result,
+    store::{link::Link, worker::registration},
+};
+
+/// How long a handler has to clean up when the grace period of a shutdown is over.
+const CLEAN_UP_WITHIN: Duration = Duration::from_secs(2);
+/// An aborted handler ends at its next `await`. One that blocks its thread is left behind after this.
+const ABORT_WITHIN: Duration = Duration::from_millis(250);
+/// The limit on each of the last calls to a database that may be down.
+const LAST_CALLS_WITHIN: Duration = Duration::from_secs(2);
+
+/// Returns `Ok` after an eviction or a shutdown.
+pub(super) async fn run(life: Life<'_>, link: &mut Link) -> Result<()> {
+    let life = &life;
+    let offline = CancellationToken::new();
+    let mut ending = Ok(());
+    let stay_online = async {
+        ending = select! {
+            biased;
+            ending = Heartbeat::new(life, link).run_until_evicted() => ending,
+            error = Receiver::new(life).run() => Err(error),
+        };
+        offline.cancel();
+        std::future::pending().await
+    };
+    select! {
+        biased;
+        () = stay_online => {}
+        () = notifications::listen(life) => {}
+        _ = Reporter::new(life).run() => {}
+        () = wind_down(life, &offline) => {}
+    }
+    if !offline.is_cancelled() {
+        leave(life).await;
+    }
+    ending
+}
+
+/// Waits for a reason to end, and then until the worker holds as little as it ever will.
+async fn wind_down(life: &Life<'_>, offline: &CancellationToken) {
+    let held = life.held();
+    let finish = async {
+        life.shutdown.cancelled().await;
+        held.close();
+        held.handlers_ended().await;
+        held.reports_answered().await;
+    };
+    let grace_period = async {
+        life.shutdown.cancelled().await;
+        sleep(life.settings.grace_period).await;
+        held.stop_all();
+        sleep(CLEAN_UP_WITHIN).await;
+    };
+    // With no limit of its own: a next life must not use the slots and devices that a handler still has.
+    let go_offline = async {
+        offline.cancelled().await;
+        held.close();
+        held.stop_all();
+        held.handlers_ended().await;
+    };
+    select! {
+        biased;
+        () = life.settings.force.cancelled() => {}
+        () = finish => {}
+        () = grace_period => {}
+        () = go_offline => {}
+    }
+    held.close();
+    held.stop_all();
+    life.runners.abort.cancel();
+    let _ = timeout(ABORT_WITHIN, held.handlers_ended()).await;
+    if timeout(LAST_CALLS_WITHIN, held.reports_answered()).await.is_err() {
+        tracing::warn!("leaving with reports that the database has not answered; their jobs may run again");
+    }
+}
+
+async fn leave(life: &Life<'_>) {
+    let leave = async {
+        match life.links.with(async |link| registration::deregister(link, life.id).await).await {
+            // The connection may have broken long ago, unnoticed.
+            Err(_) => registration::deregister(&mut Link::new(life.pool, life.settings.statements()), life.id).await,
+            left => left,
+        }
+    };
+    match timeout(LAST_CALLS_WITHIN, leave).await.unwrap_or_else(|_| Err(Error::no_answer(LAST_CALLS_WITHIN))) {
+        Ok(()) => tracing::info!("deregistered"),
+        Err(error) => tracing::warn!(%error, "cannot deregister; the worker will be evicted instead"),
+    }
+}

@@ -1,0 +1,96 @@
+//! All that a storm left behind.
+
+use std::collections::BTreeMap;
+
+use sqlx::FromRow;
+
+use crate::{
+    faults::storm::{
+        journal::{AttemptKey, Run},
+        workload::Script,
+    },
+    support::Db,
+};
+
+/// Times are in microseconds.
+const JOBS: &str = "
+    select id, queue, state, payload as script, result #>> '{}' as result, slots::bigint,
+        coalesce((resources ->> 'cpu')::bigint, 0) as cpus, coalesce((resources ->> 'gpu')::bigint, 0) as gpus,
+        unique_key, concurrency_key, concurrency_limit::bigint, coalesce(depends_on, '{}') as parents,
+        coalesce(gang, 1)::int as members, gang_spread, daemon is not null as of_daemon,
+        (extract(epoch from finished_at) * 1e6)::bigint as finished_at
+    from slotwise.jobs";
+const ATTEMPTS: &str = "
+    select job_id, attempt, coalesce(member, 0) as member, worker, coalesce(outcome, 'open') as outcome,
+        array(select jsonb_array_elements_text(devices -> 'gpu')) as gpus,
+        (extract(epoch from assigned_at) * 1e6)::bigint as assigned_at,
+        (extract(epoch from coalesce(finished_at, now())) * 1e6)::bigint as finished_at
+    from slotwise.attempts order by job_id, attempt, member";
+
+#[derive(Clone)]
+pub struct Evidence {
+    pub jobs: BTreeMap<i64, Job>,
+    /// In the order of their keys.
+    pub attempts: Vec<Attempt>,
+    pub runs: Vec<Run>,
+    pub acknowledged: Vec<(i64, usize)>,
+    pub ledger: Vec<i64>,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Job {
+    pub id: i64,
+    pub queue: String,
+    pub state: String,
+    #[sqlx(json)]
+    pub script: Script,
+    pub result: Option<String>,
+    pub slots: i64,
+    pub cpus: i64,
+    pub gpus: i64,
+    pub unique_key: Option<String>,
+    pub concurrency_key: Option<String>,
+    pub concurrency_limit: i64,
+    pub parents: Vec<i64>,
+    pub members: i32,
+    pub gang_spread: bool,
+    pub of_daemon: bool,
+    pub finished_at: Option<i64>,
+}
+
+#[derive(Clone, Debug, FromRow)]
+pub struct Attempt {
+    pub job_id: i64,
+    #[sqlx(rename = "attempt")]
+    pub number: i32,
+    pub member: i32,
+    pub worker: String,
+    pub outcome: String,
+    pub gpus: Vec<String>,
+    pub assigned_at: i64,
+    pub finished_at: i64,
+}
+
+impl Attempt {
+    pub fn key(&self) -> AttemptKey {
+        (self.job_id, self.number, self.member)
+    }
+}
+
+impl Evidence {
+    pub async fn gather(db: &Db, acknowledged: Vec<(i64, usize)>, runs: Vec<Run>) -> Self {
+        let jobs: Vec<Job> = sqlx::query_as(JOBS).fetch_all(&db.pool).await.unwrap();
+        let attempts = sqlx::query_as(ATTEMPTS).fetch_all(&db.pool).await.unwrap();
+        let ledger = sqlx::query_scalar("select job_id from ledger order by 1").fetch_all(&db.pool).await.unwrap();
+        Self { jobs: jobs.into_iter().map(|job| (job.id, job)).collect(), attempts, runs, acknowledged, ledger }
+    }
+
+    pub fn attempts_of(&self, job: i64) -> &[Attempt] {
+        let position = |job| self.attempts.partition_point(|attempt| attempt.job_id < job);
+        &self.attempts[position(job)..position(job + 1)]
+    }
+
+    pub fn attempt_of(&self, run: &Run) -> Option<&Attempt> {
+        self.attempts.binary_search_by_key(&run.key, Attempt::key).ok().map(|index| &self.attempts[index])
+    }
+}
