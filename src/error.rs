@@ -35,13 +35,14 @@ pub enum Error {
     #[error("the slotwise schema in this database is missing or out of date; run `slotwise migrate`")]
     NotMigrated,
 
-    /// A later release has migrated the database.
-    #[error("the database has schema version {found}, but this slotwise knows up to {known}; upgrade slotwise")]
+    /// A later release has migrated the database, which stops a scheduler. Everything else goes on, unless that release
+    /// broke the public interface.
+    #[error("a later release has migrated the schema to version {found}, and this one knows {known}; upgrade slotwise")]
     #[non_exhaustive]
     SchemaTooNew {
-        /// The version in the database.
+        /// The database's `schema_revision()` or, after a break, its `schema_version()`.
         found: i32,
-        /// The latest version that this release knows.
+        /// The latest that this release knows.
         known: i32,
     },
 

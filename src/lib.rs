@@ -45,7 +45,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | install or upgrade the schema | [`migrate`], [`migration_script`] |
+//! | install or upgrade the schema | [`migrate`], [`migration_script`], [`migration_second_part`] |
 //! | describe a job | [`Job`], [`NewJob`] |
 //! | enqueue, also inside a transaction | [`enqueue`], [`enqueue_many`] |
 //! | wait, inspect, cancel, configure, add schedules and daemons | [`Client`], [`views`] |
@@ -102,7 +102,7 @@ pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
 pub use scheduler::Scheduler;
 pub use store::{
     connect::connect,
-    migrate::{migrate, migration_script},
+    migrate::{migrate, migration_script, migration_second_part},
     worker::assignments::Peer,
 };
 pub use tokio_util::sync::CancellationToken;

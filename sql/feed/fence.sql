@@ -39,14 +39,21 @@ begin
     return null;
 end $$;
 
-drop trigger if exists fence on slotwise.worker;
-create constraint trigger fence after update of labels, ended_at on slotwise.worker
-initially deferred for each row execute function slotwise._fence_worker();
-
-drop trigger if exists fence on slotwise.queue;
-create constraint trigger fence after insert or update on slotwise.queue
-initially deferred for each row execute function slotwise._fence_queue();
-
-drop trigger if exists fence on slotwise.daemon;
-create constraint trigger fence after update or delete on slotwise.daemon
-initially deferred for each row execute function slotwise._fence_daemon();
+-- Only where it is missing, because replacing a trigger would lock its table. A migration that changes one drops it.
+do $$
+declare
+    fenced constant regclass[] := array(select tgrelid from pg_trigger where tgname = 'fence');
+begin
+    if 'slotwise.worker'::regclass <> all (fenced) then
+        create constraint trigger fence after update of labels, taken_over_at, ended_at on slotwise.worker
+        initially deferred for each row execute function slotwise._fence_worker();
+    end if;
+    if 'slotwise.queue'::regclass <> all (fenced) then
+        create constraint trigger fence after insert or update on slotwise.queue
+        initially deferred for each row execute function slotwise._fence_queue();
+    end if;
+    if 'slotwise.daemon'::regclass <> all (fenced) then
+        create constraint trigger fence after update or delete on slotwise.daemon
+        initially deferred for each row execute function slotwise._fence_daemon();
+    end if;
+end $$;

@@ -16,7 +16,7 @@ begin
     return exists (select from slotwise._epoch where generation - since_generation in (0, 1));
 end $$;
 
-create or replace function slotwise._open_feed(out snapshot text, out generation bigint, out now bigint)
+create or replace function slotwise._feed_position(out snapshot text, out generation bigint, out now bigint)
 language plpgsql security definer as $$
 begin
     perform slotwise._ensure_epoch();
@@ -27,7 +27,7 @@ end $$;
 
 -- The new position, as a row with the topic "position", and then the events up to it. No rows if the old position
 -- has been left behind. The reader already knows the events of its own transactions `applied`.
-create or replace function slotwise._read_feed(since text, since_generation bigint, applied text[])
+create or replace function slotwise._feed_since(since text, since_generation bigint, applied text[])
 returns table (topic text, at bigint, subject uuid, number bigint, pool text, name text, ids bigint[])
 language plpgsql stable security definer as $$
 begin
@@ -42,13 +42,15 @@ begin
 
     return query
     select e.topic::text, case e.topic when 'round' then slotwise._micros(e.at) else 0 end, e.subject, e.number, e.pool,
-        e.name,
-        case
+        e.name, news.ids
+    from slotwise._events_since(since::pg_snapshot) e, lateral (
+        select case
             when e.topic <> 'finished' then e.ids
             -- Of the jobs that finished, only those with dependants are news.
             when exists (select from slotwise.dependency d where not d.settled) then
                 array(select distinct d.parent from slotwise.dependency d where d.parent = any (e.ids) and not d.settled)
         end
-    from slotwise._events_since(since::pg_snapshot) e
-    where e.xid <> all (applied::xid8[]) and e.topic <> 'started';
+        offset 0
+    ) as news (ids)
+    where e.xid <> all (applied::xid8[]) and e.topic <> 'started' and (e.topic <> 'finished' or news.ids <> '{}');
 end $$;

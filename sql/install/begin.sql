@@ -7,13 +7,16 @@ set local search_path = pg_catalog, pg_temp;
 do $$ begin perform pg_advisory_xact_lock(x'736c6f74'::int, 0); end $$;
 
 -- Live traffic queues behind a migration that waits for a table, so it soon backs off instead.
-set local lock_timeout = '500ms';
+set local lock_timeout = '250ms';
 
--- Looked up first, because "create schema if not exists" needs a privilege that the schema's owner may lack.
 do $$ begin
+    -- Looked up first, because "create schema if not exists" needs a privilege that the schema's owner may lack.
     if to_regnamespace('slotwise') is null then
         create schema slotwise;
     end if;
+    -- Functions run as their owner, who could not use what another role, such as a superuser, added.
+    perform set_config('role', pg_get_userbyid(c.relowner), true)
+    from pg_class c where c.oid = to_regclass('slotwise.migration') and pg_get_userbyid(c.relowner) <> current_user;
 end $$;
 
 create table if not exists slotwise.migration (

@@ -1,11 +1,5 @@
 -- Runs after all the definitions, and gives them what they have in common.
 
-create or replace function slotwise.schema_version() returns int
-language sql stable security definer as $$
-    select max(version) from slotwise.migration
-$$;
-
-comment on function slotwise.schema_version is 'The number of the latest migration applied.';
 comment on schema slotwise is 'The slotwise job scheduler. Views and functions are public unless their names start with _.';
 
 do $$
@@ -29,9 +23,11 @@ begin
         end if;
     end loop;
 
+    -- A comment on a table would wait for its vacuum, so only new ones get theirs.
     for object in
         select c.oid::regclass as name, case c.relkind when 'v' then 'view' else 'table' end as kind from pg_class c
         where c.relnamespace = 'slotwise'::regnamespace and (c.relkind = 'r' or c.relkind = 'v' and c.relname ~ '^_')
+            and obj_description(c.oid, 'pg_class') is null
     loop
         execute format('comment on %s %s is %L', object.kind, object.name, 'Private.');
     end loop;
@@ -41,10 +37,25 @@ begin
     revoke all on all tables in schema slotwise from public;
     revoke all on all sequences in schema slotwise from public;
 
+    -- A function with a new signature keeps the grants that were made by hand.
+    for object in
+        select successor.oid::regprocedure as signature, granted.grantee::regrole as grantee
+        from pg_proc retired join pg_proc successor on retired.proname = '_retired_' || successor.proname,
+            aclexplode(retired.proacl) granted
+        where (retired.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
+    loop
+        execute format('grant execute on function %s to %s', object.signature, object.grantee);
+    end loop;
+
     -- A role that was dropped has lost its use of the schema, so a new role of that name inherits nothing.
     perform slotwise._apply_access(a.role, a.level)
     from slotwise.access a join pg_roles r on r.rolname = a.role
     where has_schema_privilege(r.oid, 'slotwise', 'usage');
 
     perform slotwise._ensure_pool('default'), slotwise._ensure_epoch();
+    insert into slotwise.migration_step (work, name) values ('clean_up', 'retired functions') on conflict do nothing;
+
+    -- The schedulers that run now are older than the schema. The event outdates a plan that is about to commit.
+    delete from slotwise.scheduler;
+    perform slotwise._publish('settings');
 end $$;

@@ -3,10 +3,11 @@
 create or replace function slotwise._apply_access(grantee text, level text) returns void
 language plpgsql as $$
 declare
-    producer constant name[] := '{schema_version, enqueue, enqueue_many}';
+    everyone constant name[] := '{schema_version, schema_revision, _migration_is_finished}';
+    producer constant name[] := everyone || '{enqueue, enqueue_many}';
     worker constant name[] := producer || '{check_worker, register_worker, heartbeat, receive, complete, complete_many,
         fail, fail_many, release, release_many, set_labels, deregister_worker, parent_results}';
-    viewer constant name[] := '{schema_version, explain, find_jobs, _hearing_since}';
+    viewer constant name[] := everyone || '{explain, find_jobs, _hearing_since}';
     object text;
 begin
     execute format('grant usage on schema slotwise to %I', grantee);

@@ -9,7 +9,7 @@ declare
 begin
     -- What an interrupted benchmark still held.
     for life in select w.id from slotwise.worker w where w.pool = bench loop
-        perform slotwise._end_attempts(
+        perform slotwise._close_attempts(
             life, array(select a.id from slotwise.assignment a where a.worker = life), 'cancelled', null, false, null);
     end loop;
 

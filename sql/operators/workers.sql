@@ -45,7 +45,8 @@ comment on function slotwise.resume_worker is 'Ends a drain.';
 
 create or replace function slotwise.evict_worker(name text) returns void
 language sql security definer as $$
-    select slotwise._end_life(slotwise._lock_known_worker(name), 'evicted')
+    select slotwise._lock_known_worker(name);
+    select slotwise._end_lives(name, 'evicted')
 $$;
 
 comment on function slotwise.evict_worker is

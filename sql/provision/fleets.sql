@@ -58,8 +58,8 @@ begin
     perform from slotwise.fleet_worker e where e.name = worker_name for update;
     latest := slotwise._lock_worker_name(worker_name);
     if has_ended then
-        perform slotwise._end_life(latest, 'evicted');
-    elsif exists (select from slotwise.worker w where w.id = latest and w.ended_at is null) then
+        perform slotwise._end_lives(worker_name, 'evicted');
+    elsif exists (select from slotwise.worker w where w.name = worker_name and w.ended_at is null) then
         return;
     end if;
 

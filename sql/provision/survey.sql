@@ -61,7 +61,7 @@ create or replace function slotwise._survey_load(w slotwise._worker, with_daemon
 language sql stable as $$
     with held as materialized (
         select coalesce(j.slots, 1) as slots, j.parsed -> 'resources' as resources
-        from slotwise.assignment a, lateral (select j.slots, j.parsed from slotwise.job j where j.id = a.job_id offset 0) j
+        from slotwise._room_in_use a, lateral (select j.slots, j.parsed from slotwise.job j where j.id = a.job_id offset 0) j
         where a.worker = w.id and (with_daemons or not a.of_daemon)
     )
     select jsonb_build_object(

@@ -12,23 +12,46 @@ begin
             or e.topic = 'worker' and e.subject = any (workers));
 end $$;
 
--- The parts of a plan that most rounds do not have.
-create or replace function slotwise._commit_extras(pool_name text, now timestamptz, extras jsonb) returns void
+-- `stops` is an array of {"worker", "assignment"}.
+create or replace function slotwise._order_stops(stops jsonb) returns void
+language plpgsql as $$
+declare
+    running constant slotwise.assignment[] := array(
+        select held.a from jsonb_to_recordset(stops) as s (worker uuid, assignment bigint),
+            lateral (select a from slotwise.assignment a where (a.worker, a.id) = (s.worker, s.assignment) offset 0) held);
+begin
+    -- The life that holds a run is not the latest of its name if it was taken over.
+    with stopping as (
+        update slotwise.daemon_run r set stopping = true
+        where r.assignment = any (array(select jsonb_path_query(stops, '$[*].assignment')::bigint))
+        returning r.worker, r.worker_name
+    )
+    insert into slotwise.event (topic, subject)
+    select distinct 'worker'::slotwise.topic, life
+    from stopping s, unnest(array[s.worker, (select n.worker from slotwise.worker_name n where n.name = s.worker_name)]) life;
+    perform slotwise._request_stops(running, 'cancelled');
+end $$;
+
+-- Carries out the parts of a plan that most rounds do not have, and returns the attempts to open for them, by number.
+create or replace function slotwise._prepare_extras(pool_name text, now timestamptz, extras jsonb)
+returns slotwise.assignment[]
 language plpgsql as $$
 begin
-    perform slotwise._start_daemon(pool_name, now, s.daemon, s.worker, s.devices)
-    from jsonb_to_recordset(extras -> 'daemon_starts') as s (daemon text, worker uuid, devices jsonb);
-    if extras -> 'daemon_stops' <> '[]' then
-        perform slotwise._stop_daemons(array(select jsonb_array_elements(extras -> 'daemon_stops')::bigint));
+    if extras -> 'stops' <> '[]' then
+        perform slotwise._order_stops(extras -> 'stops');
     end if;
-    perform slotwise._assign_gang(pool_name, now, g.job, g.members)
-    from jsonb_to_recordset(extras -> 'gangs') as g (job bigint, members jsonb);
-
     perform slotwise._bind(pool_name, now, b.sticky_key, b.worker)
     from jsonb_to_recordset(extras -> 'bindings') as b (sticky_key text, worker text);
     perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(extras -> 'notes') note;
     insert into slotwise.rate_grant
     select g.queue, now, g.count from jsonb_to_recordset(extras -> 'grants') as g (queue text, count int);
+
+    return array(
+        select slotwise._prepare_daemon_run(now, s.daemon, s.worker, s.devices)
+        from jsonb_to_recordset(extras -> 'daemon_starts') as s (daemon text, worker uuid, devices jsonb)
+        union all
+        select slotwise._prepare_gang(now, g.job, g.members)
+        from jsonb_to_recordset(extras -> 'gangs') as g (job bigint, members jsonb));
 end $$;
 
 -- `status` is one of:
@@ -40,14 +63,15 @@ end $$;
 -- `classes` sums up each class in the plan as
 -- {"class", "first_job", "last_job", "gapless", "queue", "jobs", "total_wait", "max_wait"}. It is gapless if `job_ids`
 -- has every id from its first job to its last.
-create or replace function slotwise._commit_plan(
-    pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[], classes jsonb,
-    job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
+create or replace function slotwise._commit_round(
+    revision int, pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[],
+    classes jsonb, job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
     out status text, out first_assignment bigint, out assigned_at bigint, out xid text
 )
 language plpgsql security definer set lock_timeout = '1s' as $$
 declare
     now timestamptz;
+    prepared slotwise.assignment[] := '{}';
 begin
     assert current_setting('transaction_isolation') = 'read committed', 'a round must see what commits before its lock';
     if not (slotwise._try_lock_pool(pool_name) and pg_try_advisory_xact_lock(x'736c6f74'::int, 2)) then
@@ -60,6 +84,8 @@ begin
     if status is not null then
         return;
     end if;
+    -- A migration holds the lock on the numbers too, so none can commit between here and the end.
+    perform slotwise._check_revision('this scheduler', revision);
 
     if exists (select from slotwise.cancellation) then
         perform slotwise._cancel_if_requested(job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
@@ -67,10 +93,10 @@ begin
 
     now := clock_timestamp();
     if extras is not null then
-        perform slotwise._commit_extras(pool_name, now, extras);
+        prepared := slotwise._prepare_extras(pool_name, now, extras);
     end if;
-    first_assignment := slotwise._assign_jobs(
-        pool_name, now, planned_workers, classes, job_ids, places, job_classes, job_workers, devices);
+    first_assignment := slotwise._open_attempts(
+        pool_name, now, planned_workers, classes, job_ids, places, job_classes, job_workers, devices, prepared);
 
     with class as (
         select * from jsonb_to_recordset(classes)

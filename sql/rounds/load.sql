@@ -23,6 +23,7 @@ begin
         'id', w.id, 'name', w.name, 'kinds', w.kinds, 'queues', w.queues, 'slots', w.slots,
         'labels', slotwise._label_texts(w.labels),
         'resources', w.resources, 'devices', w.devices, 'condition', w.condition, 'overloaded', w.overloaded,
+        'taken_over', w.taken_over_at is not null,
         'last_assignment',
             greatest(last_assignment, (select t.last_assignment from slotwise.worker_tally t where t.worker = w.id)),
         'daemons', (

@@ -2,12 +2,13 @@
 
 -- Whether this replica is the one to record verdicts: the longest-running of those alive. A single pass, with the
 -- nil id, counts as a scheduler but is never chosen.
-create or replace function slotwise._check_in(replica uuid, replica_name text, replica_version text)
+create or replace function slotwise._report_presence(revision int, replica uuid, replica_name text, replica_version text)
 returns table (is_judge boolean, at bigint)
 language plpgsql security definer as $$
 declare
     now constant timestamptz := clock_timestamp();
 begin
+    perform slotwise._check_revision('this scheduler', revision);
     insert into slotwise.scheduler as s values (replica, replica_name, replica_version, now, now, now)
     on conflict on constraint scheduler_pkey do update set name = replica_name, last_seen = now,
         in_touch_since = case when s.last_seen < now - interval '1.5 seconds' then now else s.in_touch_since end;

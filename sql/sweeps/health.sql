@@ -51,7 +51,7 @@ begin
     loop
         held := array(select a.id from slotwise.assignment a where a.worker = offline limit 5000 for update skip locked);
         if held <> '{}' then
-            changed := changed + cardinality(slotwise._end_attempts(offline, held, outcome, null, true, '0'));
+            changed := changed + (select count(*) from slotwise._close_attempts(offline, held, outcome, null, true, '0'));
         end if;
         update slotwise.worker set cleared = true
         where ctid = (select w.ctid from slotwise.worker w where w.id = offline for update skip locked)

@@ -18,6 +18,13 @@ from slotwise.pool p, lateral (
 ) as healthy (workers)
 where p.min_workers > 0 and healthy.workers < p.min_workers
 union all
+select 'unfinished_migration', format(
+    'the migration has yet to %s, and everything works meanwhile; unless it is still running, run: slotwise migrate',
+    string_agg(
+        case work when 'index' then 'build the index ' when 'fill' then 'fill in ' else 'drop ' end || name,
+        ', then ' order by work, name))
+from slotwise.migration_step having count(*) > 0
+union all
 -- Without pg_read_all_stats a role sees the age of others' snapshots, but not when they began.
 select 'old_snapshot', format(
     'backend %s (user %s, application %s) has kept a snapshot for %s, so vacuum cannot remove finished work; '

@@ -1,5 +1,17 @@
 -- Workers and pools. Amounts are shown in whole units.
 
+-- The assignments that take up a life's room: its own, and those of the lives of its name that were taken over.
+create or replace view slotwise._room_in_use as
+select w.id as worker, a.job_id, a.of_daemon
+from slotwise.worker w,
+    lateral (
+        select w.id
+        union all
+        select earlier.id from slotwise.worker earlier
+        where earlier.name = w.name and earlier.taken_over_at is not null and not earlier.cleared and w.taken_over_at is null
+    ) life,
+    lateral (select * from slotwise.assignment a where a.worker = life.id offset 0) a;
+
 create or replace view slotwise._worker_load as
 select w.id, coalesce(held.running, 0) as running, coalesce(held.slots, 0) as used_slots, amounts.resources,
     amounts.free_resources
@@ -7,14 +19,14 @@ from slotwise.worker w,
     lateral (
         select count(*) as running, sum(coalesce(j.slots, 1)) as slots,
             array_agg(j.resources) filter (where j.resources is not null) as resources
-        from slotwise.assignment a,
+        from slotwise._room_in_use a,
             lateral (select j.slots, j.parsed -> 'resources' as resources from slotwise.job j where j.id = a.job_id offset 0) j
         where a.worker = w.id
     ) held,
     lateral (
         select coalesce(jsonb_object_agg(r.key, trim_scale(r.value::numeric * 0.001)), '{}') as resources,
-            coalesce(jsonb_object_agg(r.key, trim_scale(0.001 * (
-                r.value::numeric - (select coalesce(sum((used ->> r.key)::numeric), 0) from unnest(held.resources) used)
+            coalesce(jsonb_object_agg(r.key, trim_scale(0.001 * greatest(
+                r.value::numeric - (select coalesce(sum((used ->> r.key)::numeric), 0) from unnest(held.resources) used), 0
             ))), '{}') as free_resources
         from jsonb_each_text(w.resources) r
     ) amounts;
@@ -31,7 +43,7 @@ select
         else 'idle'
     end as status,
     w.slots,
-    (w.slots - load.used_slots)::int as free_slots,
+    greatest(w.slots - load.used_slots, 0)::int as free_slots,
     load.running::int,
     w.labels,
     load.resources,

@@ -1,7 +1,7 @@
--- A heartbeat writes only its own row, which no round, sweep or report locks.
+-- A heartbeat writes its own row, which no round, sweep or report locks.
 
 create or replace function slotwise.heartbeat(
-    worker uuid, usage jsonb = null, out status text, out stop bigint[], out next_in interval
+    worker uuid, usage jsonb = null, out status text, out stop bigint[], out next_in interval, out taken_over boolean
 )
 language plpgsql security definer as $$
 #variable_conflict use_variable
@@ -13,17 +13,21 @@ begin
     if usage <> 'null' then
         measured := slotwise._parse_resources('usage', usage);
     end if;
-    select w.end_reason, w.resources, w.condition, w.overloaded, w.drained, w.busy_above,
+    select w.end_reason, w.resources, w.condition, w.overloaded, w.drained, w.busy_above, w.taken_over_at,
         least(w.unhealthy_after, w.evict_after) as patience
     into self from slotwise._worker w where w.id = worker;
 
     stop := '{}';
     next_in := greatest(least(coalesce(self.patience, '9 seconds'), '9 seconds') / 3, '10 milliseconds');
+    taken_over := self.taken_over_at is not null;
     if not found or self.end_reason is not null then
-        status := case self.end_reason when 'replaced' then 'replaced' else 'evicted' end;
+        status := case when self.end_reason = 'replaced' or taken_over then 'replaced' else 'evicted' end;
+        return;
+    elsif taken_over and slotwise._retire_if_empty(worker) then
+        status := 'replaced';
         return;
     end if;
-    status := case when self.drained then 'draining' else 'active' end;
+    status := case when self.drained or taken_over then 'draining' else 'active' end;
 
     if measured is null then
         update slotwise.heartbeat h set heard_at = clock_timestamp() where h.worker = worker;
@@ -42,4 +46,5 @@ begin
 end $$;
 
 comment on function slotwise.heartbeat is
-    'Keeps a worker alive. Answers active, draining, evicted or replaced, the assignments to stop, and when to call next.';
+    'Keeps a worker alive. Answers active, draining, evicted or replaced, the assignments to stop, when to call next, '
+    'and whether this life was taken over.';

@@ -1,4 +1,4 @@
--- The life of a worker, from its registration until it goes offline.
+-- How a worker joins its pool, describes itself and leaves.
 
 create or replace function slotwise.check_worker(
     kinds text[], slots int = 1, labels jsonb = null, resources jsonb = null, devices jsonb = null, queues text[] = null
@@ -22,19 +22,6 @@ end $$;
 comment on function slotwise.check_worker is
     'Checks a worker as register_worker would, stores nothing, and returns it as the planner sees it.';
 
--- Takes a live worker offline. A sweep then declares its assignments lost.
-create or replace function slotwise._end_life(worker uuid, why text) returns void
-language plpgsql as $$
-begin
-    set constraints slotwise.fence deferred;
-    update slotwise.worker w set ended_at = clock_timestamp(), end_reason = why
-    where w.id = _end_life.worker and w.ended_at is null;
-    if found then
-        perform slotwise._publish('worker', subject => worker), slotwise._publish('sweep'),
-            slotwise._wake_worker(worker, 'stop');
-    end if;
-end $$;
-
 create or replace function slotwise._check_pool_has_room(settings slotwise.pool) returns void
 language plpgsql as $$
 begin
@@ -44,7 +31,9 @@ begin
         return;
     end if;
     perform pg_advisory_xact_lock(x'736c6f77'::int, hashtext(settings.name));
-    if (select count(*) from slotwise.worker w where w.pool = settings.name and w.ended_at is null) >= settings.max_workers then
+    if settings.max_workers <= (
+        select count(*) from slotwise.worker w where w.pool = settings.name and w.ended_at is null and w.taken_over_at is null
+    ) then
         raise program_limit_exceeded using message = format(
             'pool %s is full: max_workers is %s; raise it with configure_pool',
             slotwise._quoted(settings.name), settings.max_workers);
@@ -61,14 +50,14 @@ create or replace function slotwise.register_worker(
     queues text[] = null,
     pool text = 'default',
     address text = null,
-    metadata jsonb = null
+    metadata jsonb = null,
+    take_over boolean = false
 ) returns uuid
 language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
     id constant uuid := gen_random_uuid();
     checked jsonb;
-    previous uuid;
 begin
     pool := coalesce(pool, 'default');
     labels := coalesce(nullif(labels, 'null'), '{}');
@@ -77,8 +66,12 @@ begin
         slotwise._check_size('metadata', octet_length(metadata::text));
     checked := slotwise.check_worker(kinds, slots, labels, nullif(resources, 'null'), nullif(devices, 'null'), queues);
 
-    previous := slotwise._lock_worker_name(name);
-    perform slotwise._end_life(previous, 'replaced');
+    perform slotwise._lock_worker_name(name);
+    if take_over then
+        perform slotwise._take_over(name, pool);
+    else
+        perform slotwise._end_lives(name, 'replaced');
+    end if;
     perform slotwise._check_pool_has_room(slotwise._ensure_pool(pool));
 
     insert into slotwise.worker values (
@@ -91,19 +84,8 @@ begin
 end $$;
 
 comment on function slotwise.register_worker is
-    'Begins a life of the worker with this name, replacing a live one, and returns its id. Heartbeats must follow.';
-
--- Serialises what is done to one name, and returns its latest life.
-create or replace function slotwise._lock_worker_name(worker_name text) returns uuid
-language plpgsql as $$
-declare
-    latest uuid;
-begin
-    insert into slotwise.worker_name as n (name) values (_lock_worker_name.worker_name)
-    on conflict (name) do update set drained = n.drained
-    returning n.worker into latest;
-    return latest;
-end $$;
+    'Begins a life of the worker with this name, and returns its id. Heartbeats must follow. A live one is replaced at '
+    'once or, with "take_over", when its jobs have ended.';
 
 create or replace function slotwise.deregister_worker(worker uuid, release boolean = false) returns void
 language plpgsql security definer as $$

@@ -26,7 +26,7 @@ use crate::{
     Result,
     ids::ReplicaId,
     own_thread,
-    store::{link::Link, migrate::check_schema, scheduler::replicas, statement::Statements},
+    store::{link::Link, migrate::Installed, scheduler::replicas, statement::Statements},
 };
 
 /// A single pass does not try again, so it gives a large batch all the time that it may need.
@@ -78,8 +78,9 @@ impl Scheduler {
 
     /// Runs until `shutdown` is cancelled.
     ///
-    /// Fails if the database cannot be reached at the start, or if its schema is not the one that this release needs.
-    /// It outlasts later outages.
+    /// On the schema of an earlier release it waits for the migration. It fails if the database cannot be reached at
+    /// the start or has no schema, and with [`Error::SchemaTooNew`](crate::Error::SchemaTooNew) once a later release
+    /// has migrated it. It outlasts later outages.
     pub async fn run(self, shutdown: CancellationToken) -> Result<()> {
         let (shutdown, span) = (shutdown.child_token(), tracing::Span::current());
         let _end_when_dropped = shutdown.clone().drop_guard();
@@ -90,7 +91,10 @@ impl Scheduler {
         let statements = Statements::for_poll_only(self.poll_only);
         let replica = self.replica(Uuid::new_v4().into());
         let mut link = Link::new(&self.pool, statements);
-        check_schema(&mut link).await?;
+        let Some(migrated) = shutdown.run_until_cancelled(replica.await_migration(&mut link)).await else {
+            return Ok(());
+        };
+        migrated?;
         tracing::info!(name = replica.name, "the scheduler has started");
 
         let mut rounds = Rounds::new(&replica, link);
@@ -113,7 +117,7 @@ impl Scheduler {
         let statements = Statements::for_poll_only(self.poll_only);
         let replica = self.replica(ReplicaId::SINGLE_PASS);
         let mut link = Link::new(&self.pool, statements);
-        check_schema(&mut link).await?;
+        Installed::read(&mut link).await?.check_exact()?;
 
         let mut sweeps_link = Link::new(&self.pool, statements);
         link.set_time_limit(SINGLE_PASS_TIME_LIMIT);

@@ -14,7 +14,7 @@ use super::Observer;
 use crate::{
     Error, Result,
     ids::ReplicaId,
-    store::{link::Link, migrate::check_schema},
+    store::{link::Link, migrate::Installed},
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
@@ -47,6 +47,24 @@ impl Replica {
         self.observer.iter().for_each(|observer| observer.reached_database(true));
     }
 
+    /// Waits while the schema is an earlier release's. The replica is alive and not ready meanwhile, so that a rolling
+    /// deploy keeps that release's schedulers.
+    pub(super) async fn await_migration(&self, link: &mut Link) -> Result<()> {
+        let mut installed = Installed::read(link).await?;
+        if installed.is_behind() {
+            tracing::warn!("the schema is an earlier release's; this scheduler waits for `slotwise migrate`");
+        }
+        while installed.is_behind() {
+            self.observer.iter().for_each(|observer| observer.reached_database(false));
+            tokio::time::sleep(RETRY_AFTER).await;
+            match Installed::read(link).await {
+                Err(error) if error.is_transient() => {}
+                read => installed = read?,
+            }
+        }
+        installed.check_exact()
+    }
+
     /// Logs a failure and pauses. Fails only if the schema, the role's access or a pooler rules this replica out.
     pub(super) async fn recover(&self, error: Error, link: &mut Link) -> Result<()> {
         if error.is_transient() {
@@ -56,7 +74,9 @@ impl Replica {
             self.observer.iter().for_each(|observer| observer.reached_database(false));
         } else if matches!(error, Error::PermissionDenied(_) | Error::BehindPooler(_)) {
             return Err(error);
-        } else if let Err(fatal @ (Error::NotMigrated | Error::SchemaTooNew { .. })) = check_schema(link).await {
+        } else if let Err(fatal @ (Error::NotMigrated | Error::SchemaTooNew { .. })) =
+            Installed::read(link).await.and_then(Installed::check_exact)
+        {
             return Err(fatal);
         } else {
             tracing::error!(%error, "the scheduler will keep trying");

@@ -1,7 +1,7 @@
 //! Installing, upgrading and restoring the schema.
 
 use futures_util::future::join_all;
-use tokio_util::sync::CancellationToken;
+use slotwise::{CancellationToken, Error, Scheduler};
 
 use crate::support::*;
 
@@ -124,14 +124,98 @@ async fn the_printed_script_applies_with_psql_twice() {
 }
 
 #[tokio::test]
-async fn a_schema_from_a_later_release_is_refused_and_left_as_it_is() {
+async fn a_later_revision_stops_schedulers_and_nothing_else() {
     let db = Db::new().await;
+    let worker = db.worker("idle", json!({})).await;
+    let running = db.spawn(&["scheduler"]);
+    let embedded = tokio::spawn(Scheduler::new(db.pool.clone()).run(CancellationToken::new()));
+    eventually_eq(async || db.value("select count(*) from slotwise.schedulers").await, 2).await;
+
     db.execute("insert into slotwise.migration (version) values (9999)").await;
-    for arguments in [&["migrate"][..], &["scheduler", "--once"]] {
+    db.run(&["enqueue", KIND]).await;
+    let stopped = running.finish().await;
+    assert!(!stopped.status.success() && stopped.stderr.contains("version 9999"), "{}", stopped.stderr);
+    assert!(matches!(soon(embedded).await.unwrap(), Err(Error::SchemaTooNew { found: 9999, .. })));
+    for arguments in [&["scheduler"][..], &["scheduler", "--once"]] {
         let line = db.slotwise(arguments).fails().await;
         assert!(line.contains("version 9999") && line.contains("upgrade slotwise"), "{line}");
     }
-    assert_eq!(db.call("schema_version", json!({})).await, 9999);
+    assert_eq!(worker.held().await.len(), 0);
+
+    db.run(&["migrate"]).await;
+    db.spawn(&["worker", "--name", "later", "--kind", "other", "--", "true"]).logs("registered").await;
+    let numbers = db.row("select slotwise.schema_version() as version, slotwise.schema_revision() as revision").await;
+    assert_eq!(numbers, json!({"version": 1, "revision": 9999}));
+}
+
+#[tokio::test]
+async fn a_later_interface_is_refused_by_everything() {
+    let db = Db::new().await;
+    db.execute("create or replace function slotwise.schema_version() returns int language sql as 'select 2'").await;
+    for arguments in [&["migrate"][..], &["scheduler", "--once"], &["worker", "--kind", KIND, "--", "true"]] {
+        let line = db.slotwise(arguments).fails().await;
+        assert!(line.contains("version 2") && line.contains("upgrade slotwise"), "{line}");
+    }
+}
+
+/// Leaves a step that counts each of 1,000 rows once, in passes of 100. The sixth pass waits for advisory lock 5.
+async fn add_fill(db: &Db) {
+    db.execute(
+        "create table tally as select id, 0 as visits from generate_series(1, 1000) id;
+         create function slotwise._fill_tally(after bigint) returns bigint language sql as $$
+             select pg_advisory_xact_lock(after / 100);
+             with visited as (update public.tally set visits = visits + 1 where id between after + 1 and after + 100 returning id)
+             select max(id)::bigint from visited
+         $$;
+         insert into slotwise.migration_step (work, name) values ('fill', 'tally')",
+    )
+    .await;
+}
+
+const UNFINISHED: &str = "select detail from slotwise.health where problem = 'unfinished_migration'";
+const VISITED_ONCE: &str = "select count(*) from tally where visits = 1";
+
+#[tokio::test]
+async fn filling_in_rows_resumes_where_it_was_killed_and_shows_in_health_meanwhile() {
+    let db = Db::new().await;
+    add_fill(&db).await;
+    let obstacle = db.begin().await;
+    obstacle.execute("select pg_advisory_xact_lock(5)").await;
+    let migrate = db.spawn(&["migrate"]);
+    let waiting = "from pg_stat_activity where datname = current_database() and wait_event = 'advisory'";
+    eventually_eq(async || db.value(format!("select count(*) {waiting}")).await, 1).await;
+    migrate.stop(Signal::SIGKILL).await;
+    db.execute(format!("select pg_terminate_backend(pid, 60000) {waiting}")).await;
+    obstacle.rollback().await;
+
+    assert_eq!(db.value(VISITED_ONCE).await, 500);
+    let detail = db.value(UNFINISHED).await.to_string();
+    assert!(detail.contains("fill in tally") && detail.contains("slotwise migrate"), "{detail}");
+    assert_works_a_job(&db).await;
+
+    migrate_three_at_once(&db).await;
+    assert_eq!(db.value(VISITED_ONCE).await, 1000);
+    assert_eq!(db.column(UNFINISHED).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_printed_second_part_finishes_with_psql_and_can_be_repeated() {
+    let script = slotwise(&["migrate", "--print-second-part"]).succeeds().await.stdout;
+    let db = Db::new().await;
+    add_fill(&db).await;
+    apply_with_psql(&db, &script).await;
+    apply_with_psql(&db, &script).await;
+    assert_eq!(db.value(VISITED_ONCE).await, 1000);
+    assert_eq!(db.column(UNFINISHED).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn an_application_may_call_it_with_no_right_while_nothing_is_left_to_do() {
+    let db = Db::new().await;
+    let producer = slotwise::connect(&db.url_with_access("app", "producer").await).await.unwrap();
+    slotwise::migrate(&producer).await.unwrap();
+    add_fill(&db).await;
+    assert!(matches!(slotwise::migrate(&producer).await, Err(Error::CannotMigrate(_))));
 }
 
 /// Leaves a job in each state, and returns the worker that holds the running one.

@@ -1,1 +1,1 @@
-select snapshot, generation, now from slotwise._open_feed()
+select snapshot, generation, now from slotwise._feed_position()

@@ -23,5 +23,7 @@ words! {
         TooFewWorkers = "too_few_workers",
         /// A transaction or a replication slot keeps vacuum from removing finished work.
         OldSnapshot = "old_snapshot",
+        /// The second part of a migration is running, or was interrupted.
+        UnfinishedMigration = "unfinished_migration",
     }
 }

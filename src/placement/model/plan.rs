@@ -13,8 +13,8 @@ pub struct Plan {
     pub placements: Vec<Placement>,
     /// Runs to start, ahead of the placements.
     pub daemon_starts: Vec<DaemonStart>,
-    /// Runs that are outdated or no longer wanted.
-    pub daemon_stops: Vec<AssignmentId>,
+    /// Running work to stop. It keeps its room until its worker reports.
+    pub stops: Vec<Stop>,
     /// The final home of every sticky key that had a job placed.
     pub bindings: Vec<Binding>,
     /// Only the notes that changed.
@@ -28,10 +28,7 @@ pub struct Plan {
 impl Plan {
     /// Whether there is nothing to write. Bindings and grants come only with placements.
     pub fn is_empty(&self) -> bool {
-        self.placements.is_empty()
-            && self.daemon_starts.is_empty()
-            && self.daemon_stops.is_empty()
-            && self.notes.is_empty()
+        self.placements.is_empty() && self.daemon_starts.is_empty() && self.stops.is_empty() && self.notes.is_empty()
     }
 }
 
@@ -53,6 +50,13 @@ pub struct DaemonStart {
     pub daemon: String,
     pub worker: WorkerId,
     pub devices: Devices,
+}
+
+/// One open assignment to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Stop {
+    pub worker: WorkerId,
+    pub assignment: AssignmentId,
 }
 
 /// The worker name that a sticky key is bound to.

@@ -6,7 +6,7 @@ use super::daemon_step::{DaemonStep, Progress};
 use crate::{
     ids::AssignmentId,
     placement::{
-        Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan,
+        Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan, Stop,
         fleet::{Room, WorkerKey, WorkerSet, WorkerStateManager},
         ledger::Ledger,
     },
@@ -78,20 +78,20 @@ impl Daemons {
         due.sort_unstable_by_key(|&worker| fleet.rank(worker));
 
         for worker in due {
-            let actions = plan.daemon_starts.len() + plan.daemon_stops.len();
+            let actions = plan.daemon_starts.len() + plan.stops.len();
             self.forget(worker, fleet);
             self.stop_unwanted(worker, ledger, fleet, plan);
             for daemon in 0..self.rollouts.len() {
                 plan.daemon_starts.extend(self.tend(daemon, worker, now, ledger, fleet));
             }
             // The database may refuse the plan, and then these have to be proposed again.
-            if plan.daemon_starts.len() + plan.daemon_stops.len() > actions {
+            if plan.daemon_starts.len() + plan.stops.len() > actions {
                 self.due.insert(worker);
             }
         }
         for rollout in self.rollouts.iter().filter(|rollout| rollout.unsettled.is_empty()) {
             let next = rollout.outdated.iter().min_by_key(|&(&worker, _)| fleet.rank(worker));
-            plan.daemon_stops.extend(next.map(|(_, assignment)| assignment));
+            plan.stops.extend(next.map(|(&worker, &assignment)| Stop { worker: fleet[worker].spec.id, assignment }));
         }
     }
 
@@ -101,7 +101,8 @@ impl Daemons {
             self.rollouts.iter().any(|rollout| rollout.daemon.name == run.daemon && rollout.daemon.is_wanted_on(spec))
         };
         let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
-        plan.daemon_stops.extend(unwanted.filter_map(|run| held_assignment(run, worker, ledger)));
+        let held = unwanted.filter_map(|run| held_assignment(run, worker, ledger));
+        plan.stops.extend(held.map(|assignment| Stop { worker: spec.id, assignment }));
     }
 
     /// Starts one daemon on one worker, or keeps its room there.

@@ -9,7 +9,8 @@ use crate::placement::{Condition, Restart, RunEnd, SECOND};
 fn actions(pool: &mut Pool) -> String {
     let plan = pool.round();
     let name = |worker| &pool.database.worker(worker).name;
-    let stopped = pool.database.holdings.iter().filter(|held| plan.daemon_stops.contains(&held.assignment));
+    let stopped =
+        pool.database.holdings.iter().filter(|held| plan.stops.iter().any(|stop| stop.assignment == held.assignment));
     let starts = plan.daemon_starts.iter().map(|start| format!("+{}", name(start.worker)));
     starts.chain(stopped.map(|held| format!("-{}", name(held.worker)))).collect()
 }

@@ -111,7 +111,8 @@ impl Database {
         plan.placements.iter().for_each(|placement| _ = self.queued.remove(&placement.job));
         plan.daemon_starts.iter().for_each(|start| self.start_daemon(start));
         for run in self.workers.iter_mut().flat_map(|worker| &mut worker.daemons) {
-            run.stopping |= run.assignment.is_some_and(|assignment| plan.daemon_stops.contains(&assignment));
+            run.stopping |=
+                run.assignment.is_some_and(|assignment| plan.stops.iter().any(|stop| stop.assignment == assignment));
         }
         self.bindings.extend(plan.bindings.iter().cloned().map(|binding| (binding.sticky_key, binding.worker)));
         for Note { topic, queue, tenant, value } in plan.notes.clone() {

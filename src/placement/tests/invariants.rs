@@ -105,7 +105,12 @@ fn check_daemons(before: &Database, after: &Database, plan: &Plan) {
         let runs = after.holdings.iter().filter(|held| held.daemon.as_ref() == Some(&daemon.name));
         assert_eq!(runs.filter(|held| after.worker(held.worker).name == worker.name).count(), 1);
     }
-    for &stop in &plan.daemon_stops {
-        assert!(before.holdings.iter().any(|held| held.assignment == stop && held.daemon.is_some()));
+    for stop in &plan.stops {
+        assert!(
+            before
+                .holdings
+                .iter()
+                .any(|held| (held.worker, held.assignment) == (stop.worker, stop.assignment) && held.daemon.is_some())
+        );
     }
 }

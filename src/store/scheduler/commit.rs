@@ -12,7 +12,7 @@ use crate::{
     Result,
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
     placement::{Devices, Micros, Placement, Plan, SECOND},
-    store::link::Link,
+    store::{link::Link, migrate::REVISION},
 };
 
 pub(crate) enum Commit {
@@ -35,13 +35,13 @@ pub(crate) async fn commit(
 ) -> Result<Commit> {
     let columns = Columns::of(plan, position.now);
     let gangs = gangs(plan);
-    let jobs_only = gangs.is_empty() && plan.daemon_starts.is_empty() && plan.daemon_stops.is_empty();
+    let jobs_only = gangs.is_empty() && plan.daemon_starts.is_empty() && plan.stops.is_empty();
     let remembers = !plan.bindings.is_empty() || !plan.notes.is_empty() || !plan.grants.is_empty();
     let extras = (!jobs_only || remembers).then(|| {
         json!({
             "gangs": gangs,
             "daemon_starts": plan.daemon_starts,
-            "daemon_stops": plan.daemon_stops,
+            "stops": plan.stops,
             "bindings": plan.bindings,
             "notes": plan.notes,
             "grants": plan.grants,
@@ -49,6 +49,7 @@ pub(crate) async fn commit(
     });
 
     let query = query!("scheduler/commit_plan")
+        .bind(REVISION)
         .bind(pool)
         .bind(replica)
         .bind(&position.snapshot)

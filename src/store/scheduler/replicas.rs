@@ -8,7 +8,7 @@ use crate::{
     Result,
     ids::{ClassId, ReplicaId},
     placement::{Micros, Verdict},
-    store::link::Link,
+    store::{link::Link, migrate::REVISION},
 };
 
 #[derive(FromRow)]
@@ -19,7 +19,8 @@ pub(crate) struct CheckIn {
 }
 
 pub(crate) async fn check_in(link: &mut Link, replica: ReplicaId, name: &str) -> Result<CheckIn> {
-    link.fetch_one(query!("scheduler/check_in").bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"))).await
+    let query = query!("scheduler/check_in").bind(REVISION).bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"));
+    link.fetch_one(query).await
 }
 
 pub(crate) async fn check_out(link: &mut Link, replica: ReplicaId) -> Result<()> {

@@ -11,11 +11,11 @@ async fn login(db: &Db, access: &str) -> (Sql, String) {
     (Sql::connect(&url).await, url)
 }
 
-/// The functions that the connection's role may call, but for the one that every level has.
+/// The functions that the connection's role may call, but for those that every level has.
 async fn callable(sql: &Sql) -> Vec<Value> {
     sql.column(
         "select proname from pg_proc where pronamespace = 'slotwise'::regnamespace
-            and has_function_privilege(oid, 'execute') and proname <> 'schema_version' order by 1",
+            and has_function_privilege(oid, 'execute') and proname !~ '^schema_|^_migration_is_finished$' order by 1",
     )
     .await
 }

@@ -20,6 +20,7 @@ mod retention;
 mod schedules;
 mod settings;
 mod stickiness;
+mod take_over;
 mod unique_keys;
 mod workers;
 

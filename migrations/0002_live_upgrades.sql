@@ -1,0 +1,35 @@
+-- Take-over ----------------------------------------------------------------------------------------------------------
+
+-- A life that was taken over stays live until its jobs have ended, so a name can have several. One of them holds it.
+alter table slotwise.worker add column taken_over_at timestamptz;
+drop index slotwise.one_life_per_name;
+create unique index one_holder_per_name on slotwise.worker (name, coalesce(taken_over_at, 'infinity')) where ended_at is null;
+create index worker_taken_over on slotwise.worker (name) where taken_over_at is not null and not cleared;
+drop trigger if exists fence on slotwise.worker;
+
+-- These get another signature. Renamed instead of dropped, they let the calls that are under way finish.
+do $$ begin
+    if to_regproc('slotwise.heartbeat') is not null then
+        alter function slotwise.heartbeat rename to _retired_heartbeat;
+        alter function slotwise.register_worker rename to _retired_register_worker;
+    end if;
+end $$;
+
+-- The second part of a migration ---------------------------------------------------------------------------------------
+
+create type slotwise.migration_work as enum (
+    'index',   -- build the index `name` of sql/install/large_indexes.sql
+    'fill',    -- call _fill_<name>(position) until it returns null in place of the next position
+    'clean_up' -- drop what sql/install/retired.sql lists
+);
+
+-- What is left to do after a migration's transaction.
+create table slotwise.migration_step (
+    work slotwise.migration_work,
+    name text,
+    position bigint not null default 0,
+    worked_at timestamptz,
+    constraint migration_step_pkey primary key (work, name)
+);
+
+insert into slotwise.migration_step (work, name) values ('index', 'job_by_sticky_key_and_id');

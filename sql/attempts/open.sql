@@ -1,0 +1,58 @@
+-- The one place that opens attempts. The caller holds the lock on their numbers, so those rise in commit order.
+
+-- Opens an attempt for each job, and the `prepared` ones of gangs and daemons. A job whose queue item has gone, or is
+-- locked by another transaction, is left out. Returns the number of the first job's assignment if none was.
+--
+-- `job_ids` ascend. For each, `places` has its place in the plan from 0, `job_classes` a position in `classes`, and
+-- `job_workers` one in `workers`. `devices` is an object by job.
+create or replace function slotwise._open_attempts(
+    pool_name text, now timestamptz, workers uuid[], classes jsonb, job_ids bigint[], places int[], job_classes int[],
+    job_workers int[], devices jsonb, prepared slotwise.assignment[]
+) returns bigint
+-- An item can be locked in the instant between the look at it and its deletion. The round then starts over.
+language plpgsql set lock_timeout = '50ms' as $$
+declare
+    first_number constant bigint := nextval('slotwise.assignment_id');
+    lowest_number constant bigint := coalesce((prepared[1]).id, first_number);
+    queues text[];
+    deadlines timestamptz[];
+    opened bigint;
+begin
+    if cardinality(job_ids) > 1 then
+        perform setval('slotwise.assignment_id', first_number + cardinality(job_ids) - 1);
+    end if;
+    select array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into queues, deadlines
+    from jsonb_to_recordset(classes) as c (first_job bigint)
+        left join lateral (select j.queue, j.timeout from slotwise.job j where j.id = c.first_job offset 0) j on true;
+
+    -- One range scan for each class, and no lock before the deletion, are much quicker than a probe and a lock for
+    -- each job. width_bucket is a binary search, over a copy that it need not unpack for each row.
+    with taken as (
+        delete from slotwise.queue_item where ctid = any (array(
+            select item.ctid
+            from jsonb_to_recordset(classes) as c (class uuid, first_job bigint, last_job bigint, gapless boolean), lateral (
+                select i.ctid from slotwise.queue_item i
+                where i.class = c.class and i.job_id between c.first_job and c.last_job
+                    and (c.gapless or i.job_id in (select unnest(job_ids)))
+                    and (i.expires_at is null or i.expires_at > now)
+                    and (i.xmax = '0'
+                        or exists (select from slotwise.queue_item l where l.ctid = i.ctid for update skip locked))
+                offset 0
+            ) item))
+        returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n
+    )
+    insert into slotwise.assignment
+    select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
+        queues[job_classes[n]], deadlines[job_classes[n]], case when devices is not null then devices -> job_id::text end
+    from taken
+    union all
+    select * from unnest(prepared);
+    get diagnostics opened = row_count;
+
+    insert into slotwise.event (topic, subject, pool, ids)
+    select 'assigned', planned, pool_name, array[lowest_number, last.id]
+    from unnest(workers) planned, lateral (
+        select a.id from slotwise.assignment a where a.worker = planned and a.id >= lowest_number order by a.id desc limit 1
+    ) last;
+    return case when opened = cardinality(job_ids) + cardinality(prepared) then first_number end;
+end $$;

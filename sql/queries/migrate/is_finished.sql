@@ -1,0 +1,1 @@
+select slotwise._migration_is_finished()

@@ -1,0 +1,1 @@
+select slotwise.schema_revision()

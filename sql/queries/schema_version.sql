@@ -1,1 +1,0 @@
-select slotwise.schema_version()

@@ -1,0 +1,103 @@
+//! Runs the two parts of a migration, and tries again when one has to back off.
+
+use std::time::Duration;
+
+use sqlx::{AssertSqlSafe, Connection, Executor, PgPool};
+use tokio::time::{Instant, sleep};
+
+use super::{
+    installed::Installed,
+    scripts::{migration_script, migration_second_part},
+};
+use crate::{
+    Error, Result,
+    store::{
+        connect::{open, options_of},
+        link::Link,
+        statement::Statements,
+    },
+};
+
+/// How long an upgrade keeps backing off from the application's open transactions.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Another process is running the second part.
+const OBJECT_IN_USE: &str = "55006";
+
+/// Installs the `slotwise` schema or brings it up to date, under live traffic.
+///
+/// Everything works after one short transaction. An upgrade then builds indexes and fills in rows, which holds up
+/// nobody, but waits for the transactions that were open before it. A later release's schema is left as it is.
+///
+/// Safe to repeat, to interrupt and to run from several processes at once. It needs no superuser or extension, and
+/// keeps its ledger inside the schema, apart from the application's own migrations.
+///
+/// # Errors
+///
+/// [`Error::CannotMigrate`] if the role lacks the right, and [`Error::SchemaTooNew`] if a later release has broken the
+/// public interface.
+pub async fn migrate(pool: &PgPool) -> Result<()> {
+    let mut give_up_at = Instant::now() + PATIENCE;
+    let mut awaits_another = false;
+    loop {
+        match try_migrate(pool).await {
+            Err(error) if error.sqlstate().is_some_and(|code| code == OBJECT_IN_USE) => {
+                if !std::mem::replace(&mut awaits_another, true) {
+                    tracing::info!("{error}; waiting for it");
+                }
+                give_up_at = Instant::now() + PATIENCE;
+            }
+            Err(error) if error.sqlstate().is_some() && error.is_transient() && Instant::now() < give_up_at => {
+                tracing::warn!(%error, "the migration backed off and will try again");
+            }
+            Err(Error::PermissionDenied(cause)) => return Err(Error::CannotMigrate(cause)),
+            outcome => return outcome,
+        }
+        sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
+    }
+}
+
+async fn try_migrate(pool: &PgPool) -> Result<()> {
+    let is_behind = match progress(pool).await? {
+        Progress::Finished => return Ok(()),
+        progress => progress == Progress::Behind,
+    };
+    if is_behind {
+        execute(pool, vec![migration_script()]).await?;
+        if progress(pool).await? == Progress::Finished {
+            return Ok(());
+        }
+        tracing::info!("the new schema works; building its indexes, once the transactions that are open have ended");
+    }
+    execute(pool, migration_second_part().split("\n\n").map(str::to_owned).collect()).await
+}
+
+#[derive(PartialEq, Eq)]
+enum Progress {
+    Behind,
+    SecondPartLeft,
+    Finished,
+}
+
+async fn progress(pool: &PgPool) -> Result<Progress> {
+    let mut link = Link::new(pool, Statements::PoolerSafe);
+    link.set_time_limit(PATIENCE);
+    Ok(match Installed::read(&mut link).await {
+        Err(Error::NotMigrated) => Progress::Behind,
+        Err(error) => return Err(error),
+        Ok(installed) if installed.is_behind() => Progress::Behind,
+        Ok(installed) if installed.is_ahead() => Progress::Finished,
+        Ok(_) => match link.fetch_one(query!("migrate/is_finished")).await? {
+            (true,) => Progress::Finished,
+            (false,) => Progress::SecondPartLeft,
+        },
+    })
+}
+
+async fn execute(pool: &PgPool, scripts: Vec<String>) -> Result<()> {
+    let mut connection = open(&options_of(pool)).await?;
+    for script in scripts {
+        connection.execute(AssertSqlSafe(script)).await?;
+    }
+    Ok(connection.close().await?)
+}

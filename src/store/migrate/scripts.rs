@@ -1,0 +1,122 @@
+//! The SQL of a migration: one short transaction, and a second part for what takes long.
+
+macro_rules! sql_file {
+    ($folder:literal, $name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name, ".sql"))
+    };
+}
+
+macro_rules! files {
+    ($folder:literal: $($name:literal),+ $(,)?) => {
+        &[$(sql_file!($folder, $name)),+]
+    };
+}
+
+/// Forward only. After a release, a change under `sql/` needs a new entry too, even an empty one.
+const MIGRATIONS: &[&str] = files!["migrations": "0001_tables", "0002_live_upgrades"];
+
+/// The revision of the schema that this release installs.
+pub(crate) const REVISION: i32 = MIGRATIONS.len() as i32;
+
+/// The current functions and views, each after those it is built on.
+const DEFINITIONS: &[&str] = files!["sql":
+    "install/revision",
+    "install/steps",
+    "values/conversions",
+    "values/checks",
+    "values/selectors",
+    "values/resources",
+    "feed/publish",
+    "feed/fence",
+    "feed/epoch",
+    "feed/read",
+    "feed/fold",
+    "workers/condition",
+    "rounds/shapes",
+    "operators/settings",
+    "operators/pools",
+    "operators/queues",
+    "views/jobs",
+    "views/workers",
+    "views/health",
+    "views/queues",
+    "views/definitions",
+    "jobs/validate",
+    "jobs/from_json",
+    "jobs/waiting",
+    "jobs/unique_keys",
+    "jobs/dependencies",
+    "jobs/enqueue",
+    "jobs/enqueue_many",
+    "jobs/find",
+    "jobs/cancel",
+    "jobs/retry",
+    "workers/lives",
+    "workers/register",
+    "workers/heartbeat",
+    "workers/receive",
+    "attempts/prepare",
+    "attempts/open",
+    "attempts/close",
+    "workers/reports",
+    "operators/workers",
+    "operators/daemons",
+    "operators/schedules",
+    "operators/explain",
+    "operators/access",
+    "operators/bench",
+    "rounds/load",
+    "rounds/classes",
+    "rounds/remember",
+    "rounds/commit",
+    "rounds/replicas",
+    "sweeps/run",
+    "sweeps/forecast",
+    "sweeps/health",
+    "sweeps/deadlines",
+    "sweeps/stops",
+    "sweeps/gangs",
+    "sweeps/daemons",
+    "sweeps/cron",
+    "sweeps/retention",
+    "sweeps/records",
+    "provision/fleets",
+    "provision/survey",
+    "released/scheduler",
+    "install/finish",
+];
+
+const LARGE_INDEXES: &str = sql_file!("sql", "install/large_indexes");
+
+/// The transaction that [`migrate`](crate::migrate) runs first, for psql or a migration tool of your own.
+///
+/// Everything works once it has committed. After an upgrade, run [`migration_second_part`] too.
+pub fn migration_script() -> String {
+    let migrations = (1..).zip(MIGRATIONS).map(|(revision, migration)| {
+        format!(
+            "if installed < {revision} then execute $migration$\n{migration}$migration$;\n\
+             insert into slotwise.migration (version) values ({revision});\nend if;\n"
+        )
+    });
+    format!(
+        sql_file!("sql", "install/transaction"),
+        revision = REVISION,
+        begin = sql_file!("sql", "install/begin"),
+        lock = sql_file!("sql", "install/lock"),
+        migrations = Vec::from_iter(migrations).join("\n"),
+        definitions = DEFINITIONS.join("\n"),
+        large_indexes = LARGE_INDEXES.replace(" concurrently", ""),
+    )
+}
+
+/// The statements that [`migrate`](crate::migrate) runs after [`migration_script`], with a blank line between them.
+///
+/// They build indexes and fill in rows without holding up traffic. Run each outside a transaction.
+pub fn migration_second_part() -> String {
+    format!(
+        sql_file!("sql", "install/second_part"),
+        revision = REVISION,
+        large_indexes = LARGE_INDEXES,
+        retired = sql_file!("sql", "install/retired"),
+    )
+}
