@@ -61,20 +61,23 @@ begin
 end $$;
 
 -- The open assignments of each worker, from a number on.
-create or replace function slotwise._load_holdings(workers uuid[], from_assignments bigint[])
+create or replace function slotwise._load_running(workers uuid[], from_assignments bigint[])
 returns table (
-    pool text, assignment bigint, worker uuid, job bigint, queue text, concurrency_key text, slots int, resources jsonb,
-    devices jsonb, daemon text
+    pool text, assignment bigint, worker uuid, job bigint, queue text, tenant text, priority int, started_at bigint,
+    concurrency_key text, slots int, resources jsonb, devices jsonb, daemon text
 )
 language plpgsql stable security definer as $$
 begin
     return query
-    select w.pool, a.id, a.worker, a.job_id, a.queue, j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources',
-        a.devices, j.daemon
+    select w.pool, a.id, a.worker, a.job_id, a.queue, j.tenant, j.priority, slotwise._micros(a.assigned_at),
+        j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources', a.devices, j.daemon
     from unnest(workers, from_assignments) as wanted (worker, first),
         lateral (select w.pool from slotwise.worker w where w.id = wanted.worker offset 0) w,
         lateral (select * from slotwise.assignment a where a.worker = wanted.worker and a.id >= wanted.first offset 0) a,
-        lateral (select j.concurrency_key, j.slots, j.parsed, j.daemon from slotwise.job j where j.id = a.job_id offset 0) j;
+        lateral (
+            select j.tenant, j.priority, j.concurrency_key, j.slots, j.parsed, j.daemon from slotwise.job j
+            where j.id = a.job_id offset 0
+        ) j;
 end $$;
 
 create or replace function slotwise._load_homes(pools text[], sticky_keys text[])

@@ -14,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use self::{
     new_job::NewJob,
     values::{LabelValue, Quantity},
-    words::{JobState, Sticky, UniqueUntil},
+    words::{JobState, Outcome, Sticky, UniqueUntil},
 };
 use crate::JobId;
 

@@ -96,3 +96,21 @@ words! {
         Started = "started",
     }
 }
+
+words! {
+    /// How an attempt ended.
+    Outcome {
+        /// It succeeded.
+        Completed = "completed",
+        /// The worker reported an error.
+        Failed = "failed",
+        /// It passed its deadline.
+        TimedOut = "timed_out",
+        /// Its worker went offline.
+        Lost = "lost",
+        /// The worker handed it back, without charge.
+        Released = "released",
+        /// It was told to stop.
+        Cancelled = "cancelled",
+    }
+}

@@ -3,30 +3,34 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `model` | what goes in and what comes out |
-//! | `fleet` | the workers, and the indexes that find the best one for a shape |
+//! | `fleet` | the workers, whether a job fits on one, and the indexes that find the best |
+//! | `running` | the open attempts, and what each holds |
 //! | `backlog` | the waiting classes, in the order in which they are taken |
 //! | `rules` | limits, stickiness, gangs, reservations and daemons |
+//! | `state` | all of those for one pool: [`PoolState`], the way in |
 //! | `round` | one pass over the backlog, which yields a [`Plan`] |
 //! | `explain` | why a class waits |
+//! | `sizing` | how many workers a provisioner needs |
 //!
-//! [`PoolState`] is the way in.
+//! Each imports only from those above it. `docs/planner.md` follows a job through them.
 
 mod backlog;
 mod draft;
 mod explain;
 mod fleet;
-mod ledger;
 mod model;
-mod pool_state;
 mod round;
 mod rules;
+mod running;
 mod sizing;
+mod state;
 #[cfg(test)]
 mod tests;
 
+pub use explain::Explainer;
 pub use model::*;
-pub use pool_state::PoolState;
-pub use sizing::{Load, Packing, WorkerTemplate};
+pub use sizing::{FleetOutline, PoolSnapshot, WaitingClass, WorkerTemplate};
+pub use state::PoolState;
 
 /// A plan stops at this many assignments, which bounds the round's transaction. It exceeds the largest gang.
 pub const MAX_PLACEMENTS: usize = 1_250;

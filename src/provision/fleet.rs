@@ -1,4 +1,4 @@
-//! One pass over a fleet: look, tend each worker, then shrink or grow.
+//! One pass over a fleet: look, move each worker on, then shrink or grow.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -19,12 +19,12 @@ use super::{
 };
 use crate::{
     placement::WorkerTemplate,
-    store::provision::{Enrolled, LEASE, Ledger},
+    store::provision::{Enrolled, FleetRecords, LEASE, Snapshot},
 };
 
 pub(super) struct Fleet {
     pub policy: Policy,
-    pub ledger: Ledger,
+    pub records: FleetRecords,
     pub backend: TimedBackend,
     pool: String,
     template: WorkerTemplate,
@@ -44,14 +44,14 @@ struct Note {
 
 /// What ends a pass early.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Trouble {
+pub(super) enum PassError {
     #[error(transparent)]
     Database(#[from] crate::Error),
     #[error(transparent)]
     Backend(#[from] Failure),
 }
 
-type Outcome = Result<(), Trouble>;
+type Outcome = Result<(), PassError>;
 
 impl Fleet {
     pub(super) fn new(
@@ -59,11 +59,11 @@ impl Fleet {
         pool: String,
         template: WorkerTemplate,
         policy: Policy,
-        ledger: Ledger,
+        records: FleetRecords,
         provisioner: Box<dyn Provisioner>,
     ) -> Self {
         let (backend, backoff, notes) = (TimedBackend::new(name, provisioner), Backoff::default(), HashMap::new());
-        Self { policy, ledger, backend, pool, template, leads: None, backoff, notes }
+        Self { policy, records, backend, pool, template, leads: None, backoff, notes }
     }
 
     pub(super) async fn reconcile(&mut self) -> Outcome {
@@ -73,18 +73,18 @@ impl Fleet {
         }
         // Listed first: a worker that has left the list has by then made its last report.
         let instances = self.backend.list().await?;
-        let survey = self.ledger.survey(&self.pool, &self.template.kinds).await?;
-        if self.adopt_strays(&survey.enrolled, &instances).await? {
+        let Snapshot { enrolled, pool } = self.records.snapshot(&self.pool, &self.template.kinds).await?;
+        if self.adopt_unknown(&enrolled, &instances).await? {
             return Ok(());
         }
-        let members = Member::all(&survey.enrolled, &instances);
+        let members = Member::all(&enrolled, &instances);
         // A copy that has lost the lead is still the only one that can stop its own workers.
         for member in members.iter().filter(|member| leads || member.instance.is_some()) {
-            self.tend(member).await?;
+            self.advance(member).await?;
         }
-        self.judge_trial(&members);
+        self.check_trial(&members);
         if leads {
-            let need = need::assess(&survey, &members, &self.template, &self.policy, reach);
+            let need = need::assess(pool, &members, &self.template, &self.policy, reach);
             self.shrink(&members, &need).await?;
             self.grow(need.to_start).await?;
         }
@@ -92,7 +92,7 @@ impl Fleet {
     }
 
     async fn lead(&mut self) -> crate::Result<bool> {
-        let leads = self.ledger.lead().await?;
+        let leads = self.records.lead().await?;
         match (self.leads.replace(leads) == Some(leads), leads) {
             (true, _) => {}
             (false, true) => tracing::info!("leading the fleet"),
@@ -104,21 +104,21 @@ impl Fleet {
     }
 
     /// Enrols the workers that only the back end knows, and says whether there were any.
-    async fn adopt_strays(&mut self, enrolled: &[Enrolled], instances: &[Instance]) -> crate::Result<bool> {
+    async fn adopt_unknown(&mut self, enrolled: &[Enrolled], instances: &[Instance]) -> crate::Result<bool> {
         let known: HashSet<_> = enrolled.iter().map(|record| &record.name).collect();
-        let strays: Vec<_> = instances.iter().filter(|instance| !known.contains(&instance.name)).collect();
-        for stray in &strays {
-            self.ledger.adopt(&stray.name).await?;
+        let unknown: Vec<_> = instances.iter().filter(|instance| !known.contains(&instance.name)).collect();
+        for instance in &unknown {
+            self.records.adopt(&instance.name).await?;
         }
-        self.notes.retain(|name, _| known.contains(name) || strays.iter().any(|stray| stray.name == *name));
-        Ok(!strays.is_empty())
+        self.notes.retain(|name, _| known.contains(name) || unknown.iter().any(|instance| instance.name == *name));
+        Ok(!unknown.is_empty())
     }
 
-    async fn tend(&mut self, member: &Member<'_>) -> Outcome {
+    async fn advance(&mut self, member: &Member<'_>) -> Outcome {
         let name = member.name();
         match member.phase(self.backend.reach()) {
             Phase::Starting(seconds) if seconds >= self.policy.start_timeout.as_secs_f64() => {
-                self.ledger.set_drained(name, true).await?;
+                self.records.set_drained(name, true).await?;
                 let holdup = member.instance.and_then(|instance| instance.holdup.as_deref());
                 tracing::warn!(
                     worker = name,
@@ -128,15 +128,15 @@ impl Fleet {
                 );
                 self.backoff.failed(name, Instant::now());
             }
-            Phase::Starting(_) | Phase::Working(_) => {}
-            Phase::Leaving => self.see_off(member).await?,
+            Phase::Starting(_) | Phase::Working => {}
+            Phase::Leaving => self.stop_when_empty(member).await?,
             Phase::Ended(why) => {
-                self.ledger.forget(name, true).await?;
+                self.records.forget(name, true).await?;
                 self.backend.stop(name, Stop::Forced).await?;
                 self.note_end(member, why)?;
             }
             Phase::Gone => {
-                self.ledger.forget(name, false).await?;
+                self.records.forget(name, false).await?;
                 self.note_end(member, &Failure::transient("it has gone"))?;
             }
         }
@@ -144,17 +144,17 @@ impl Fleet {
     }
 
     /// No assignment commits after a drain has. So a worker that is seen drained and empty stays empty.
-    async fn see_off(&mut self, member: &Member<'_>) -> Outcome {
+    async fn stop_when_empty(&mut self, member: &Member<'_>) -> Outcome {
         let (name, now) = (member.name(), Instant::now());
         let note = self.notes.entry(name.to_owned()).or_default();
         match member.life() {
-            Some(life) if life.holds_job() && note.drained_as_idle => {
-                self.ledger.set_drained(name, false).await?;
+            Some(life) if life.holds_job && note.drained_as_idle => {
+                self.records.set_drained(name, false).await?;
                 note.drained_as_idle = false;
                 tracing::info!(worker = name, "got a job as it was drained, and stays");
                 return Ok(());
             }
-            Some(life) if life.holds_job() || life.runs_daemon => return Ok(()),
+            Some(life) if life.holds_job || life.runs_daemon => return Ok(()),
             _ => {}
         }
         let how = match note.told_to_stop {
@@ -164,7 +164,7 @@ impl Fleet {
         };
         if member.instance.is_none() && member.life().is_none() {
             // Nothing would ever tell of its end.
-            self.ledger.forget(name, false).await?;
+            self.records.forget(name, false).await?;
         }
         self.backend.stop(name, how).await?;
         note.told_to_stop = Some(now);
@@ -194,7 +194,7 @@ impl Fleet {
         Ok(())
     }
 
-    fn judge_trial(&mut self, members: &[Member<'_>]) {
+    fn check_trial(&mut self, members: &[Member<'_>]) {
         let Some(name) = self.backoff.on_trial() else { return };
         match members.iter().find(|member| member.name() == name) {
             Some(member) if member.has_lasted() || member.record.drained && member.life().is_some() => {
@@ -210,13 +210,13 @@ impl Fleet {
     async fn shrink(&mut self, members: &[Member<'_>], need: &Need<'_>) -> Outcome {
         let (mut spare, now) = (need.spare, Instant::now());
         for member in members.iter().rev() {
-            if !matches!(member.phase(self.backend.reach()), Phase::Starting(_) | Phase::Working(_)) {
+            if !matches!(member.phase(self.backend.reach()), Phase::Starting(_) | Phase::Working) {
                 continue;
             }
             let note = self.notes.entry(member.name().to_owned()).or_default();
             let idle_for = note.idleness.observe(member.life(), need.awaited.contains(member.name()), now);
             if spare > 0 && idle_for.is_some_and(|idle_for| idle_for >= self.policy.idle_after) {
-                self.ledger.set_drained(member.name(), true).await?;
+                self.records.set_drained(member.name(), true).await?;
                 tracing::info!(worker = member.name(), "idle; draining");
                 note.drained_as_idle = true;
                 spare -= 1;
@@ -228,14 +228,14 @@ impl Fleet {
     async fn grow(&mut self, wanted: u32) -> Outcome {
         for _ in 0..self.backoff.allows(wanted, Instant::now()) {
             let name = names::of_new_worker(self.backend.fleet());
-            if !self.ledger.enrol(&name).await? {
+            if !self.records.enrol(&name).await? {
                 break;
             }
             self.backoff.started(&name);
             if let Err(failure) = self.backend.start(&name).await {
                 self.backoff.failed(&name, Instant::now());
                 // If it has started after all, it will be adopted.
-                self.ledger.forget(&name, false).await?;
+                self.records.forget(&name, false).await?;
                 return Err(failure.into());
             }
             tracing::info!(worker = name, "starting");

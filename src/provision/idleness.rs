@@ -16,7 +16,7 @@ pub(super) struct Idleness {
 impl Idleness {
     /// `is_needed` says that a waiting job counts on this worker.
     pub(super) fn observe(&mut self, life: Option<&Life>, is_needed: bool, now: Instant) -> Option<Duration> {
-        let worked = life.is_some_and(|life| self.took_job(life) || life.holds_job());
+        let worked = life.is_some_and(|life| self.took_job(life) || life.holds_job);
         self.since = if worked || is_needed { None } else { self.since.or(Some(now)) };
         self.since.map(|since| now - since)
     }
@@ -32,17 +32,16 @@ impl Idleness {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::placement::Load;
 
     #[test]
     fn a_job_between_two_looks_ends_the_idleness_and_a_daemons_restart_does_not() {
         let (mut idleness, start) = (Idleness::default(), Instant::now());
         let mut idle_at = |second, last_assignment, last_daemon_job| {
             let life = Life {
+                id: uuid::Uuid::nil().into(),
                 registered_ago: 0.0,
                 ended_ago: None,
-                takes_work: true,
-                load: Load::default(),
+                holds_job: false,
                 runs_daemon: false,
                 last_assignment,
                 last_daemon_job,

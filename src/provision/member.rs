@@ -19,7 +19,7 @@ pub(super) struct Member<'a> {
 pub(super) enum Phase<'a> {
     /// Not registered, for so many seconds. An evicted worker that still runs is here too.
     Starting(f64),
-    Working(&'a Life),
+    Working,
     /// Drained, by a provisioner or an operator.
     Leaving,
     /// The back end saw it end.
@@ -51,7 +51,7 @@ impl<'a> Member<'a> {
         match self.life() {
             None if self.instance.is_none() && (ended_ago.is_some() || reach == Reach::Fleet) => Phase::Gone,
             _ if self.record.drained => Phase::Leaving,
-            Some(life) => Phase::Working(life),
+            Some(_) => Phase::Working,
             None => Phase::Starting(ended_ago.unwrap_or(self.record.enrolled_ago)),
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     Error, Result, WorkerBuilder,
     store::{
         link::Link,
-        provision::{Ledger, check_worker},
+        provision::{FleetRecords, check_worker},
         statement::Statements,
     },
 };
@@ -100,8 +100,8 @@ impl Reconciler {
         let name = names::of_fleet(&worker.name, &template.kinds, &fingerprint)?;
 
         let span = tracing::info_span!("fleet", name);
-        let ledger = Ledger::new(link, name.clone());
-        Fleet::new(name, worker.pool, template, self.policy, ledger, self.provisioner)
+        let records = FleetRecords::new(link, name.clone());
+        Fleet::new(name, worker.pool, template, self.policy, records, self.provisioner)
             .run(shutdown)
             .instrument(span)
             .await

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Reach, Stop,
-    fleet::{Fleet, Trouble},
+    fleet::{Fleet, PassError},
 };
 use crate::{Error, Result, store::provision::LEASE};
 
@@ -21,9 +21,9 @@ impl Fleet {
         // Only a courtesy: the next leader would find all of this out.
         let farewell = async {
             for worker in &stopped {
-                self.ledger.forget(worker, true).await?;
+                self.records.forget(worker, true).await?;
             }
-            self.ledger.leave().await
+            self.records.leave().await
         };
         let _ = timeout(FAREWELL_WITHIN, farewell).await;
         ending
@@ -35,8 +35,8 @@ impl Fleet {
             let started = Instant::now();
             let complaint = match self.reconcile().await {
                 Ok(()) => None,
-                Err(Trouble::Database(error)) if !error.is_transient() => return Err(error),
-                Err(Trouble::Backend(failure)) if failure.is_permanent => {
+                Err(PassError::Database(error)) if !error.is_transient() => return Err(error),
+                Err(PassError::Backend(failure)) if failure.is_permanent => {
                     return Err(Error::CannotProvision(failure.to_string()));
                 }
                 Err(trouble) => Some(trouble.to_string()),
@@ -59,7 +59,7 @@ impl Fleet {
         let mut names: Vec<_> = instances.iter().map(|instance| instance.name.clone()).collect();
         let drain = async {
             for name in &names {
-                self.ledger.set_drained(name, true).await?;
+                self.records.set_drained(name, true).await?;
             }
             Ok::<_, Error>(())
         };

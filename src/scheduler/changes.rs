@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
+    job::Outcome,
     placement::Micros,
     store::scheduler::feed::Event,
 };
@@ -27,7 +28,7 @@ pub(super) struct Changes {
 pub(super) struct Ended {
     pub(super) pool: String,
     pub(super) worker: WorkerId,
-    pub(super) outcome: String,
+    pub(super) outcome: Outcome,
     pub(super) assignments: Vec<AssignmentId>,
 }
 

@@ -3,7 +3,6 @@
 //! Replicas share nothing but the database. What one keeps in memory is a cache that it may drop at any moment.
 
 mod changes;
-mod doorbell;
 mod mirror;
 mod observer;
 mod pace;
@@ -12,6 +11,7 @@ mod round;
 mod rounds;
 mod sweeps;
 mod verdicts;
+mod waiter;
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use uuid::Uuid;
 
-use self::{doorbell::Doorbell, replica::Replica, rounds::Rounds, sweeps::Sweeps};
+use self::{replica::Replica, rounds::Rounds, sweeps::Sweeps, waiter::Waiter};
 use crate::{
     Result,
     ids::ReplicaId,
@@ -99,9 +99,9 @@ impl Scheduler {
 
         let mut rounds = Rounds::new(&replica, link);
         let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements));
-        let doorbell = if self.poll_only { Doorbell::absent() } else { Doorbell::new(&self.pool) };
+        let waiter = if self.poll_only { Waiter::polling() } else { Waiter::new(&self.pool) };
         tokio::select! {
-            error = rounds.run(doorbell) => return Err(error),
+            error = rounds.run(waiter) => return Err(error),
             error = sweeps.run() => return Err(error),
             () = shutdown.cancelled() => {}
         }

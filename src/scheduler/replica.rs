@@ -23,7 +23,7 @@ pub(super) struct Replica {
     pub(super) id: ReplicaId,
     pub(super) name: String,
     pub(super) observer: Option<Arc<dyn Observer>>,
-    /// Rung by the rounds when the feed says that a sweep has work.
+    /// Notified by the rounds when the feed says that a sweep has work.
     pub(super) sweep_wanted: Notify,
     is_judge: AtomicBool,
     in_touch: AtomicBool,

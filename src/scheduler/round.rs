@@ -28,9 +28,9 @@ pub(super) async fn run(link: &mut Link, replica: &Replica, mirror: &mut Mirror,
     let Some(pool) = mirror.pools.0.get_mut(pool_name) else { return Ok(Outcome::NothingToDo) };
     let plan = pool.change().plan(now, fastrand::u64(..));
     if plan.is_empty() {
-        pool.at_rest = pool.state.wanted_reads().is_empty();
+        pool.is_planned = pool.state.wanted_reads().is_empty();
         pool.revisit_at = plan.revisit_at;
-        return Ok(if pool.at_rest { Outcome::NothingToDo } else { Outcome::TryAgain });
+        return Ok(if pool.is_planned { Outcome::NothingToDo } else { Outcome::TryAgain });
     }
 
     match commit(link, pool_name, replica.id, &mirror.position, &plan).await? {
@@ -54,8 +54,7 @@ pub(super) async fn run(link: &mut Link, replica: &Replica, mirror: &mut Mirror,
 }
 
 fn waits(plan: &Plan, now: Micros) -> impl Iterator<Item = (&str, Duration)> {
-    let jobs = plan.placements.iter().filter(|placement| placement.member.unwrap_or(0) == 0);
-    jobs.map(move |placement| (&*placement.queue, between(placement.ready_at, now)))
+    plan.jobs().map(move |placement| (&*placement.queue, between(placement.ready_at, now)))
 }
 
 /// Zero if `until` is not later than `from`.

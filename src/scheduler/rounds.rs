@@ -3,11 +3,11 @@
 use std::{mem, time::Duration};
 
 use super::{
-    doorbell::Doorbell,
     mirror::Mirror,
     replica::Replica,
     round::{self, Outcome, between},
     verdicts::Verdicts,
+    waiter::Waiter,
 };
 use crate::{
     Error, Result,
@@ -38,13 +38,13 @@ impl<'a> Rounds<'a> {
     }
 
     /// Ends only with an error that cannot pass.
-    pub(super) async fn run(&mut self, mut doorbell: Doorbell) -> Error {
+    pub(super) async fn run(&mut self, mut waiter: Waiter) -> Error {
         loop {
             match self.pass().await {
-                Ok(Next::After(Outcome::Committed)) => doorbell.keep_working().await,
-                Ok(Next::After(Outcome::TryAgain)) => doorbell.try_again().await,
-                Ok(Next::After(Outcome::NothingToDo)) => doorbell.rest(self.time_to_revisit()).await,
-                Ok(Next::StandBy(time)) => doorbell.stand_by(time).await,
+                Ok(Next::After(Outcome::Committed)) => waiter.after_commit().await,
+                Ok(Next::After(Outcome::TryAgain)) => waiter.try_again().await,
+                Ok(Next::After(Outcome::NothingToDo)) => waiter.rest(self.time_to_revisit()).await,
+                Ok(Next::StandBy(time)) => waiter.stand_by(time).await,
                 Err(error) => {
                     if let Err(fatal) = self.replica.recover(error, &mut self.link).await {
                         return fatal;
@@ -96,8 +96,8 @@ impl<'a> Rounds<'a> {
         if stand_by.is_none() {
             let now = mirror.position.now;
             let pools = mirror.pools.0.iter();
-            let stirred = pools.filter(|(_, pool)| !pool.at_rest || pool.revisit_at.is_some_and(|at| at <= now));
-            for pool in stirred.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            let due = pools.filter(|(_, pool)| !pool.is_planned || pool.revisit_at.is_some_and(|at| at <= now));
+            for pool in due.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
                 outcome = outcome.max(round::run(&mut self.link, self.replica, mirror, &pool).await?);
             }
         }

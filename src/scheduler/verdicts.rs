@@ -41,10 +41,11 @@ impl Verdicts {
     pub(super) async fn record(&mut self, link: &mut Link, mirror: &mut Mirror) -> Result<()> {
         let (started, now) = (Instant::now(), mirror.position.now);
         let pools = &mut mirror.pools.0;
-        if pools.values().all(|pool| pool.judged) {
+        if pools.values().all(|pool| pool.is_explained) {
             return Ok(());
         }
-        let verdicts: HashMap<_, _> = pools.values_mut().flat_map(|pool| pool.state.verdicts(now)).collect();
+        let verdicts: HashMap<_, _> =
+            pools.values_mut().flat_map(|pool| pool.explainer.verdicts(&mut pool.state, now)).collect();
         let daemon_targets: BTreeMap<_, _> = pools.values().flat_map(|pool| pool.state.daemon_targets()).collect();
 
         let complete = self.complete_pace.is_due();
@@ -56,7 +57,7 @@ impl Verdicts {
         let unchanged = !complete && difference.is_empty() && daemon_targets == self.daemon_targets;
         if unchanged || replicas::record_verdicts(link, &difference, complete, &daemon_targets).await? {
             (self.recorded, self.daemon_targets) = (verdicts, daemon_targets);
-            pools.values_mut().for_each(|pool| pool.judged = true);
+            pools.values_mut().for_each(|pool| pool.is_explained = true);
             if complete {
                 self.complete_pace.done();
             }

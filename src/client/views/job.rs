@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Devices, Needs, seconds};
-use crate::{AssignmentId, JobId, JobState, Sticky, UniqueUntil, WorkerId, job::words::words};
+use crate::{AssignmentId, JobId, JobState, Sticky, UniqueUntil, WorkerId, job::Outcome};
 
 /// A job, with the options that [`NewJob`](crate::NewJob) describes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,22 +124,4 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     /// What went wrong.
     pub error: Option<String>,
-}
-
-words! {
-    /// How an attempt ended.
-    Outcome {
-        /// It succeeded.
-        Completed = "completed",
-        /// The worker reported an error.
-        Failed = "failed",
-        /// It passed its deadline.
-        TimedOut = "timed_out",
-        /// Its worker went offline.
-        Lost = "lost",
-        /// The worker handed it back, without charge.
-        Released = "released",
-        /// It was told to stop.
-        Cancelled = "cancelled",
-    }
 }

@@ -15,12 +15,13 @@ use std::collections::BTreeMap;
 pub use self::{
     fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
     health::{Problem, ProblemKind},
-    job::{Attempt, Job, Outcome},
+    job::{Attempt, Job},
     queue::{Queue, Throughput},
     recurring::{Daemon, Schedule},
     waiting::{Demand, Explanation, Reason},
 };
 use crate::Quantity;
+pub use crate::job::Outcome;
 
 /// Resources by name, in whole units: `"500m"` is 0.5, and `"1Ki"` is 1024.
 pub type Amounts = BTreeMap<String, f64>;

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use super::{ShapeKey, order::Path};
 use crate::{
     ids::{ClassId, JobId},
-    placement::{MAX_PLACEMENTS, Name, QueueItem, ledger::Footprint, rules::Stickiness},
+    placement::{MAX_PLACEMENTS, Name, QueueItem, Stickiness, running::Terms},
 };
 
 /// The fewest items to hold of a class that is being worked off, so that single free slots do not cost a read each.
@@ -15,20 +15,17 @@ const WORKING_BUFFER: usize = 16;
 pub struct Class {
     pub id: ClassId,
     pub shape: ShapeKey,
-    pub priority: i32,
-    /// Empty for the jobs that have none.
-    pub tenant: Name,
     pub stickiness: Option<Stickiness>,
     pub concurrency_limit: u32,
-    pub footprint: Arc<Footprint>,
+    pub terms: Arc<Terms>,
     pub path: Path,
-    /// Whether its first job asked for a reservation when it was last judged.
+    /// Whether its first job asked for a reservation when it was last visited.
     pub is_claimant: bool,
     pub(super) items: VecDeque<QueueItem>,
     /// The lowest id that an item which has not been read can have.
     pub(super) unread: Option<JobId>,
     /// How many jobs the latest applied plan took from it.
-    pub(super) drawn: usize,
+    pub(super) taken: usize,
 }
 
 impl Class {
@@ -49,11 +46,11 @@ impl Class {
     /// How many more items to read when it can expect `share` of the free slots.
     pub(super) fn items_wanted(&self, share: usize) -> usize {
         let buffered = self.items.len();
-        if buffered >= share.min(2 * self.drawn).max(1) {
+        if buffered >= share.min(2 * self.taken).max(1) {
             return 0;
         }
         // Two, so that the read of a class with one job also finds its end.
-        let least = if self.drawn > 0 { WORKING_BUFFER } else { 2 };
-        (2 * share).max(4 * self.drawn).clamp(least, MAX_PLACEMENTS).saturating_sub(buffered)
+        let least = if self.taken > 0 { WORKING_BUFFER } else { 2 };
+        (2 * share).max(4 * self.taken).clamp(least, MAX_PLACEMENTS).saturating_sub(buffered)
     }
 }

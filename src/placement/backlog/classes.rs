@@ -8,12 +8,10 @@ use std::{
 
 use slab::Slab;
 
-use super::{Class, ClassKey, Gate, ShapeKey, order::Order, turns::Turns};
+use super::{Class, ClassKey, ShapeKey, WakeEvent, order::Order, turns::Turns};
 use crate::{
     ids::{ClassId, JobId},
-    placement::{
-        ClassRead, ClassSpec, MAX_PLACEMENTS, Map, Name, QueueItem, fleet::Room, ledger::Footprint, rules::Stickiness,
-    },
+    placement::{ClassRead, ClassSpec, MAX_PLACEMENTS, Map, Name, QueueItem, Stickiness, running::Terms},
 };
 
 #[derive(Debug, Default)]
@@ -23,9 +21,9 @@ pub struct Backlog {
     classes: Slab<Class>,
     by_id: Map<ClassId, ClassKey>,
     /// The classes whose first job has not been read.
-    headless: BTreeSet<ClassKey>,
+    unread_heads: BTreeSet<ClassKey>,
     /// The classes that the latest applied plan took jobs from.
-    drawn: BTreeSet<ClassKey>,
+    taken: BTreeSet<ClassKey>,
 }
 
 impl Backlog {
@@ -40,26 +38,18 @@ impl Backlog {
     /// Adds a class of which nothing has been read.
     pub fn insert(&mut self, id: ClassId, spec: &ClassSpec, shape: ShapeKey) -> ClassKey {
         let key = self.classes.vacant_key();
-        let queue = Name::from(spec.shape.queue.as_str());
-        let tenant = spec.tenant.as_deref().map(Name::from).unwrap_or_default();
+        let terms = Terms::of_class(spec);
         let class = Class {
             id,
             shape,
-            priority: spec.priority,
-            path: self.order.insert(spec.priority, queue.clone(), tenant.clone(), shape, key),
-            tenant,
+            path: self.order.insert(terms.priority, terms.queue.clone(), terms.tenant.clone(), shape, key),
             stickiness: Stickiness::of(spec),
             concurrency_limit: spec.concurrency_limit,
-            footprint: Arc::new(Footprint {
-                queue,
-                concurrency_key: spec.concurrency_key.as_deref().map(Name::from),
-                need: Room::needed_by(&spec.shape),
-                is_daemon: false,
-            }),
+            terms: Arc::new(terms),
             is_claimant: false,
             items: VecDeque::new(),
             unread: None,
-            drawn: 0,
+            taken: 0,
         };
         self.turns.restore_passes(&class, &mut self.order);
         self.classes.insert(class);
@@ -69,13 +59,13 @@ impl Backlog {
     }
 
     /// Forgets a class if it is empty and read to the end.
-    pub fn remove_if_spent(&mut self, key: ClassKey) -> Option<Class> {
+    pub fn remove_if_empty(&mut self, key: ClassKey) -> Option<Class> {
         if self.classes.get(key)?.first_id().is_some() {
             return None;
         }
         let class = self.classes.remove(key);
         self.by_id.remove(&class.id);
-        self.drawn.remove(&key);
+        self.taken.remove(&key);
         self.order.remove(class.path.class);
         Some(class)
     }
@@ -117,9 +107,9 @@ impl Backlog {
             return;
         }
         if class.items.is_empty() && class.unread.is_some() {
-            self.headless.insert(key);
+            self.unread_heads.insert(key);
         } else if before.0.is_none() {
-            self.headless.remove(&key);
+            self.unread_heads.remove(&key);
         }
         self.order.set_head(class.path.class, class.first_id());
         self.order.wake(class.path.class);
@@ -130,7 +120,7 @@ impl Backlog {
     pub fn rehome(&mut self, key: ClassKey, home: Option<&Name>) {
         let class = &mut self.classes[key];
         if class.stickiness.as_ref().is_some_and(|sticky| sticky.hard) {
-            class.path = self.order.move_to_lane(class.path, class.shape, home.cloned());
+            class.path = self.order.move_to_group(class.path, class.shape, home.cloned());
         }
         self.order.wake(class.path.class);
         self.set_claimant(key, false);
@@ -139,27 +129,27 @@ impl Backlog {
     /// Records whether a class asks for a reservation. When it stops, those that waited behind it may ask.
     pub fn set_claimant(&mut self, key: ClassKey, is_claimant: bool) {
         if std::mem::replace(&mut self.classes[key].is_claimant, is_claimant) && !is_claimant {
-            self.order.open(&Gate::Claims);
+            self.order.wake_on(&WakeEvent::ClaimEnds);
         }
     }
 
     /// Records the class of each job in an applied plan, and returns those classes once each.
-    pub fn record_draws(&mut self, draws: impl Iterator<Item = ClassKey>) -> Vec<ClassKey> {
-        for key in std::mem::take(&mut self.drawn) {
-            self.classes[key].drawn = 0;
+    pub fn record_taken(&mut self, classes: impl Iterator<Item = ClassKey>) -> Vec<ClassKey> {
+        for key in std::mem::take(&mut self.taken) {
+            self.classes[key].taken = 0;
         }
-        for key in draws {
-            self.classes[key].drawn += 1;
-            if self.classes[key].drawn == 1 {
-                self.drawn.insert(key);
+        for key in classes {
+            self.classes[key].taken += 1;
+            if self.classes[key].taken == 1 {
+                self.taken.insert(key);
             }
         }
-        self.drawn.iter().copied().collect()
+        self.taken.iter().copied().collect()
     }
 
     /// The reads that find every class's first job, and that keep the classes being worked off supplied.
     pub fn wanted_reads(&self, free_slots: usize) -> Vec<ClassRead> {
-        let readers = || self.headless.union(&self.drawn).map(|&key| &self.classes[key]);
+        let readers = || self.unread_heads.union(&self.taken).map(|&key| &self.classes[key]);
         let share = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
         let read = |class: &Class| {
             let count = class.items_wanted(share) as u32;

@@ -2,17 +2,17 @@
 
 mod class;
 mod classes;
-mod gates;
 mod order;
-mod resting;
+mod parked;
 mod shapes;
 mod siblings;
 mod turns;
+mod without_room;
 
 pub use class::Class;
 pub use classes::Backlog;
-pub use gates::Gate;
-pub use order::{NodeKey, Path};
+pub use order::Path;
+pub use parked::WakeEvent;
 pub use shapes::{ShapeState, Shapes};
 
 /// A class's place in the [`Backlog`]. It is used again once the class is forgotten.
@@ -20,3 +20,6 @@ pub type ClassKey = usize;
 
 /// A shape's place among the [`Shapes`]. It is used again once the shape is forgotten.
 pub type ShapeKey = usize;
+
+/// A node's place in the tree that orders the classes.
+pub type NodeKey = usize;

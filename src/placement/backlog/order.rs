@@ -1,27 +1,22 @@
 //! The order in which classes are taken: by priority, then the queue's turn, then the tenant's, then the lowest id.
 //!
-//! It is a tree of priority, queue, tenant, lane (the tenant's classes of one shape) and class. Each node sorts its
-//! children by their pass, then by their first job. A node that cannot be placed is parked with all below it, and
-//! costs nothing until one of its gates opens.
+//! It is a tree of priority, queue, tenant, shape group (the tenant's classes of one shape) and class. Each node sorts
+//! its children by their pass, then by their first job. A node that cannot be placed is parked with all below it, and
+//! costs nothing until an event that it waits for.
 
 use std::collections::BTreeMap;
 
 use slab::Slab;
 
 use super::{
-    ClassKey, ShapeKey,
-    gates::{Gate, Gates},
+    ClassKey, NodeKey, ShapeKey,
+    parked::{Parked, WakeEvent},
     siblings::Siblings,
 };
 use crate::{
     ids::JobId,
-    placement::{Map, Micros, Name},
+    placement::{Map, Micros, Name, Pass},
 };
-
-pub type NodeKey = usize;
-
-/// Of two siblings, the one with the lower pass goes first.
-pub type Pass = i128;
 
 const ROOT: NodeKey = 0;
 
@@ -31,7 +26,7 @@ pub struct Path {
     pub priority: NodeKey,
     pub queue: NodeKey,
     pub tenant: NodeKey,
-    pub lane: NodeKey,
+    pub shape_group: NodeKey,
     pub class: NodeKey,
 }
 
@@ -43,7 +38,7 @@ pub enum Branch {
     Priority(i32),
     Name(Name),
     /// With the home of its classes if they are hard sticky, so that one full worker parks them all at once.
-    Lane(ShapeKey, Option<Name>),
+    ShapeGroup(ShapeKey, Option<Name>),
     Class(ClassKey),
 }
 
@@ -54,7 +49,7 @@ struct Node {
     pass: Pass,
     /// For a class, its first job.
     head: Option<JobId>,
-    parked: bool,
+    is_parked: bool,
     /// Where it stands in its parent's `awake`.
     entry: Option<(Pass, JobId)>,
     /// The children with a job that is not parked.
@@ -68,15 +63,15 @@ struct Node {
 pub struct Order {
     nodes: Slab<Node>,
     by_branch: Map<(NodeKey, Branch), NodeKey>,
-    gates: Gates,
-    /// How many lanes of each shape are awake below each queue node.
-    awake_lanes: BTreeMap<(NodeKey, ShapeKey), u32>,
+    parked: Parked,
+    /// How many groups of each shape are awake below each queue node.
+    awake_groups: BTreeMap<(NodeKey, ShapeKey), u32>,
 }
 
 impl Default for Order {
     fn default() -> Self {
         let nodes = Slab::from_iter([(ROOT, Node::default())]);
-        Self { nodes, by_branch: Map::default(), gates: Gates::default(), awake_lanes: BTreeMap::new() }
+        Self { nodes, by_branch: Map::default(), parked: Parked::default(), awake_groups: BTreeMap::new() }
     }
 }
 
@@ -87,20 +82,26 @@ impl Order {
         self.nodes[level].pass = -Pass::from(priority);
         let queue = self.child_or_new(level, Branch::Name(queue));
         let tenant = self.child_or_new(queue, Branch::Name(tenant));
-        let lane = self.child_or_new(tenant, Branch::Lane(shape, None));
-        Path { priority: level, queue, tenant, lane, class: self.child_or_new(lane, Branch::Class(class)) }
+        let shape_group = self.child_or_new(tenant, Branch::ShapeGroup(shape, None));
+        Path {
+            priority: level,
+            queue,
+            tenant,
+            shape_group,
+            class: self.child_or_new(shape_group, Branch::Class(class)),
+        }
     }
 
-    /// Moves a class to the lane for a home, and returns its new path.
-    pub fn move_to_lane(&mut self, path: Path, shape: ShapeKey, home: Option<Name>) -> Path {
-        let lane = self.child_or_new(path.tenant, Branch::Lane(shape, home));
-        let class = self.child_or_new(lane, self.nodes[path.class].branch.clone());
+    /// Moves a class to the shape group for a home, and returns its new path.
+    pub fn move_to_group(&mut self, path: Path, shape: ShapeKey, home: Option<Name>) -> Path {
+        let shape_group = self.child_or_new(path.tenant, Branch::ShapeGroup(shape, home));
+        let class = self.child_or_new(shape_group, self.nodes[path.class].branch.clone());
         if class != path.class {
             self.set_head(class, self.nodes[path.class].head);
             self.set_head(path.class, None);
             self.remove(path.class);
         }
-        Path { lane, class, ..path }
+        Path { shape_group, class, ..path }
     }
 
     fn child_or_new(&mut self, parent: NodeKey, branch: Branch) -> NodeKey {
@@ -114,7 +115,7 @@ impl Order {
     pub fn remove(&mut self, mut key: NodeKey) {
         while key != ROOT && self.nodes[key].children == 0 {
             let node = self.nodes.remove(key);
-            self.gates.unpark(key);
+            self.parked.unpark(key);
             self.by_branch.remove(&(node.parent, node.branch));
             key = node.parent;
             self.nodes[key].children -= 1;
@@ -146,9 +147,9 @@ impl Order {
         }
     }
 
-    /// The shapes that have a lane awake below a queue node.
+    /// The shapes that have a group awake below a queue node.
     pub fn awake_shapes(&self, queue: NodeKey) -> impl Iterator<Item = ShapeKey> {
-        self.awake_lanes.range((queue, 0)..(queue + 1, 0)).map(|(&(_, shape), _)| shape)
+        self.awake_groups.range((queue, 0)..(queue + 1, 0)).map(|(&(_, shape), _)| shape)
     }
 
     pub fn set_head(&mut self, class: NodeKey, head: Option<JobId>) {
@@ -175,51 +176,52 @@ impl Order {
         self.sort(key);
     }
 
-    /// Passes over a node until any of the gates opens.
-    pub fn park(&mut self, key: NodeKey, gates: Vec<Gate>) {
-        self.gates.park(key, gates);
-        self.nodes[key].parked = true;
+    /// Passes over a node until any of the events.
+    pub fn park(&mut self, key: NodeKey, events: Vec<WakeEvent>) {
+        self.parked.park(key, events);
+        self.nodes[key].is_parked = true;
         self.sort(key);
     }
 
     /// Takes a node back into the order.
     pub fn wake(&mut self, key: NodeKey) {
-        if self.nodes[key].parked {
-            self.gates.unpark(key);
-            self.nodes[key].parked = false;
+        if self.nodes[key].is_parked {
+            self.parked.unpark(key);
+            self.nodes[key].is_parked = false;
             self.sort(key);
         }
-        // A lane was parked for its first class, which this one may now precede.
+        // A shape group was parked for its first class, which this one may now precede.
         if let Branch::Class(_) = self.nodes[key].branch {
             self.wake(self.nodes[key].parent);
         }
     }
 
     pub fn has_parked(&self) -> bool {
-        !self.gates.is_empty()
+        !self.parked.is_empty()
     }
 
-    pub fn open(&mut self, gate: &Gate) {
-        while let Some(key) = self.gates.waiting_for(gate) {
+    /// Wakes the nodes that wait for an event.
+    pub fn wake_on(&mut self, event: &WakeEvent) {
+        while let Some(key) = self.parked.waiting_for(event) {
             self.wake(key);
         }
     }
 
-    pub fn open_until(&mut self, now: Micros) {
+    pub fn wake_until(&mut self, now: Micros) {
         while let Some(time) = self.earliest_time().filter(|&time| time <= now) {
-            self.open(&Gate::Time(time));
+            self.wake_on(&WakeEvent::Time(time));
         }
     }
 
-    pub fn open_all(&mut self) {
-        for key in self.gates.nodes() {
+    pub fn wake_all(&mut self) {
+        for key in self.parked.nodes() {
             self.wake(key);
         }
     }
 
     /// The earliest time that a parked node waits for.
     pub fn earliest_time(&self) -> Option<Micros> {
-        self.gates.earliest_time()
+        self.parked.earliest_time()
     }
 
     /// Moves a node, and those above it, to where they now belong among their siblings.
@@ -227,15 +229,15 @@ impl Order {
         while key != ROOT {
             let node = &mut self.nodes[key];
             let head = node.head.or_else(|| node.awake.first().map(|(_, job, _)| job));
-            let entry = head.filter(|_| !node.parked).map(|job| (node.pass, job));
+            let entry = head.filter(|_| !node.is_parked).map(|job| (node.pass, job));
             let (previous, parent) = (std::mem::replace(&mut node.entry, entry), node.parent);
             if entry == previous {
                 return;
             }
-            if let Branch::Lane(shape, _) = node.branch
+            if let Branch::ShapeGroup(shape, _) = node.branch
                 && entry.is_some() != previous.is_some()
             {
-                self.count_lane((self.nodes[parent].parent, shape), entry.is_some());
+                self.count_group((self.nodes[parent].parent, shape), entry.is_some());
             }
             let siblings = &mut self.nodes[parent].awake;
             if let Some((pass, job)) = previous {
@@ -248,11 +250,11 @@ impl Order {
         }
     }
 
-    fn count_lane(&mut self, place: (NodeKey, ShapeKey), is_awake: bool) {
-        let count = self.awake_lanes.entry(place).or_default();
+    fn count_group(&mut self, place: (NodeKey, ShapeKey), is_awake: bool) {
+        let count = self.awake_groups.entry(place).or_default();
         *count = if is_awake { *count + 1 } else { *count - 1 };
         if *count == 0 {
-            self.awake_lanes.remove(&place);
+            self.awake_groups.remove(&place);
         }
     }
 }

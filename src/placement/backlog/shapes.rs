@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     ShapeKey,
-    resting::{Rest, Resting},
+    without_room::{NoRoom, ShapesWithoutRoom},
 };
 use crate::placement::{
     Map, Micros, PoolSettings, QueueItem, QueueSettings, Shape,
@@ -28,15 +28,15 @@ pub struct ShapeState {
     pub queue: QueueSettings,
     /// No job of this shape that has been read was ready earlier.
     pub oldest: Micros,
-    rest: Option<Rest>,
+    no_room: Option<NoRoom>,
     ranking: Option<Ranking>,
     last_used: u64,
     classes: u32,
 }
 
 impl ShapeState {
-    pub fn is_hopeless(&self) -> bool {
-        self.rest == Some(Rest::Hopeless)
+    pub fn never_fits(&self) -> bool {
+        self.no_room == Some(NoRoom::Ever)
     }
 
     /// The live workers that match.
@@ -54,7 +54,7 @@ pub struct Shapes {
     by_id: Map<Uuid, ShapeKey>,
     /// Those without a class, oldest first.
     unused: VecDeque<ShapeKey>,
-    resting: Resting,
+    without_room: ShapesWithoutRoom,
     ranking_bytes: usize,
     uses: u64,
 }
@@ -72,7 +72,7 @@ impl Shapes {
                 need: Room::needed_by(shape),
                 queue: settings.queue(&shape.queue),
                 oldest: Micros::MAX,
-                rest: None,
+                no_room: None,
                 ranking: None,
                 last_used: 0,
                 classes: 0,
@@ -92,7 +92,7 @@ impl Shapes {
             return;
         }
         self.states[key].oldest = Micros::MAX;
-        self.end_rest(key);
+        self.try_again(key);
         self.unused.push_back(key);
         if self.unused.len() > UNUSED_KEPT
             && let Some(oldest) = self.unused.pop_front()
@@ -116,9 +116,9 @@ impl Shapes {
         }
     }
 
-    /// The shape's ranking, if a job of it has room now. Otherwise the shape rests until [`Self::wake`] ends that.
+    /// The shape's ranking, if a job of it has room now. Otherwise it is not tried until [`Self::wake`] returns it.
     pub fn with_room(&mut self, key: ShapeKey, fleet: &WorkerStateManager) -> Option<&mut Ranking> {
-        if self.states[key].rest.is_some() {
+        if self.states[key].no_room.is_some() {
             return None;
         }
         if !self.states[key].ranking.as_ref().is_some_and(|ranking| ranking.is_current(fleet)) {
@@ -128,14 +128,14 @@ impl Shapes {
         let state = &mut self.states[key];
         state.last_used = self.uses;
         let Some(ranking) = &mut state.ranking else {
-            state.rest = Some(Rest::Hopeless);
-            self.resting.add_hopeless(key);
+            state.no_room = Some(NoRoom::Ever);
+            self.without_room.add_never_fitting(key);
             return None;
         };
         ranking.catch_up(fleet);
         if !ranking.has_room() {
-            state.rest = Some(Rest::Full);
-            self.resting.add_full(key, ranking.workers());
+            state.no_room = Some(NoRoom::Now);
+            self.without_room.add_waiting(key, ranking.workers());
             return None;
         }
         Some(ranking)
@@ -171,18 +171,19 @@ impl Shapes {
         self.ranking_bytes -= self.states[key].ranking.take().map_or(0, |ranking| ranking.bytes());
     }
 
-    /// Ends the rest of the shapes that the news could help, and returns them.
+    /// Returns the shapes without room that the news could help, and has them tried again.
     pub fn wake(&mut self, news: &News, fleet: &WorkerStateManager) -> Vec<ShapeKey> {
-        let woken = self.resting.helped_by(news, &self.states, fleet);
+        let shape_and_need = |key: ShapeKey| (&*self.states[key].shape, &self.states[key].need);
+        let woken = self.without_room.helped_by(news, shape_and_need, fleet);
         for &key in &woken {
-            self.end_rest(key);
+            self.try_again(key);
         }
         woken
     }
 
-    fn end_rest(&mut self, key: ShapeKey) {
-        self.states[key].rest = None;
-        self.resting.remove(key);
+    fn try_again(&mut self, key: ShapeKey) {
+        self.states[key].no_room = None;
+        self.without_room.remove(key);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::order::{NodeKey, Pass};
-use crate::ids::JobId;
+use super::NodeKey;
+use crate::{ids::JobId, placement::Pass};
 
 type Entry = (Pass, JobId, NodeKey);
 

@@ -12,6 +12,7 @@ use super::{
     Map, Micros, PoolState, Reason, SECOND, Verdict,
     backlog::{Class, ShapeKey, Shapes},
     fleet::WorkerStateManager,
+    round::Round,
     rules::{Home, Homes, Limit, Unfit},
 };
 use crate::ids::ClassId;
@@ -43,48 +44,51 @@ impl Findings {
 }
 
 impl Explainer {
-    /// Judges the classes that a round has left waiting, while its reservations stand.
+    /// Why each class waits that would have jobs left after a round now.
     pub fn verdicts(&mut self, pool: &mut PoolState, now: Micros) -> Vec<(ClassId, Verdict)> {
-        let PoolState { backlog, shapes, fleet, limits, homes, .. } = pool;
-        self.mismatches.expire(fleet.edition(), shapes);
+        let round = Round::run(pool, now, 0);
+        // Before the round ends, so that its reservations stand.
+        let verdicts = self.of_classes_left(round.pool, now);
+        round.finish();
+        verdicts
+    }
+
+    fn of_classes_left(&mut self, pool: &mut PoolState, now: Micros) -> Vec<(ClassId, Verdict)> {
+        let PoolState { backlog, shapes, fleet, running, limits, homes, .. } = pool;
+        self.mismatches.expire(fleet.catalog_version(), shapes);
         self.lacks_of_room.expire(fleet.changes().end(), shapes);
-        let mut judge = |class: &Class| {
-            let (state, queue) = (&shapes[class.shape], &class.footprint.queue);
-            if state.queue.paused {
-                return Some(verdict(Reason::Paused, format!("queue {queue} is paused"), json!({})));
-            }
-            let shape = state.shape.id;
-            let limit = || {
-                let limit = limits.key_limit(&class.footprint, class.concurrency_limit);
-                let limit = limit.or_else(|| limits.queue_limit(queue, &state.queue));
-                Some(at_limit(
-                    limit.or_else(|| limits.rate_limit(queue, &state.queue, now))?,
-                    queue,
-                    state.queue.rate_period,
-                ))
+        let mut verdict_on = |class: &Class| {
+            let (state, shape) = (&shapes[class.shape], shapes[class.shape].shape.id);
+            let headroom = limits.headroom(&class.terms, class.concurrency_limit, &state.queue, running.counts(), now);
+            let limit = headroom.reached().next();
+            let mismatch = match limit {
+                Some(Limit::Paused) => None,
+                _ => self.mismatches.get_or(shape, || mismatch::find(state, fleet)),
             };
-            (self.mismatches.get_or(shape, || mismatch::find(state, fleet)))
-                .or_else(limit)
+            mismatch
+                .or_else(|| Some(at_limit(limit?, class, state.queue.rate_period)))
                 .or_else(|| away_from_home(class, shapes, homes, fleet, now))
                 .or_else(|| self.lacks_of_room.get_or(shape, || without_room(class.shape, shapes, fleet)))
         };
         let waiting = backlog.classes().filter(|class| class.first_id().is_some());
-        waiting.filter_map(|class| Some((class.id, judge(class)?))).collect()
+        waiting.filter_map(|class| Some((class.id, verdict_on(class)?))).collect()
     }
 }
 
-fn at_limit(limit: Limit, queue: &str, period: Micros) -> Verdict {
+fn at_limit(limit: Limit, class: &Class, period: Micros) -> Verdict {
+    let (queue, key) = (&class.terms.queue, class.terms.concurrency_key.as_deref().unwrap_or_default());
     let (reason, detail) = match limit {
-        Limit::Key { key, limit } => (
+        Limit::Paused => (Reason::Paused, format!("queue {queue} is paused")),
+        Limit::Key { most } => (
             Reason::ConcurrencyLimit,
-            format!("concurrency key {key} is at its limit of {}", count(limit, "running job")),
+            format!("concurrency key {key} is at its limit of {}", count(most, "running job")),
         ),
-        Limit::Queue { limit } => {
-            (Reason::ConcurrencyLimit, format!("queue {queue} is at its limit of {}", count(limit, "running job")))
+        Limit::Queue { most } => {
+            (Reason::ConcurrencyLimit, format!("queue {queue} is at its limit of {}", count(most, "running job")))
         }
-        Limit::Rate { limit, .. } => {
+        Limit::Rate { most, .. } => {
             let seconds = period as f64 / SECOND as f64;
-            (Reason::RateLimit, format!("queue {queue} is at its rate limit of {} in {seconds} s", count(limit, "job")))
+            (Reason::RateLimit, format!("queue {queue} is at its rate limit of {} in {seconds} s", count(most, "job")))
         }
     };
     verdict(reason, detail, json!({}))
@@ -98,8 +102,8 @@ fn away_from_home(
     now: Micros,
 ) -> Option<Verdict> {
     let (sticky, state) = (class.stickiness.as_ref()?, &shapes[class.shape]);
-    let home = homes.judge(sticky, &state.shape, &state.need, fleet);
-    if !sticky.waits(home, class.head().map_or(now, |item| item.ready_at), now) {
+    let home = homes.home(sticky, state, fleet);
+    if !home.is_awaited(sticky, class.head().map_or(now, |item| item.ready_at), now) {
         return None;
     }
     let (fault, shortfall) = match home {

@@ -6,7 +6,7 @@ use super::words::{amounts, count, numbers, verdict};
 use crate::placement::{
     Reason, Verdict,
     backlog::ShapeState,
-    fleet::{Room, WorkerSet, WorkerState, WorkerStateManager},
+    fleet::{Horizon, Room, WorkerSet, WorkerStateManager},
 };
 
 /// How many workers are compared in all, over all shapes, to find the one closest to having room for each.
@@ -15,13 +15,13 @@ const COMPARED: usize = 200_000;
 /// `shapes` is how many shapes share the work.
 pub fn describe(state: &ShapeState, shapes: usize, fleet: &WorkerStateManager) -> Verdict {
     let workers = state.workers(fleet);
-    let seats = |seats: fn(&WorkerState, &Room) -> u32, among: &WorkerSet| -> u32 {
-        among.iter().map(|key| state.shape.usable(seats(&fleet[key], &state.need))).sum()
+    let seats = |horizon: Horizon, among: &WorkerSet| -> u32 {
+        among.iter().map(|key| state.shape.usable(fleet[key].seats(&state.need, horizon))).sum()
     };
     let members = state.shape.members();
-    let free = if members == 1 { 0 } else { seats(WorkerState::seats, &workers) };
+    let free = if members == 1 { 0 } else { seats(Horizon::Now, &workers) };
     let withholding = &*workers & fleet.withholding();
-    let withheld = seats(WorkerState::seats_with_withheld, &withholding) - seats(WorkerState::seats, &withholding);
+    let withheld = seats(Horizon::NowIfNothingWithheld, &withholding) - seats(Horizon::Now, &withholding);
 
     if free + withheld >= members {
         let detail = format!("needs {}; the room is kept for a daemon or for a job ahead of it", amounts(&state.need));
@@ -36,7 +36,7 @@ pub fn describe(state: &ShapeState, shapes: usize, fleet: &WorkerStateManager) -
 
 fn busy(need: &Room, workers: &WorkerSet, compared: usize, fleet: &WorkerStateManager) -> Verdict {
     let usable =
-        workers.iter().map(|key| &fleet[key]).filter(|worker| worker.is_ready() && worker.size.seats(need) > 0);
+        workers.iter().map(|key| &fleet[key]).filter(|worker| worker.is_ready() && worker.fits(need, Horizon::Empty));
     let closest = usable.take(compared).min_by_key(|worker| (worker.free.distance(need, 1), &worker.name));
     let missing = closest.map(|worker| worker.free.plus(&worker.withheld, 1).shortfall(need, 1));
     let fault = match &missing {

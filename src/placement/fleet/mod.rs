@@ -2,6 +2,7 @@
 
 mod catalog;
 mod change_log;
+mod device_units;
 mod ranking;
 mod room;
 mod strategy;
@@ -10,7 +11,7 @@ mod worker_state_manager;
 
 pub use ranking::Ranking;
 pub use room::{Room, Size};
-pub use worker_state::WorkerState;
+pub use worker_state::{Horizon, WorkerState};
 pub use worker_state_manager::{News, WorkerStateManager};
 
 /// A worker's place in the [`WorkerStateManager`]. It is used again once the worker is forgotten.

@@ -1,11 +1,11 @@
-//! The workers that match one shape, as a tournament whose winner is the best one with room.
+//! The workers that match one shape, as a tournament tree whose winner is the best one with room.
 //!
-//! The leaves are in the order of names, and a tie goes to the left. A change to one worker replays only the bouts
+//! The leaves are in the order of names, and a tie goes to the left. A change to one worker replays only the nodes
 //! above its leaf, and not before the ranking is next used.
 
 use std::{cmp::Ordering, sync::Arc};
 
-use super::{Room, WorkerKey, WorkerSet, WorkerStateManager};
+use super::{Horizon, Room, WorkerKey, WorkerSet, WorkerStateManager};
 use crate::placement::{Shape, Strategy};
 
 #[derive(Debug)]
@@ -15,9 +15,9 @@ pub struct Ranking {
     strategy: Strategy,
     workers: WorkerSet,
     candidates: Vec<Candidate>,
-    /// The final is at 1, the bouts below `n` are at `2n` and `2n + 1`, and the second half holds the leaves.
-    bouts: Vec<Bout>,
-    edition: u64,
+    /// The root is at 1, the children of `n` are at `2n` and `2n + 1`, and the second half holds the leaves.
+    subtrees: Vec<Subtree>,
+    catalog_version: u64,
     /// How far the fleet's change log has been read.
     seen: u64,
 }
@@ -31,7 +31,7 @@ struct Candidate {
 
 /// The result among the candidates below one node.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Bout {
+struct Subtree {
     winner: u32,
     /// How many are as good as the winner, itself included. 0 if none has room.
     ties: u32,
@@ -45,8 +45,8 @@ impl Ranking {
         let candidates = score(&shape, &workers, fleet);
         let mut ranking = Self {
             need: Room::needed_by(&shape),
-            bouts: vec![Bout::default(); 2 * candidates.len().next_power_of_two()],
-            edition: fleet.edition(),
+            subtrees: vec![Subtree::default(); 2 * candidates.len().next_power_of_two()],
+            catalog_version: fleet.catalog_version(),
             seen: fleet.changes().end(),
             shape,
             strategy,
@@ -59,7 +59,7 @@ impl Ranking {
 
     /// Whether it was built from the kinds, queues and labels that the workers have now.
     pub fn is_current(&self, fleet: &WorkerStateManager) -> bool {
-        self.edition == fleet.edition()
+        self.catalog_version == fleet.catalog_version()
     }
 
     pub fn workers(&self) -> &WorkerSet {
@@ -68,7 +68,7 @@ impl Ranking {
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.candidates) + size_of_val(&*self.bouts) + self.candidates.len() * size_of::<u16>()
+        size_of_val(&*self.candidates) + size_of_val(&*self.subtrees) + self.candidates.len() * size_of::<u16>()
     }
 
     /// Takes in the changes to workers since the last call.
@@ -89,7 +89,7 @@ impl Ranking {
 
     /// Whether every member of one job has a seat.
     pub fn has_room(&self) -> bool {
-        self.bouts[1].seats >= self.shape.members()
+        self.subtrees[1].seats >= self.shape.members()
     }
 
     /// How many assignments one job takes.
@@ -99,7 +99,7 @@ impl Ranking {
 
     /// How many members of one job a worker can take.
     pub fn seats_on(&self, worker: WorkerKey, fleet: &WorkerStateManager) -> u32 {
-        self.shape.usable(fleet[worker].seats(&self.need))
+        self.shape.usable(fleet[worker].seats(&self.need, Horizon::Now))
     }
 
     /// The best worker with room, for a queue that used the worker named `previous` last.
@@ -109,7 +109,7 @@ impl Ranking {
         rng: &mut fastrand::Rng,
         fleet: &WorkerStateManager,
     ) -> Option<WorkerKey> {
-        let Bout { winner, ties, .. } = self.bouts[1];
+        let Subtree { winner, ties, .. } = self.subtrees[1];
         let position = match (self.strategy, previous) {
             _ if ties == 0 => return None,
             (Strategy::Random, _) => self.nth_tie(rng.u32(..ties), fleet),
@@ -125,12 +125,12 @@ impl Ranking {
     /// Leaves a worker out until it next changes.
     pub fn set_aside(&mut self, worker: WorkerKey, fleet: &WorkerStateManager) {
         if let Some(position) = self.position(worker, fleet) {
-            self.replay_from(position, Bout::default(), fleet);
+            self.replay_from(position, Subtree::default(), fleet);
         }
     }
 
     fn first_leaf(&self) -> usize {
-        self.bouts.len() / 2
+        self.subtrees.len() / 2
     }
 
     fn position(&self, worker: WorkerKey, fleet: &WorkerStateManager) -> Option<usize> {
@@ -138,47 +138,47 @@ impl Ranking {
         (self.candidates[position].worker == worker).then_some(position)
     }
 
-    fn leaf(&self, position: usize, fleet: &WorkerStateManager) -> Bout {
+    fn leaf(&self, position: usize, fleet: &WorkerStateManager) -> Subtree {
         let seats = self.seats_on(self.candidates[position].worker, fleet);
-        Bout { winner: position as u32, ties: seats.min(1), seats }
+        Subtree { winner: position as u32, ties: seats.min(1), seats }
     }
 
     fn replay_all(&mut self, fleet: &WorkerStateManager) {
         let first_leaf = self.first_leaf();
         for position in 0..self.candidates.len() {
-            self.bouts[first_leaf + position] = self.leaf(position, fleet);
+            self.subtrees[first_leaf + position] = self.leaf(position, fleet);
         }
         for node in (1..first_leaf).rev() {
             self.replay(node, fleet);
         }
     }
 
-    fn replay_from(&mut self, position: usize, leaf: Bout, fleet: &WorkerStateManager) {
+    fn replay_from(&mut self, position: usize, leaf: Subtree, fleet: &WorkerStateManager) {
         let mut node = self.first_leaf() + position;
-        self.bouts[node] = leaf;
+        self.subtrees[node] = leaf;
         while node > 1 {
             node /= 2;
-            let before = self.bouts[node];
+            let before = self.subtrees[node];
             self.replay(node, fleet);
-            // The bouts above see this worker only as a winner.
-            if self.bouts[node] == before && before.winner as usize != position {
+            // The nodes above see this worker only as a winner.
+            if self.subtrees[node] == before && before.winner as usize != position {
                 return;
             }
         }
     }
 
     fn replay(&mut self, node: usize, fleet: &WorkerStateManager) {
-        let (left, right) = (self.bouts[2 * node], self.bouts[2 * node + 1]);
+        let (left, right) = (self.subtrees[2 * node], self.subtrees[2 * node + 1]);
         let seats = left.seats.saturating_add(right.seats);
-        self.bouts[node] = match self.compare(left, right, fleet) {
-            Ordering::Less => Bout { seats, ..left },
-            Ordering::Equal => Bout { seats, ties: left.ties + right.ties, ..left },
-            Ordering::Greater => Bout { seats, ..right },
+        self.subtrees[node] = match self.compare(left, right, fleet) {
+            Ordering::Less => Subtree { seats, ..left },
+            Ordering::Equal => Subtree { seats, ties: left.ties + right.ties, ..left },
+            Ordering::Greater => Subtree { seats, ..right },
         };
     }
 
-    /// Orders the winners of two bouts, the better one first: by room, then score, then strategy.
-    fn compare(&self, left: Bout, right: Bout, fleet: &WorkerStateManager) -> Ordering {
+    /// Orders the winners of two subtrees, the better one first: by room, then score, then strategy.
+    fn compare(&self, left: Subtree, right: Subtree, fleet: &WorkerStateManager) -> Ordering {
         if left.ties == 0 || right.ties == 0 {
             return right.ties.cmp(&left.ties);
         }
@@ -188,12 +188,12 @@ impl Ranking {
 
     /// How many candidates below a node are as good as the overall winner.
     fn ties_below(&self, node: usize, fleet: &WorkerStateManager) -> u32 {
-        if self.compare(self.bouts[node], self.bouts[1], fleet).is_eq() { self.bouts[node].ties } else { 0 }
+        if self.compare(self.subtrees[node], self.subtrees[1], fleet).is_eq() { self.subtrees[node].ties } else { 0 }
     }
 
     fn ties_before(&self, position: usize, fleet: &WorkerStateManager) -> u32 {
         if position == self.candidates.len() {
-            return self.bouts[1].ties;
+            return self.subtrees[1].ties;
         }
         let path = std::iter::successors(Some(self.first_leaf() + position), |node| Some(node / 2));
         let right_turns = path.take_while(|&node| node > 1).filter(|node| node % 2 == 1);

@@ -1,79 +1,69 @@
-//! One worker, and the account of its room.
+//! One worker, the account of its room, and whether a job fits on it.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::{Room, Size};
-use crate::{
-    ids::WorkerId,
-    placement::{Condition, Devices, Map, Name, Quantity, WorkerSpec},
-};
+use super::{Room, Size, device_units::UnitsInUse};
+use crate::placement::{Condition, Devices, Name, Quantity, WorkerSpec};
 
 /// A worker as it stands after the decisions made so far.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct WorkerState {
-    pub spec: Box<WorkerSpec>,
+    pub spec: Arc<WorkerSpec>,
     pub name: Name,
     pub size: Size,
     /// What is neither held nor withheld.
     pub free: Room,
-    /// What would be free if only daemons ran.
-    pub beside_daemons: Room,
     /// What is kept for daemons and for reservations.
     pub withheld: Room,
-    /// Its open assignments.
+    /// How many attempts hold its room.
     pub running: u32,
     /// The number of its latest assignment.
     pub recency: Option<i64>,
+    held_by_daemons: Room,
     // Copies from `spec`, which spare a scan of the fleet one cache miss per worker.
     ready: bool,
-    overloaded: bool,
-    units_in_use: Map<String, BTreeSet<String>>,
+    reports_overload: bool,
+    units_in_use: UnitsInUse,
+}
+
+/// Which of a worker's room is asked about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Horizon {
+    /// What is free, if the worker takes work.
+    Now,
+    NowIfNothingWithheld,
+    /// What will be free when only daemons run, whatever the worker's condition.
+    OnceJobsEnd,
+    OnceJobsEndIfNothingWithheld,
+    /// All that it declared.
+    Empty,
 }
 
 impl WorkerState {
-    /// A worker of which only the id is known. It counts as offline.
-    pub fn unknown(id: WorkerId) -> Self {
-        let spec = WorkerSpec {
-            id,
-            name: String::new(),
-            kinds: Vec::new(),
-            queues: None,
-            slots: 0,
-            labels: Default::default(),
-            resources: Default::default(),
-            devices: Default::default(),
-            condition: Condition::Offline,
-            overloaded: false,
-            last_assignment: None,
-            daemons: Vec::new(),
-        };
+    /// A worker that holds nothing.
+    pub fn new(spec: WorkerSpec) -> Self {
+        let size = Size::new(spec.slots, &spec.resources, &spec.devices);
         Self {
-            spec: Box::new(spec),
-            name: Name::default(),
-            size: Size::default(),
-            free: Room::default(),
-            beside_daemons: Room::default(),
+            name: spec.name.as_str().into(),
+            free: size.room.clone(),
+            size,
             withheld: Room::default(),
             running: 0,
-            recency: None,
-            ready: false,
-            overloaded: false,
-            units_in_use: Map::default(),
+            recency: spec.last_assignment.map(i64::from),
+            held_by_daemons: Room::default(),
+            ready: spec.condition == Condition::Ready && !spec.taken_over,
+            reports_overload: spec.overloaded,
+            units_in_use: UnitsInUse::default(),
+            spec: Arc::new(spec),
         }
     }
 
-    /// Takes on a new description, and keeps what is held.
+    /// Takes on a new description, and keeps what is held and withheld.
     pub fn update(&mut self, spec: WorkerSpec) {
-        let size = Size::new(spec.slots, &spec.resources, &spec.devices);
-        let growth = size.room.plus(&self.size.room, -1);
-        self.free.add(&growth, 1);
-        self.beside_daemons.add(&growth, 1);
-        self.size = size;
-        self.name = spec.name.as_str().into();
-        self.recency = self.recency.max(spec.last_assignment.map(i64::from));
-        self.ready = spec.condition == Condition::Ready;
-        self.overloaded = spec.overloaded;
-        *self.spec = spec;
+        let before = std::mem::replace(self, Self::new(spec));
+        self.take_all_held_by(&before, 1);
+        self.withhold(&before.withheld, 1);
+        self.recency = self.recency.max(before.recency);
     }
 
     pub fn is_live(&self) -> bool {
@@ -85,35 +75,28 @@ impl WorkerState {
     }
 
     /// Whether its measured use keeps it from taking work.
-    pub fn is_strained(&self) -> bool {
-        self.overloaded && self.running > 0
+    pub fn is_overloaded(&self) -> bool {
+        self.reports_overload && self.running > 0
     }
 
-    /// How many times it can take `need` now.
-    pub fn seats(&self, need: &Room) -> u32 {
-        self.seats_in(&self.free, need)
-    }
-
-    /// How many times it could take `need` now if nothing were withheld.
-    pub fn seats_with_withheld(&self, need: &Room) -> u32 {
-        if self.withheld.is_empty() {
-            self.seats(need)
-        } else {
-            self.seats_in(&self.free.plus(&self.withheld, 1), need)
+    /// How many times `need` fits. Placing, reserving, explaining and provisioning all ask here.
+    pub fn seats(&self, need: &Room, horizon: Horizon) -> u32 {
+        let seats_in = |room: &Room| self.size.seats_in(room, need);
+        let beside_daemons = || self.size.room.plus(&self.held_by_daemons, -1);
+        match horizon {
+            Horizon::Now | Horizon::NowIfNothingWithheld if !self.ready || self.is_overloaded() => 0,
+            Horizon::Now => seats_in(&self.free),
+            Horizon::NowIfNothingWithheld => seats_in(&self.free.plus(&self.withheld, 1)),
+            // The usual case, which needs no sums.
+            _ if self.held_by_daemons.is_empty() && self.withheld.is_empty() => seats_in(&self.size.room),
+            Horizon::OnceJobsEnd => seats_in(&beside_daemons().plus(&self.withheld, -1)),
+            Horizon::OnceJobsEndIfNothingWithheld => seats_in(&beside_daemons()),
+            Horizon::Empty => seats_in(&self.size.room),
         }
     }
 
-    /// How many times it could take `need` once every queued job on it has ended, beside what is withheld.
-    pub fn seats_in_time(&self, need: &Room) -> u32 {
-        if self.withheld.is_empty() {
-            self.size.seats_in(&self.beside_daemons, need)
-        } else {
-            self.size.seats_in(&self.beside_daemons.plus(&self.withheld, -1), need)
-        }
-    }
-
-    fn seats_in(&self, room: &Room, need: &Room) -> u32 {
-        if self.ready && !self.is_strained() { self.size.seats_in(room, need) } else { 0 }
+    pub fn fits(&self, need: &Room, horizon: Horizon) -> bool {
+        self.seats(need, horizon) > 0
     }
 
     /// The units that `need` would get: the first free ones, in the order of declaration.
@@ -121,36 +104,39 @@ impl WorkerState {
         let mut picked = Devices::new();
         for (device, amount) in &need.resources {
             let Some(units) = self.spec.devices.get(device) else { continue };
-            let in_use = self.units_in_use.get(device);
-            let free = units.iter().filter(|unit| in_use.is_none_or(|in_use| !in_use.contains(*unit)));
+            let free = units.iter().filter(|unit| !self.units_in_use.has(device, unit));
             picked.insert(device.clone(), free.take((amount.0 / Quantity::UNIT) as usize).cloned().collect());
         }
         picked
     }
 
-    /// Opens an assignment.
-    pub fn take(&mut self, need: &Room, devices: &Devices, is_daemon: bool) {
-        self.running += 1;
-        self.free.add(need, -1);
+    /// Takes the room of one attempt, or gives it back if `times` is -1.
+    pub fn take(&mut self, need: &Room, devices: &Devices, is_daemon: bool, times: i32) {
+        self.running = self.running.strict_add_signed(times);
+        self.free.add(need, (-times).into());
         if is_daemon {
-            self.beside_daemons.add(need, -1);
+            self.held_by_daemons.add(need, times.into());
         }
-        for (device, units) in devices {
-            self.units_in_use.entry(device.clone()).or_default().extend(units.iter().cloned());
-        }
+        self.units_in_use.add(devices, times);
     }
 
-    /// Closes an assignment.
-    pub fn give_back(&mut self, need: &Room, devices: &Devices, is_daemon: bool) {
-        self.running -= 1;
-        self.free.add(need, 1);
-        if is_daemon {
-            self.beside_daemons.add(need, 1);
-        }
-        for (device, units) in devices {
-            if let Some(in_use) = self.units_in_use.get_mut(device) {
-                in_use.retain(|unit| !units.contains(unit));
-            }
-        }
+    /// Takes the room of all that `other` holds, or gives it back if `times` is -1.
+    pub fn take_all_held_by(&mut self, other: &Self, times: i32) {
+        let held = other.size.room.plus(&other.free, -1).plus(&other.withheld, -1);
+        self.running = self.running.strict_add_signed(other.running.cast_signed() * times);
+        self.free.add(&held, (-times).into());
+        self.held_by_daemons.add(&other.held_by_daemons, times.into());
+        self.units_in_use.add_all(&other.units_in_use, times);
+    }
+
+    /// Keeps `need` from queued jobs so many times, or lets go of it if `times` is negative.
+    pub fn withhold(&mut self, need: &Room, times: i64) {
+        self.free.add(need, -times);
+        self.withheld.add(need, times);
+    }
+
+    /// Counts the room of its daemons as free.
+    pub fn disregard_daemons(&mut self) {
+        self.free.add(&std::mem::take(&mut self.held_by_daemons), 1);
     }
 }

@@ -1,26 +1,33 @@
 //! Every worker of a pool. All changes pass through here, so that the indexes built on workers stay true.
 
-use std::{collections::BTreeMap, mem, ops::Index};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    ops::Index,
+};
 
 use slab::Slab;
 
 use super::{Room, WorkerKey, WorkerSet, WorkerState, catalog::Catalog, change_log::ChangeLog};
 use crate::{
     ids::WorkerId,
-    placement::{Condition, Map, Name, WorkerSpec},
+    placement::{Devices, Map, Name, WorkerSpec},
 };
 
 #[derive(Debug, Default)]
 pub struct WorkerStateManager {
     workers: Slab<WorkerState>,
     by_id: Map<WorkerId, WorkerKey>,
+    /// The life that holds each name. Only these are listed in the catalog.
     live_by_name: BTreeMap<Name, WorkerKey>,
+    /// The lives that were taken over. What they hold is also taken from the holder of their name.
+    taken_over: BTreeSet<(Name, WorkerKey)>,
     catalog: Catalog,
     /// Advances whenever the catalog changes, which outdates every match and score.
-    edition: u64,
+    catalog_version: u64,
     /// Each live worker's position in the order of names, by key.
     ranks: Vec<u32>,
-    ranked_edition: u64,
+    ranked_version: u64,
     changes: ChangeLog,
     news: News,
     withholding: WorkerSet,
@@ -39,14 +46,17 @@ pub struct News {
 impl WorkerStateManager {
     /// The key of a worker, which is entered as offline if it is not known.
     pub fn key_of(&mut self, id: WorkerId) -> WorkerKey {
-        *self.by_id.entry(id).or_insert_with(|| self.workers.insert(WorkerState::unknown(id)) as WorkerKey)
+        *self
+            .by_id
+            .entry(id)
+            .or_insert_with(|| self.workers.insert(WorkerState::new(WorkerSpec::unknown(id))) as WorkerKey)
     }
 
     pub fn find(&self, id: WorkerId) -> Option<WorkerKey> {
         self.by_id.get(&id).copied()
     }
 
-    /// The live worker of this name.
+    /// The life that holds this name.
     pub fn named(&self, name: &str) -> Option<WorkerKey> {
         self.live_by_name.get(name).copied()
     }
@@ -55,69 +65,91 @@ impl WorkerStateManager {
         self.workers.get(key as usize)
     }
 
+    /// The holder of a worker's name, if that worker was taken over.
+    pub fn successor(&self, key: WorkerKey) -> Option<WorkerKey> {
+        let worker = &self[key];
+        if self.taken_over.is_empty() || !worker.spec.taken_over { None } else { self.named(&worker.name) }
+    }
+
+    /// The holders of all names, in the order of those.
     pub fn live(&self) -> impl Iterator<Item = WorkerKey> {
         self.live_by_name.values().copied()
     }
 
-    /// Describes a worker anew. No other live worker may have its name.
+    /// Describes a worker anew. If it holds a name, no other may.
     pub fn update(&mut self, key: WorkerKey, spec: WorkerSpec) {
         let relist = !is_listed_alike(&self[key].spec, &spec);
         if relist {
             self.set_listed(key, false);
         }
-        self.relieve(key, |worker| worker.update(spec));
+        self.change(key, |worker| worker.update(spec));
+        self.news.gained.insert(key);
         if relist {
             self.set_listed(key, true);
+        }
+        if self[key].spec.taken_over
+            && self.taken_over.insert((self[key].name.clone(), key))
+            && let Some(successor) = self.successor(key)
+        {
+            self.charge_successor(successor, key, 1);
         }
     }
 
     fn set_listed(&mut self, key: WorkerKey, listed: bool) {
         let worker = &self.workers[key as usize];
-        if !worker.is_live() {
+        if !worker.spec.holds_name() {
             return;
         }
-        self.edition += 1;
+        let name = worker.name.clone();
+        self.catalog_version += 1;
         self.catalog.set_listed(key, worker, listed);
+        let earlier_lives = self.taken_over.range((name.clone(), 0)..=(name.clone(), WorkerKey::MAX));
+        for earlier in earlier_lives.map(|&(_, earlier)| earlier).collect::<Vec<_>>() {
+            self.charge_successor(key, earlier, if listed { 1 } else { -1 });
+        }
         if listed {
-            self.live_by_name.insert(worker.name.clone(), key);
+            self.live_by_name.insert(name, key);
             self.news.relisted.insert(key);
         } else {
-            self.live_by_name.remove(&worker.name);
+            self.live_by_name.remove(&name);
         }
+    }
+
+    fn charge_successor(&mut self, successor: WorkerKey, earlier: WorkerKey, times: i32) {
+        let earlier = self[earlier].clone();
+        self.change(successor, |worker| worker.take_all_held_by(&earlier, times));
     }
 
     /// Forgets a worker if it is offline and holds nothing.
     pub fn forget_if_gone(&mut self, key: WorkerKey) {
         if self.get(key).is_some_and(|worker| worker.running == 0 && !worker.is_live()) {
-            self.by_id.remove(&self.workers.remove(key as usize).spec.id);
+            let WorkerState { spec, name, .. } = self.workers.remove(key as usize);
+            self.by_id.remove(&spec.id);
+            self.taken_over.remove(&(name, key));
             self.news.gained.remove(key);
             self.news.relisted.remove(key);
         }
     }
 
-    /// Changes a worker in a way that gives it no more room.
-    pub fn burden<T>(&mut self, key: WorkerKey, change: impl FnOnce(&mut WorkerState) -> T) -> T {
-        let offered = |worker: &WorkerState| if worker.is_ready() { worker.free.slots.max(0) } else { 0 };
-        let worker = &mut self.workers[key as usize];
-        self.free_slots -= offered(worker);
-        let result = change(worker);
-        self.free_slots += offered(worker);
-        self.changes.push(key);
-        result
+    /// Takes the room of one attempt from a worker and its successor, or gives it back if `times` is -1.
+    pub fn take(&mut self, key: WorkerKey, need: &Room, devices: &Devices, is_daemon: bool, times: i32) {
+        for charged in [Some(key), self.successor(key)].into_iter().flatten() {
+            self.change(charged, |worker| worker.take(need, devices, is_daemon, times));
+            if times < 0 {
+                self.news.gained.insert(charged);
+            }
+        }
     }
 
-    /// Changes a worker in a way that may give it more room.
-    pub fn relieve(&mut self, key: WorkerKey, change: impl FnOnce(&mut WorkerState)) {
-        self.burden(key, change);
-        self.news.gained.insert(key);
+    /// Sets the number of a worker's latest assignment.
+    pub fn set_recency(&mut self, key: WorkerKey, recency: Option<i64>) {
+        self.workers[key as usize].recency = recency;
+        self.changes.push(key);
     }
 
     /// Keeps `need` from queued jobs so many times, or lets go of it if `times` is negative.
     pub fn withhold(&mut self, key: WorkerKey, need: &Room, times: i64) {
-        self.burden(key, |worker| {
-            worker.free.add(need, -times);
-            worker.withheld.add(need, times);
-        });
+        self.change(key, |worker| worker.withhold(need, times));
         if times < 0 {
             self.news.gained.insert(key);
         }
@@ -126,6 +158,15 @@ impl WorkerStateManager {
         } else {
             self.withholding.insert(key);
         }
+    }
+
+    fn change(&mut self, key: WorkerKey, change: impl FnOnce(&mut WorkerState)) {
+        let offered = |worker: &WorkerState| if worker.is_ready() { worker.free.slots.max(0) } else { 0 };
+        let worker = &mut self.workers[key as usize];
+        self.free_slots -= offered(worker);
+        change(worker);
+        self.free_slots += offered(worker);
+        self.changes.push(key);
     }
 
     /// The workers on which something is withheld.
@@ -144,12 +185,12 @@ impl WorkerStateManager {
 
     /// Brings [`Self::rank`] up to date.
     pub fn rank_names(&mut self) {
-        if self.ranked_edition != self.edition {
+        if self.ranked_version != self.catalog_version {
             self.ranks.resize(self.workers.capacity(), 0);
             for (rank, &key) in (0..).zip(self.live_by_name.values()) {
                 self.ranks[key as usize] = rank;
             }
-            self.ranked_edition = self.edition;
+            self.ranked_version = self.catalog_version;
         }
     }
 
@@ -162,8 +203,8 @@ impl WorkerStateManager {
         &self.catalog
     }
 
-    pub fn edition(&self) -> u64 {
-        self.edition
+    pub fn catalog_version(&self) -> u64 {
+        self.catalog_version
     }
 
     pub fn changes(&self) -> &ChangeLog {
@@ -185,7 +226,7 @@ impl Index<WorkerKey> for WorkerStateManager {
 }
 
 fn is_listed_alike(old: &WorkerSpec, new: &WorkerSpec) -> bool {
-    (old.condition == Condition::Offline) == (new.condition == Condition::Offline)
+    old.holds_name() == new.holds_name()
         && (&old.name, &old.kinds, &old.queues, &old.labels) == (&new.name, &new.kinds, &new.queues, &new.labels)
         && (old.slots, &old.resources, &old.devices) == (new.slots, &new.resources, &new.devices)
 }

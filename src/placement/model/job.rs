@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{Labels, Micros, Resources, Selector};
+use super::{Micros, Resources, Selector};
 use crate::ids::{ClassId, JobId};
 
 /// What a job asks of workers. Many classes share one shape.
@@ -34,13 +34,6 @@ impl Shape {
     /// How many members of one job a worker with room for `seats` of them may take.
     pub fn usable(&self, seats: u32) -> u32 {
         seats.min(if self.gang_spread { 1 } else { self.members() })
-    }
-
-    /// Whether a worker handles the kind, serves the queue and meets the requirements.
-    pub fn admits(&self, kinds: &[String], queues: Option<&[String]>, labels: &Labels) -> bool {
-        kinds.contains(&self.kind)
-            && queues.is_none_or(|queues| queues.contains(&self.queue))
-            && self.requires.holds(labels)
     }
 }
 

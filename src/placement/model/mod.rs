@@ -2,18 +2,22 @@
 
 mod decimal;
 mod job;
+mod note;
 mod plan;
 mod resources;
 mod selector;
 mod settings;
+mod stickiness;
 mod verdict;
 mod worker;
 
 pub use job::*;
+pub use note::*;
 pub use plan::*;
 pub use resources::*;
 pub use selector::*;
 pub use settings::*;
+pub use stickiness::*;
 pub use verdict::*;
 pub use worker::*;
 

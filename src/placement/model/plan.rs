@@ -1,9 +1,8 @@
 //! What a round proposes, and what rounds remember.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Devices, Micros};
+use super::{Devices, Micros, Note};
 use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
 
 /// A proposal, which the database accepts whole or not at all.
@@ -29,6 +28,11 @@ impl Plan {
     /// Whether there is nothing to write. Bindings and grants come only with placements.
     pub fn is_empty(&self) -> bool {
         self.placements.is_empty() && self.daemon_starts.is_empty() && self.stops.is_empty() && self.notes.is_empty()
+    }
+
+    /// The first placement of each job.
+    pub fn jobs(&self) -> impl Iterator<Item = &Placement> {
+        self.placements.iter().filter(|placement| placement.member.unwrap_or(0) == 0)
     }
 }
 
@@ -88,15 +92,4 @@ pub struct PastGrant {
     pub queue: String,
     pub at: Micros,
     pub count: u32,
-}
-
-/// A value that only the planner reads, stored by topic, queue and tenant. An unused part is empty.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Note {
-    pub topic: String,
-    pub queue: String,
-    pub tenant: String,
-    /// In a plan, null deletes the note.
-    #[serde(default)]
-    pub value: Value,
 }

@@ -33,6 +33,9 @@ pub struct WorkerSpec {
     /// Reports `busy_above` of a resource in use, and so takes no work while it runs any job.
     #[serde(default)]
     pub overloaded: bool,
+    /// A later life has its name. It gets nothing new, and what it holds is taken from that life's room.
+    #[serde(default)]
+    pub taken_over: bool,
     /// How recently it was used.
     pub last_assignment: Option<AssignmentId>,
     /// The latest run of each daemon under this worker's name.
@@ -41,9 +44,35 @@ pub struct WorkerSpec {
 }
 
 impl WorkerSpec {
+    /// A worker of which only the id is known. It is offline, and has nothing.
+    pub fn unknown(id: WorkerId) -> Self {
+        Self {
+            id,
+            name: String::new(),
+            kinds: Vec::new(),
+            queues: None,
+            slots: 0,
+            labels: Labels::new(),
+            resources: Resources::new(),
+            devices: Devices::new(),
+            condition: Condition::Offline,
+            overloaded: false,
+            taken_over: false,
+            last_assignment: None,
+            daemons: Vec::new(),
+        }
+    }
+
+    /// Whether it is the life that its name stands for.
+    pub fn holds_name(&self) -> bool {
+        self.condition != Condition::Offline && !self.taken_over
+    }
+
     /// Whether the worker handles the shape's kind, serves its queue and meets its requirements.
     pub fn matches(&self, shape: &Shape) -> bool {
-        shape.admits(&self.kinds, self.queues.as_deref(), &self.labels)
+        self.kinds.contains(&shape.kind)
+            && self.queues.as_ref().is_none_or(|queues| queues.contains(&shape.queue))
+            && shape.requires.holds(&self.labels)
     }
 }
 
@@ -85,13 +114,16 @@ pub enum RunEnd {
     Stopped,
 }
 
-/// What an open assignment holds.
+/// An open assignment: whose it is, and what it holds.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Holding {
     pub assignment: AssignmentId,
     pub worker: WorkerId,
     pub job: JobId,
     pub queue: String,
+    pub tenant: Option<String>,
+    pub priority: i32,
+    pub started_at: Micros,
     pub concurrency_key: Option<String>,
     pub slots: u32,
     #[serde(default)]

@@ -1,10 +1,6 @@
 //! The worker that each round-robin queue used last.
 
-use serde_json::json;
-
 use crate::placement::{Name, Note, PoolSettings, Strategy, draft::Draft};
-
-const TOPIC: &str = "round_robin";
 
 #[derive(Debug, Default)]
 pub struct Cursors {
@@ -34,16 +30,14 @@ impl Cursors {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = Note> {
-        self.by_queue.changed().map(|(queue, worker)| Note {
-            topic: TOPIC.into(),
-            queue: queue.to_string(),
-            tenant: String::new(),
-            value: json!(worker),
-        })
+        self.by_queue.changed().map(|(queue, worker)| Note::Cursor { queue: queue.clone(), worker: worker.cloned() })
     }
 
     pub fn remember(&mut self, notes: &[Note]) {
-        let read = |note: &Note| Some((note.queue.as_str().into(), note.value.as_str()?.into()));
-        self.by_queue = notes.iter().filter(|note| note.topic == TOPIC).filter_map(read).collect();
+        let cursors = notes.iter().filter_map(|note| match note {
+            Note::Cursor { queue, worker } => Some((queue.clone(), worker.clone()?)),
+            _ => None,
+        });
+        self.by_queue = cursors.collect();
     }
 }

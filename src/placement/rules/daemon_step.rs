@@ -1,6 +1,6 @@
 //! What one daemon needs on one worker, judged from its latest run there.
 
-use crate::placement::{Condition, Daemon, DaemonRun, Micros, Restart, RunEnd, SECOND, WorkerSpec};
+use crate::placement::{Condition, Daemon, DaemonRun, Micros, Restart, RunEnd, SECOND, WorkerSpec, running::Attempt};
 
 const FIRST_BACK_OFF: Micros = SECOND;
 const MAX_BACK_OFF: Micros = 300 * SECOND;
@@ -31,7 +31,7 @@ pub enum Progress {
 
 impl Daemon {
     pub fn is_wanted_on(&self, worker: &WorkerSpec) -> bool {
-        worker.condition != Condition::Draining && worker.matches(&self.shape)
+        worker.condition != Condition::Draining && !worker.taken_over && worker.matches(&self.shape)
     }
 
     /// `is_held` says whether this life of the worker holds the run's assignment.
@@ -50,13 +50,13 @@ impl Daemon {
         }
     }
 
-    pub(super) fn progress(&self, run: &DaemonRun, is_held: bool, now: Micros) -> Progress {
-        let settles_at = run.started_at.saturating_add(SETTLING_TIME);
+    /// `held` is the run's attempt, if this life of the worker has it.
+    pub(super) fn progress(&self, run: &DaemonRun, held: Option<&Attempt>, now: Micros) -> Progress {
+        let settles_at = held.map(|attempt| attempt.started_at.saturating_add(SETTLING_TIME));
         match (run.revision == self.revision, run.assignment) {
-            (false, _) if is_held && !run.stopping => Progress::Outdated,
+            (false, _) if held.is_some() && !run.stopping => Progress::Outdated,
             (false, _) => Progress::Unsettled(None),
-            (true, Some(_)) if !is_held => Progress::Unsettled(None),
-            (true, Some(_)) if now < settles_at => Progress::Unsettled(Some(settles_at)),
+            (true, Some(_)) if settles_at.is_none_or(|time| now < time) => Progress::Unsettled(settles_at),
             (true, None) if run.end == Some(RunEnd::Failed) => Progress::Unsettled(None),
             (true, None) if run.end == Some(RunEnd::Lost) && self.restart != Restart::Never => {
                 Progress::Unsettled(None)

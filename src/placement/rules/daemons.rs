@@ -1,14 +1,17 @@
 //! Keeps each daemon running on every matching worker. A round looks only at the workers where something changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::daemon_step::{DaemonStep, Progress};
 use crate::{
     ids::AssignmentId,
     placement::{
-        Daemon, DaemonRun, DaemonStart, Devices, Map, Micros, Plan, Stop,
-        fleet::{Room, WorkerKey, WorkerSet, WorkerStateManager},
-        ledger::Ledger,
+        Daemon, DaemonRun, DaemonStart, Map, Micros, Plan, Stop,
+        fleet::{Horizon, Room, WorkerKey, WorkerSet, WorkerStateManager},
+        running::{Attempt, Running, Terms},
     },
 };
 
@@ -22,15 +25,13 @@ pub struct Daemons {
     timers: BTreeSet<(Micros, WorkerKey)>,
     /// The room kept for daemons that could not start yet.
     withheld: Map<WorkerKey, Room>,
-    /// What the starts of the round in progress took.
-    started: Vec<(WorkerKey, Room, Devices)>,
 }
 
 /// A daemon, and how far its revision has been rolled out.
 #[derive(Debug)]
 struct Rollout {
     daemon: Daemon,
-    need: Room,
+    terms: Arc<Terms>,
     /// The runs of earlier revisions on ready workers.
     outdated: BTreeMap<WorkerKey, AssignmentId>,
     /// The workers that hold up the roll-out.
@@ -41,7 +42,7 @@ impl Daemons {
     pub fn configure(&mut self, daemons: &[Daemon], fleet: &WorkerStateManager) {
         let begin = |daemon: &Daemon| Rollout {
             daemon: daemon.clone(),
-            need: Room::needed_by(&daemon.shape),
+            terms: Arc::new(Terms::of_shape(&daemon.shape)),
             outdated: BTreeMap::new(),
             unsettled: BTreeSet::new(),
         };
@@ -50,9 +51,10 @@ impl Daemons {
         self.due.extend(fleet.live());
     }
 
-    /// Has the next round look at a worker.
-    pub fn revisit(&mut self, worker: WorkerKey) {
+    /// Has the next round look at a worker, and at the life that took it over.
+    pub fn revisit(&mut self, worker: WorkerKey, fleet: &WorkerStateManager) {
         self.due.insert(worker);
+        self.due.extend(fleet.successor(worker));
     }
 
     /// Drops what was concluded about a worker.
@@ -66,8 +68,8 @@ impl Daemons {
         }
     }
 
-    /// Adds the starts and stops to a plan. The starts hold their room until [`Self::give_back`].
-    pub fn plan(&mut self, now: Micros, ledger: &Ledger, fleet: &mut WorkerStateManager, plan: &mut Plan) {
+    /// Adds the starts and stops to a plan.
+    pub fn plan(&mut self, now: Micros, running: &mut Running, fleet: &mut WorkerStateManager, plan: &mut Plan) {
         while let Some(&(_, worker)) = self.timers.first().filter(|(time, _)| *time <= now) {
             self.timers.pop_first();
             self.due.insert(worker);
@@ -75,14 +77,14 @@ impl Daemons {
         self.due |= fleet.gained() & fleet.withholding();
         let mut due: Vec<_> = std::mem::take(&mut self.due).into_iter().collect();
         due.retain(|&worker| fleet.get(worker).is_some_and(|worker| worker.is_live()));
-        due.sort_unstable_by_key(|&worker| fleet.rank(worker));
+        due.sort_unstable_by_key(|&worker| (&fleet[worker].name, fleet[worker].spec.id));
 
         for worker in due {
             let actions = plan.daemon_starts.len() + plan.stops.len();
             self.forget(worker, fleet);
-            self.stop_unwanted(worker, ledger, fleet, plan);
+            self.stop_unwanted(worker, running, fleet, plan);
             for daemon in 0..self.rollouts.len() {
-                plan.daemon_starts.extend(self.tend(daemon, worker, now, ledger, fleet));
+                plan.daemon_starts.extend(self.start_or_keep_room(daemon, worker, now, running, fleet));
             }
             // The database may refuse the plan, and then these have to be proposed again.
             if plan.daemon_starts.len() + plan.stops.len() > actions {
@@ -95,36 +97,38 @@ impl Daemons {
         }
     }
 
-    fn stop_unwanted(&self, worker: WorkerKey, ledger: &Ledger, fleet: &WorkerStateManager, plan: &mut Plan) {
+    fn stop_unwanted(&self, worker: WorkerKey, running: &Running, fleet: &WorkerStateManager, plan: &mut Plan) {
         let spec = &fleet[worker].spec;
         let is_wanted = |run: &DaemonRun| {
             self.rollouts.iter().any(|rollout| rollout.daemon.name == run.daemon && rollout.daemon.is_wanted_on(spec))
         };
         let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
-        let held = unwanted.filter_map(|run| held_assignment(run, worker, ledger));
+        let held = unwanted.filter_map(|run| held_assignment(run, worker, running));
         plan.stops.extend(held.map(|assignment| Stop { worker: spec.id, assignment }));
     }
 
-    /// Starts one daemon on one worker, or keeps its room there.
-    fn tend(
+    /// For one daemon on one worker.
+    fn start_or_keep_room(
         &mut self,
         daemon: usize,
         key: WorkerKey,
         now: Micros,
-        ledger: &Ledger,
+        running: &mut Running,
         fleet: &mut WorkerStateManager,
     ) -> Option<DaemonStart> {
-        let (Rollout { daemon, need, outdated, unsettled }, worker) = (&mut self.rollouts[daemon], &fleet[key]);
+        let (Rollout { daemon, terms, outdated, unsettled }, worker) = (&mut self.rollouts[daemon], &fleet[key]);
         if !daemon.is_wanted_on(&worker.spec) {
             return None;
         }
+        let need = &terms.need;
         let run = worker.spec.daemons.iter().find(|run| run.daemon == daemon.name);
-        let held = run.and_then(|run| held_assignment(run, key, ledger));
+        let held = run.and_then(|run| held_assignment(run, key, running));
         let step = daemon.step(run, held.is_some());
-        if step != DaemonStep::Nothing && worker.seats_in_time(need) == 0 {
+        if step != DaemonStep::Nothing && !worker.fits(need, Horizon::OnceJobsEnd) {
             return None;
         }
-        match run.map_or(Progress::Settled, |run| daemon.progress(run, held.is_some(), now)) {
+        let attempt = held.and_then(|assignment| running.get(assignment));
+        match run.map_or(Progress::Settled, |run| daemon.progress(run, attempt, now)) {
             Progress::Outdated => outdated.extend(held.filter(|_| worker.is_ready()).map(|held| (key, held))),
             Progress::Unsettled(until) => {
                 unsettled.insert(key);
@@ -135,11 +139,11 @@ impl Daemons {
         match step {
             DaemonStep::Nothing => return None,
             DaemonStep::StartAt(time) if time > now => _ = self.timers.insert((time, key)),
-            DaemonStep::StartAt(_) if worker.seats(need) > 0 => {
+            DaemonStep::StartAt(_) if worker.fits(need, Horizon::Now) => {
                 let devices = worker.pick_devices(need);
-                let start = DaemonStart { daemon: daemon.name.clone(), worker: worker.spec.id, devices };
-                fleet.burden(key, |worker| worker.take(need, &start.devices, true));
-                self.started.push((key, need.clone(), start.devices.clone()));
+                let start =
+                    DaemonStart { daemon: daemon.name.clone(), worker: worker.spec.id, devices: devices.clone() };
+                running.plan(Attempt { job: None, worker: key, started_at: now, terms: terms.clone(), devices }, fleet);
                 unsettled.insert(key);
                 return Some(start);
             }
@@ -150,21 +154,12 @@ impl Daemons {
         None
     }
 
-    /// Gives back the room of the round's starts, and says whether there were any. They return as holdings.
-    pub fn give_back(&mut self, fleet: &mut WorkerStateManager) -> bool {
-        let any = !self.started.is_empty();
-        for (worker, need, devices) in self.started.drain(..) {
-            fleet.relieve(worker, |worker| worker.give_back(&need, &devices, true));
-        }
-        any
-    }
-
     pub fn earliest_time(&self) -> Option<Micros> {
         self.timers.first().map(|&(time, _)| time)
     }
 }
 
 /// The run's assignment, if this life of the worker holds it.
-fn held_assignment(run: &DaemonRun, worker: WorkerKey, ledger: &Ledger) -> Option<AssignmentId> {
-    run.assignment.filter(|&assignment| ledger.holder(assignment) == Some(worker))
+fn held_assignment(run: &DaemonRun, worker: WorkerKey, running: &Running) -> Option<AssignmentId> {
+    run.assignment.filter(|&assignment| running.get(assignment).is_some_and(|attempt| attempt.worker == worker))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::sticky::{Anchor, Home, Stickiness, Unfit};
+use super::sticky::Home;
 use crate::placement::{
-    Binding, Name, Shape,
-    backlog::{Backlog, ClassKey},
+    Anchor, Binding, Name, Stickiness,
+    backlog::{Backlog, ClassKey, ShapeState},
     draft::Draft,
-    fleet::{Room, WorkerStateManager},
+    fleet::WorkerStateManager,
 };
 
 /// The worker names that the sticky keys of the known classes are bound to.
@@ -18,15 +18,14 @@ pub struct Homes {
 }
 
 impl Homes {
-    /// Takes in a new class.
-    pub fn admit(&mut self, class: ClassKey, backlog: &mut Backlog) {
+    pub fn add_class(&mut self, class: ClassKey, backlog: &mut Backlog) {
         let Some(stickiness) = &backlog[class].stickiness else { return };
         self.classes.extend(stickiness.key().map(|key| (key.clone(), class)));
         backlog.rehome(class, self.name(stickiness).cloned().as_ref());
     }
 
-    /// Lets go of a class, and forgets its key if no other has it.
-    pub fn dismiss(&mut self, key: Name, class: ClassKey) {
+    /// Also forgets its key, if no other class has it.
+    pub fn remove_class(&mut self, key: Name, class: ClassKey) {
         self.classes.remove(&(key.clone(), class));
         if self.classes_with(&key).next().is_none() {
             self.bound.load(key, None);
@@ -36,7 +35,7 @@ impl Homes {
     /// Records a binding from the database, if a known class has its key.
     pub fn load(&mut self, key: Name, worker: Option<Name>, backlog: &mut Backlog) {
         if self.classes_with(&key).next().is_some() && self.bound.load(key.clone(), worker.clone()) != worker {
-            self.announce(&key, backlog);
+            self.rehome_classes(&key, backlog);
         }
     }
 
@@ -44,7 +43,7 @@ impl Homes {
         self.classes.range((key.clone(), 0)..=(key.clone(), ClassKey::MAX)).map(|&(_, class)| class)
     }
 
-    fn announce(&self, key: &Name, backlog: &mut Backlog) {
+    fn rehome_classes(&self, key: &Name, backlog: &mut Backlog) {
         self.classes_with(key).for_each(|class| backlog.rehome(class, self.bound.get(key)));
     }
 
@@ -56,23 +55,15 @@ impl Homes {
         }
     }
 
-    pub fn judge(&self, stickiness: &Stickiness, shape: &Shape, need: &Room, fleet: &WorkerStateManager) -> Home {
-        let Some(name) = self.name(stickiness) else { return Home::Anywhere };
-        let Some(key) = fleet.named(name) else { return Home::Unfit(Unfit::Offline) };
-        match &fleet[key] {
-            worker if !worker.spec.matches(shape) => Home::Unfit(Unfit::Mismatched),
-            worker if worker.seats(need) > 0 => Home::Eligible(key),
-            worker if worker.size.seats(need) == 0 => Home::Unfit(Unfit::TooSmall),
-            worker if !worker.is_ready() => Home::Unfit(Unfit::NotReady),
-            _ => Home::Full(key),
-        }
+    pub fn home(&self, stickiness: &Stickiness, state: &ShapeState, fleet: &WorkerStateManager) -> Home {
+        Home::named(self.name(stickiness).map(|name| &**name), &state.shape, &state.need, fleet)
     }
 
     /// Binds a key after one of its jobs was placed on `worker`.
-    pub fn settle(&mut self, key: Name, home: Home, worker: &Name, backlog: &mut Backlog) {
+    pub fn bind(&mut self, key: Name, home: Home, worker: &Name, backlog: &mut Backlog) {
         if let Home::Anywhere | Home::Unfit(_) = home {
             self.bound.set(key.clone(), Some(worker.clone()));
-            self.announce(&key, backlog);
+            self.rehome_classes(&key, backlog);
         } else {
             self.bound.set(key.clone(), self.bound.get(&key).cloned());
         }
@@ -89,7 +80,7 @@ impl Homes {
 
     pub fn undo(&mut self, backlog: &mut Backlog) {
         for key in self.bound.undo() {
-            self.announce(&key, backlog);
+            self.rehome_classes(&key, backlog);
         }
     }
 }

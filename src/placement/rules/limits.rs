@@ -1,30 +1,44 @@
-//! Concurrency limits and rate limits. They count jobs, a gang as one, and leave daemons out.
+//! Pauses, concurrency limits and rate limits. They count jobs, a gang as one, and leave daemons out.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::placement::{Grant, Map, Micros, Name, PastGrant, QueueSettings, ledger::Footprint};
+use crate::placement::{
+    Grant, Map, Micros, Name, PastGrant, QueueSettings,
+    running::{JobCounts, Terms},
+};
 
-/// A limit that has been reached.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A bound on how many jobs may start, whatever room there is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
+    Paused,
     Key {
-        key: Name,
-        limit: u32,
+        most: u32,
     },
     Queue {
-        limit: u32,
+        most: u32,
     },
     /// `until` is when the oldest start leaves the window.
     Rate {
-        limit: u32,
+        most: u32,
         until: Micros,
     },
 }
 
+/// The limits on a class, in the order in which they are explained, each with how many more jobs it lets start.
+pub struct Headroom([Option<(Limit, u64)>; 4]);
+
+impl Headroom {
+    pub fn jobs(&self) -> u64 {
+        self.0.iter().flatten().map(|&(_, jobs)| jobs).min().unwrap_or(u64::MAX)
+    }
+
+    pub fn reached(&self) -> impl Iterator<Item = Limit> {
+        self.0.iter().flatten().filter(|(_, jobs)| *jobs == 0).map(|&(limit, _)| limit)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Limits {
-    running_by_queue: Map<Name, u32>,
-    running_by_key: Map<Name, u32>,
     windows: Map<Name, Window>,
     /// The starts of the plan in hand, in rate-limited queues.
     planned: BTreeMap<Name, u32>,
@@ -38,51 +52,43 @@ struct Window {
 }
 
 impl Limits {
-    pub fn key_limit(&self, footprint: &Footprint, limit: u32) -> Option<Limit> {
-        let key = footprint.concurrency_key.as_ref()?;
-        (self.running_by_key.get(key).unwrap_or(&0) >= &limit).then(|| Limit::Key { key: key.clone(), limit })
+    /// Applies every limit. Placing, explaining and provisioning all ask here.
+    pub fn headroom(
+        &mut self,
+        terms: &Terms,
+        key_limit: u32,
+        queue: &QueueSettings,
+        running: &JobCounts,
+        now: Micros,
+    ) -> Headroom {
+        let left = |most: u32, used: u64| u64::from(most).saturating_sub(used);
+        let of_key = |key: &Name| (Limit::Key { most: key_limit }, left(key_limit, running.with_key(key)));
+        Headroom([
+            queue.paused.then_some((Limit::Paused, 0)),
+            terms.concurrency_key.as_ref().map(of_key),
+            queue.concurrency_limit.map(|most| (Limit::Queue { most }, left(most, running.in_queue(&terms.queue)))),
+            queue.rate_limit.map(|most| {
+                let (starts, oldest) = self.recent_starts(&terms.queue, queue.rate_period, now);
+                (Limit::Rate { most, until: oldest.saturating_add(queue.rate_period) }, left(most, starts))
+            }),
+        ])
     }
 
-    pub fn queue_limit(&self, queue: &str, settings: &QueueSettings) -> Option<Limit> {
-        let limit = settings.concurrency_limit?;
-        (self.running_by_queue.get(queue).unwrap_or(&0) >= &limit).then_some(Limit::Queue { limit })
-    }
-
-    pub fn rate_limit(&mut self, queue: &str, settings: &QueueSettings, now: Micros) -> Option<Limit> {
-        let limit = settings.rate_limit?;
-        let mut starts = u64::from(self.planned.get(queue).copied().unwrap_or(0));
-        let mut oldest = now;
-        if let Some(window) = self.windows.get_mut(queue) {
-            while let Some((_, count)) =
-                window.starts.pop_front_if(|(at, _)| at.saturating_add(settings.rate_period) <= now)
-            {
-                window.total -= u64::from(count);
-            }
-            starts += window.total;
-            oldest = window.starts.front().map_or(now, |&(at, _)| at);
+    /// How many jobs of a queue started or were planned within the period, and when the first of them did.
+    fn recent_starts(&mut self, queue: &str, period: Micros, now: Micros) -> (u64, Micros) {
+        let planned = u64::from(self.planned.get(queue).copied().unwrap_or(0));
+        let Some(window) = self.windows.get_mut(queue) else { return (planned, now) };
+        while let Some((_, count)) = window.starts.pop_front_if(|(at, _)| at.saturating_add(period) <= now) {
+            window.total -= u64::from(count);
         }
-        (starts >= limit.into()).then(|| Limit::Rate { limit, until: oldest.saturating_add(settings.rate_period) })
+        (planned + window.total, window.starts.front().map_or(now, |&(at, _)| at))
     }
 
-    /// Counts a job as running.
-    pub fn start(&mut self, footprint: &Footprint) {
-        count_up(&mut self.running_by_queue, &footprint.queue);
-        if let Some(key) = &footprint.concurrency_key {
-            count_up(&mut self.running_by_key, key);
+    /// Counts planned starts against their queue's rate limit, if it has one.
+    pub fn plan_starts(&mut self, terms: &Terms, queue: &QueueSettings, jobs: u32) {
+        if queue.rate_limit.is_some() {
+            *self.planned.entry(terms.queue.clone()).or_default() += jobs;
         }
-    }
-
-    /// Counts a job as no longer running.
-    pub fn finish(&mut self, footprint: &Footprint) {
-        count_down(&mut self.running_by_queue, &footprint.queue);
-        if let Some(key) = &footprint.concurrency_key {
-            count_down(&mut self.running_by_key, key);
-        }
-    }
-
-    /// Counts a planned start against a queue's rate limit.
-    pub fn grant(&mut self, queue: &Name) {
-        *self.planned.entry(queue.clone()).or_default() += 1;
     }
 
     pub fn grants(&self) -> Vec<Grant> {
@@ -113,20 +119,5 @@ impl Limits {
         let window = self.windows.entry(queue).or_default();
         window.starts.push_back((at, count));
         window.total += u64::from(count);
-    }
-}
-
-fn count_up(counts: &mut Map<Name, u32>, name: &Name) {
-    if let Some(count) = counts.get_mut(name) {
-        *count += 1;
-    } else {
-        counts.insert(name.clone(), 1);
-    }
-}
-
-fn count_down(counts: &mut Map<Name, u32>, name: &Name) {
-    match counts.get_mut(name) {
-        Some(count @ 2..) => *count -= 1,
-        _ => _ = counts.remove(name),
     }
 }

@@ -5,8 +5,6 @@
 
 use std::cmp::Reverse;
 
-use serde_json::json;
-
 use crate::{
     ids::{ClassId, JobId},
     placement::{
@@ -16,8 +14,6 @@ use crate::{
     },
 };
 
-const TOPIC: &str = "reservation:";
-
 #[derive(Debug, Default)]
 pub struct Precedence {
     jobs: Draft<ClassId, JobId>,
@@ -26,7 +22,7 @@ pub struct Precedence {
 impl Precedence {
     /// Notes the first job of `holder`, which has a reservation, if placing a job of `placed` would cost it its turn.
     pub fn protect(&mut self, holder: &Class, placed: &Class, backlog: &Backlog) {
-        let is_contended = |rota| backlog.order.waiting(rota) > 1;
+        let is_contended = |group| backlog.order.waiting(group) > 1;
         let (own, other) = (holder.path, placed.path);
         if (own.queue == other.queue && is_contended(own.priority))
             || (own.tenant == other.tenant && is_contended(own.queue))
@@ -39,7 +35,7 @@ impl Precedence {
     pub fn classes(&self, backlog: &Backlog) -> Vec<ClassKey> {
         let noted = self.jobs.values().iter();
         let mut classes: Vec<_> = noted.filter_map(|(&class, &job)| waiting_class(class, job, backlog)).collect();
-        classes.sort_by_key(|&class| (backlog[class].priority, Reverse(backlog[class].first_id())));
+        classes.sort_by_key(|&class| (backlog[class].terms.priority, Reverse(backlog[class].first_id())));
         classes
     }
 
@@ -57,17 +53,15 @@ impl Precedence {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = Note> {
-        self.jobs.changed().map(|(class, job)| Note {
-            topic: format!("{TOPIC}{class}"),
-            queue: String::new(),
-            tenant: String::new(),
-            value: json!(job),
-        })
+        self.jobs.changed().map(|(&class, job)| Note::Precedence { class, job: job.copied() })
     }
 
     pub fn remember(&mut self, notes: &[Note]) {
-        let read = |note: &Note| Some((note.topic.strip_prefix(TOPIC)?.parse().ok()?, note.value.as_i64()?.into()));
-        self.jobs = notes.iter().filter_map(read).collect();
+        let jobs = notes.iter().filter_map(|note| match *note {
+            Note::Precedence { class, job } => Some((class, job?)),
+            _ => None,
+        });
+        self.jobs = jobs.collect();
     }
 }
 

@@ -7,7 +7,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use crate::placement::{
     backlog::{ClassKey, ShapeKey, ShapeState, Shapes},
-    fleet::{WorkerKey, WorkerState, WorkerStateManager},
+    fleet::{Horizon, WorkerKey, WorkerState, WorkerStateManager},
 };
 
 /// How many jobs may ask for a reservation in one round. Each costs a pass over its workers.
@@ -40,12 +40,7 @@ impl Reservations {
 
     /// Whether a job would fit if only daemons ran.
     pub fn is_attainable(claim: Claim, state: &ShapeState, fleet: &WorkerStateManager) -> bool {
-        let seats = |key| match &fleet[key] {
-            worker if worker.is_ready() => {
-                state.shape.usable(worker.size.seats_in(&worker.beside_daemons, &state.need))
-            }
-            _ => 0,
-        };
+        let seats = |key| reservable_seats(&fleet[key], state, Horizon::OnceJobsEndIfNothingWithheld);
         let mut total = 0;
         claim.home.is_none_or(|home| seats(home) > 0)
             && state.workers(fleet).iter().any(|worker| {
@@ -99,7 +94,7 @@ impl Reservations {
 /// As few workers as can hold a job beside earlier reservations, each with its number of members.
 fn choose(home: Option<WorkerKey>, state: &ShapeState, fleet: &WorkerStateManager) -> Option<Vec<(WorkerKey, u32)>> {
     let offer = |key: WorkerKey| {
-        let seats = if fleet[key].is_ready() { state.shape.usable(fleet[key].seats_in_time(&state.need)) } else { 0 };
+        let seats = reservable_seats(&fleet[key], state, Horizon::OnceJobsEnd);
         (seats > 0).then_some((key, seats))
     };
     let nearness = |key: WorkerKey, members: u32| (distance(&fleet[key], state, members), fleet.rank(key));
@@ -131,7 +126,12 @@ fn choose(home: Option<WorkerKey>, state: &ShapeState, fleet: &WorkerStateManage
     Some(chosen)
 }
 
-/// How far a worker is from having room for so many members. One that is strained comes after its equals.
+/// How many members of one job a worker could hold room for.
+fn reservable_seats(worker: &WorkerState, state: &ShapeState, horizon: Horizon) -> u32 {
+    if worker.is_ready() { state.shape.usable(worker.seats(&state.need, horizon)) } else { 0 }
+}
+
+/// How far a worker is from having room for so many members. One that is overloaded comes after its equals.
 fn distance(worker: &WorkerState, state: &ShapeState, members: u32) -> (i128, bool) {
-    (worker.free.distance(&state.need, members), worker.is_strained())
+    (worker.free.distance(&state.need, members), worker.is_overloaded())
 }

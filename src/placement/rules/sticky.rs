@@ -1,20 +1,9 @@
 //! Stickiness: whether a job waits for its home.
 
-use crate::placement::{ClassSpec, Micros, Name, fleet::WorkerKey};
-
-/// How the jobs of a class stick to a worker.
-#[derive(Debug)]
-pub struct Stickiness {
-    pub(super) anchor: Anchor,
-    pub hard: bool,
-    wait: Micros,
-}
-
-#[derive(Debug)]
-pub(super) enum Anchor {
-    Key(Name),
-    Worker(Name),
-}
+use crate::placement::{
+    Micros, Shape, Stickiness,
+    fleet::{Horizon, Room, WorkerKey, WorkerStateManager},
+};
 
 /// A job's home as it stands now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,31 +25,26 @@ pub enum Unfit {
     NotReady,
 }
 
-impl Stickiness {
-    pub fn of(spec: &ClassSpec) -> Option<Self> {
-        let worker = spec.sticky_worker.as_deref().map(|name| Anchor::Worker(name.into()));
-        let anchor = worker.or_else(|| spec.sticky_key.as_deref().map(|key| Anchor::Key(key.into())))?;
-        Some(Self { anchor, hard: spec.sticky_hard, wait: spec.sticky_wait })
-    }
-
-    pub fn key(&self) -> Option<&Name> {
-        match &self.anchor {
-            Anchor::Key(key) => Some(key),
-            Anchor::Worker(_) => None,
+impl Home {
+    /// How the worker of this name stands for a job.
+    pub fn named(name: Option<&str>, shape: &Shape, need: &Room, fleet: &WorkerStateManager) -> Self {
+        let Some(name) = name else { return Self::Anywhere };
+        let Some(key) = fleet.named(name) else { return Self::Unfit(Unfit::Offline) };
+        match &fleet[key] {
+            worker if !worker.spec.matches(shape) => Self::Unfit(Unfit::Mismatched),
+            worker if worker.fits(need, Horizon::Now) => Self::Eligible(key),
+            worker if !worker.fits(need, Horizon::Empty) => Self::Unfit(Unfit::TooSmall),
+            worker if !worker.is_ready() => Self::Unfit(Unfit::NotReady),
+            _ => Self::Full(key),
         }
     }
 
-    /// When a job gives up on a home that lacks only room, if ever.
-    pub fn gives_up_at(&self, ready_at: Micros) -> Option<Micros> {
-        (!self.hard).then(|| ready_at.saturating_add(self.wait))
-    }
-
-    /// Whether a job waits for its home, and may go nowhere else.
-    pub fn waits(&self, home: Home, ready_at: Micros, now: Micros) -> bool {
-        match home {
-            Home::Anywhere | Home::Eligible(_) => false,
-            Home::Full(_) => self.gives_up_at(ready_at).is_none_or(|end| self.wait > 0 && now < end),
-            Home::Unfit(_) => self.hard,
+    /// Whether a job waits for this home, and may go nowhere else.
+    pub fn is_awaited(self, stickiness: &Stickiness, ready_at: Micros, now: Micros) -> bool {
+        match self {
+            Self::Anywhere | Self::Eligible(_) => false,
+            Self::Full(_) => stickiness.waits_for_room(ready_at, now),
+            Self::Unfit(_) => stickiness.hard,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, from_value, json};
 
 use super::specs;
 use crate::{
@@ -21,7 +21,7 @@ pub struct Queued {
 pub struct Database {
     pub now: Micros,
     pub settings: PoolSettings,
-    /// Every life, offline ones too.
+    /// Every life, offline ones too. The latest of a name has the daemons' runs of that name.
     pub workers: Vec<WorkerSpec>,
     pub holdings: Vec<Holding>,
     pub queued: BTreeMap<JobId, Queued>,
@@ -42,7 +42,21 @@ impl Database {
     }
 
     pub fn live(&self, name: &str) -> Option<&WorkerSpec> {
-        self.workers.iter().find(|worker| worker.name == name && worker.condition != Condition::Offline)
+        self.workers.iter().find(|worker| worker.name == name && worker.holds_name())
+    }
+
+    /// A life as a scheduler loads it.
+    pub fn spec(&self, id: WorkerId) -> WorkerSpec {
+        let latest = self.workers.iter().rfind(|latest| latest.name == self.worker(id).name).unwrap();
+        WorkerSpec { daemons: latest.daemons.clone(), ..self.worker(id).clone() }
+    }
+
+    /// What takes a life's room: its own assignments, and those of the lives that it took over.
+    pub fn charged_to<'a>(&'a self, worker: &'a WorkerSpec) -> impl Iterator<Item = &'a Holding> {
+        self.holdings.iter().filter(|held| {
+            let holder = self.worker(held.worker);
+            holder.id == worker.id || (holder.taken_over && holder.name == worker.name && worker.holds_name())
+        })
     }
 
     pub fn enqueue(&mut self, spec: ClassSpec) -> JobId {
@@ -57,7 +71,9 @@ impl Database {
     }
 
     pub fn memory(&self) -> Memory {
-        let note = |((topic, queue, tenant), value)| Note { topic, queue, tenant, value };
+        let note = |((topic, queue, tenant), value): ((String, String, String), Value)| {
+            from_value(json!({"topic": topic, "queue": queue, "tenant": tenant, "value": value})).unwrap()
+        };
         Memory { notes: self.notes.clone().into_iter().map(note).collect(), grants: self.grants.clone() }
     }
 
@@ -66,10 +82,8 @@ impl Database {
         let mut state = PoolState::default();
         state.configure(self.settings.clone());
         state.remember(self.memory());
-        for worker in self.workers.iter().rev().filter(|worker| worker.condition != Condition::Offline) {
-            state.put_worker(worker.clone());
-        }
         self.holdings.iter().for_each(|holding| state.hold(holding.clone()));
+        self.workers.iter().rev().for_each(|worker| state.put_worker(self.spec(worker.id)));
         self.queued.values().for_each(|queued| self.introduce(queued, &mut state));
         state
     }
@@ -105,8 +119,8 @@ impl Database {
         let first = self.last_assignment + 1;
         for placement in &plan.placements {
             let spec = self.queued[&placement.job].spec.clone();
-            self.assign(placement.worker, placement.job, &spec.shape, &placement.devices).concurrency_key =
-                spec.concurrency_key;
+            let held = self.assign(placement.worker, placement.job, &spec.shape, &placement.devices);
+            (held.tenant, held.priority, held.concurrency_key) = (spec.tenant, spec.priority, spec.concurrency_key);
         }
         plan.placements.iter().for_each(|placement| _ = self.queued.remove(&placement.job));
         plan.daemon_starts.iter().for_each(|start| self.start_daemon(start));
@@ -115,8 +129,9 @@ impl Database {
                 run.assignment.is_some_and(|assignment| plan.stops.iter().any(|stop| stop.assignment == assignment));
         }
         self.bindings.extend(plan.bindings.iter().cloned().map(|binding| (binding.sticky_key, binding.worker)));
-        for Note { topic, queue, tenant, value } in plan.notes.clone() {
-            self.notes.insert((topic, queue, tenant), value);
+        for note in plan.notes.iter().map(|note| json!(note)) {
+            let key = from_value(json!([note["topic"], note["queue"], note["tenant"]])).unwrap();
+            self.notes.insert(key, note["value"].clone());
         }
         self.notes.retain(|_, value| !value.is_null());
         let date = |grant: &Grant| PastGrant { queue: grant.queue.clone(), at: self.now, count: grant.count };
@@ -133,6 +148,9 @@ impl Database {
             worker,
             job,
             queue: shape.queue.clone(),
+            tenant: None,
+            priority: 0,
+            started_at: self.now,
             concurrency_key: None,
             slots: shape.slots,
             resources: shape.resources.clone(),

@@ -30,6 +30,9 @@ const STRATEGIES: &[&str] = &[
 #[derive(Clone, Debug)]
 enum Event {
     Register(&'static str, Value),
+    TakeOver(&'static str, Value),
+    /// One of the lives goes offline, also one that was taken over.
+    Evict(Index),
     Relabel(&'static str, Labels),
     Become(&'static str, Condition, bool),
     /// So many jobs of one of the history's shapes.
@@ -119,6 +122,8 @@ fn history(
     let register = || (select(NAMES), worker()).prop_map(|(name, spec)| Event::Register(name, spec));
     let event = prop_oneof![
         2 => register(),
+        2 => (select(NAMES), worker()).prop_map(|(name, spec)| Event::TakeOver(name, spec)),
+        1 => any::<Index>().prop_map(Event::Evict),
         1 => (select(NAMES), labels()).prop_map(|(name, labels)| Event::Relabel(name, labels)),
         2 => (select(NAMES), condition, prop::bool::weighted(0.3))
             .prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
@@ -148,6 +153,8 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
             Event::Cancel(_) if queued.is_empty() => {}
             Event::Finish(_) if holdings.is_empty() => {}
             Event::Register(name, spec) => pool.worker(name, spec),
+            Event::TakeOver(name, spec) => pool.take_over(name, spec),
+            Event::Evict(index) => pool.end_life(index.get(&pool.database.workers).id),
             Event::Relabel(name, labels) => pool.change(name, |worker| worker.labels = labels),
             Event::Become(name, to, busy) => pool.change(name, |it| (it.condition, it.overloaded) = (to, busy)),
             Event::Enqueue(count, shape, mut class) => {
@@ -163,7 +170,7 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
             Event::Sweep(end) => pool.sweep(end),
             Event::Pass(time) => pool.pass(time),
             Event::Refused => _ = pool.state.plan(now, 1),
-            Event::Explain => _ = pool.state.verdicts(now),
+            Event::Explain => _ = pool.verdicts(),
             Event::Remember => pool.state.remember(pool.database.memory()),
             Event::Round => round(&mut pool),
         }
@@ -184,7 +191,7 @@ fn leaves_no_job_without_a_reason(pool: &mut Pool) {
     assert!((0..5).any(|_| pool.round_alone().is_empty()), "the rounds do not come to rest");
     let fresh = pool.restarted().plan(pool.database.now, 0);
     assert!(fresh.is_empty(), "a new scheduler finds more to do: {fresh:?}");
-    let verdicts = pool.state.verdicts(pool.database.now);
+    let verdicts = pool.verdicts();
     for (job, queued) in &pool.database.queued {
         assert!(verdicts.iter().any(|(class, _)| *class == queued.class), "{job} waits for no reason");
     }

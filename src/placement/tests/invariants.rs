@@ -10,9 +10,22 @@ pub fn check(before: &Database, plan: &Plan) {
     after.commit(plan);
     assert!(plan.placements.len() <= MAX_PLACEMENTS);
     assert!(plan.revisit_at.is_none_or(|time| time > before.now), "a revisit in the past would spin");
-    after.workers.iter().for_each(|worker| check_capacity(worker, &after));
+    // A life may be smaller than what it took over, and then gets nothing.
+    let given = plan.placements.iter().map(|placed| placed.worker).chain(plan.daemon_starts.iter().map(|it| it.worker));
+    given.collect::<BTreeSet<_>>().into_iter().for_each(|worker| check_capacity(after.worker(worker), before, &after));
     check_jobs(before, &after, plan);
     check_daemons(before, &after, plan);
+}
+
+/// The planner knows each open assignment as the database has it.
+pub fn check_running(database: &Database, state: &PoolState) {
+    for held in &database.holdings {
+        let attempt = state.running.get(held.assignment).unwrap();
+        let (terms, tenant) = (&attempt.terms, held.tenant.as_deref().unwrap_or(""));
+        assert_eq!((&*terms.queue, &*terms.tenant, terms.priority), (&*held.queue, tenant, held.priority));
+        assert_eq!((state.fleet[attempt.worker].spec.id, attempt.started_at), (held.worker, held.started_at));
+        assert_eq!((terms.need.slots, &attempt.devices), (held.slots.into(), &held.devices));
+    }
 }
 
 pub fn meets(selector: &Selector, worker: &WorkerSpec) -> bool {
@@ -34,30 +47,27 @@ pub fn meets(selector: &Selector, worker: &WorkerSpec) -> bool {
 
 pub fn may_run(worker: &WorkerSpec, shape: &Shape) -> bool {
     worker.condition == Condition::Ready
+        && !worker.taken_over
         && worker.kinds.contains(&shape.kind)
         && worker.queues.iter().all(|queues| queues.contains(&shape.queue))
         && meets(&shape.requires, worker)
 }
 
-fn check_capacity(worker: &WorkerSpec, after: &Database) {
-    let (mut slots, mut amounts, mut units) = (0, BTreeMap::new(), BTreeSet::new());
-    for holding in after.holdings.iter().filter(|holding| holding.worker == worker.id) {
-        slots += holding.slots;
-        for (name, amount) in &holding.resources {
-            *amounts.entry(name).or_insert(0) += amount.0;
+fn check_capacity(worker: &WorkerSpec, before: &Database, after: &Database) {
+    let held: Vec<_> = after.charged_to(worker).collect();
+    assert!(held.iter().map(|it| it.slots).sum::<u32>() <= worker.slots, "{} is over its slots", worker.name);
+    for new in held.iter().filter(|held| i64::from(held.assignment) > before.last_assignment) {
+        for (name, amount) in &new.resources {
+            let total: i128 = held.iter().filter_map(|held| held.resources.get(name)).map(|amount| amount.0).sum();
+            assert!(total <= worker.resources.get(name).map_or(0, |own| own.0), "{} is over its {name}", worker.name);
             if worker.devices.contains_key(name) {
-                assert_eq!(holding.devices.get(name).map_or(0, Vec::len) as i128 * 1000, amount.0, "units of {name}");
+                assert_eq!(new.devices.get(name).map_or(0, Vec::len) as i128 * 1000, amount.0, "units of {name}");
             }
         }
-        for (device, unit) in
-            holding.devices.iter().flat_map(|(device, all)| all.iter().map(move |unit| (device, unit)))
-        {
-            assert!(worker.devices[device].contains(unit) && units.insert((device, unit)), "{device} {unit} is shared");
+        for (device, unit) in new.devices.iter().flat_map(|(device, all)| all.iter().map(move |unit| (device, unit))) {
+            let holders = held.iter().filter_map(|held| held.devices.get(device)).flatten().filter(|it| *it == unit);
+            assert!(worker.devices[device].contains(unit) && holders.count() == 1, "{device} {unit} is shared");
         }
-    }
-    assert!(slots <= worker.slots, "{} is over its slots", worker.name);
-    for (name, amount) in amounts {
-        assert!(amount <= worker.resources.get(name).map_or(0, |own| own.0), "{} is over its {name}", worker.name);
     }
 }
 

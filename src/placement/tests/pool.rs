@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{database::Database, invariants, specs};
 use crate::{
-    ids::{AssignmentId, JobId, WorkerId},
+    ids::{AssignmentId, ClassId, JobId, WorkerId},
     placement::*,
 };
 
@@ -14,6 +14,7 @@ use crate::{
 pub struct Pool {
     pub database: Database,
     pub state: PoolState,
+    explainer: Explainer,
 }
 
 impl Pool {
@@ -35,9 +36,29 @@ impl Pool {
 
     /// Registers a new life, which replaces any other of its name.
     pub fn worker(&mut self, name: &str, spec: Value) {
-        if self.database.live(name).is_some() {
-            self.set_condition(name, Condition::Offline);
+        let lives = self.database.workers.iter().filter(|life| life.name == name).map(|life| life.id);
+        lives.collect::<Vec<_>>().into_iter().for_each(|life| self.end_life(life));
+        self.add_life(name, spec);
+    }
+
+    /// Registers a new life, and leaves the earlier ones their jobs.
+    pub fn take_over(&mut self, name: &str, spec: Value) {
+        let holder = self.database.live(name).map(|holder| holder.id);
+        holder.iter().for_each(|&holder| self.database.worker_mut(holder).taken_over = true);
+        // A scheduler may hear of the two lives in either order.
+        if self.database.workers.len().is_multiple_of(2) {
+            holder.iter().for_each(|&holder| self.announce(holder));
         }
+        self.add_life(name, spec);
+        holder.iter().for_each(|&holder| self.announce(holder));
+    }
+
+    pub fn end_life(&mut self, life: WorkerId) {
+        self.database.worker_mut(life).condition = Condition::Offline;
+        self.announce(life);
+    }
+
+    fn add_life(&mut self, name: &str, spec: Value) {
         let mut worker = specs::worker(self.database.workers.len() as u128, name, &spec);
         if let Some(earlier) = self.database.workers.iter_mut().rfind(|earlier| earlier.name == name) {
             worker.daemons = std::mem::take(&mut earlier.daemons);
@@ -57,7 +78,7 @@ impl Pool {
     }
 
     fn announce(&mut self, worker: WorkerId) {
-        self.state.put_worker(self.database.worker(worker).clone());
+        self.state.put_worker(self.database.spec(worker));
     }
 
     pub fn enqueue(&mut self, spec: Value) -> JobId {
@@ -153,15 +174,17 @@ impl Pool {
     pub fn round_alone(&mut self) -> Plan {
         let plan = self.state.plan(self.database.now, self.seed());
         invariants::check(&self.database, &plan);
-        let runs_before: Vec<_> = self.database.workers.iter().map(|worker| worker.daemons.clone()).collect();
+        let runs_before: Vec<_> =
+            self.database.workers.iter().map(|life| self.database.spec(life.id).daemons).collect();
         let first = self.database.commit(&plan);
         self.state.apply(&plan, first, self.database.now);
         for (worker, runs) in self.database.workers.iter().zip(runs_before) {
-            if worker.daemons != runs {
-                self.state.put_worker(worker.clone());
+            if self.database.spec(worker.id).daemons != runs {
+                self.state.put_worker(self.database.spec(worker.id));
             }
         }
         self.database.holdings.iter().for_each(|holding| self.state.hold(holding.clone()));
+        invariants::check_running(&self.database, &self.state);
         plan
     }
 
@@ -172,17 +195,16 @@ impl Pool {
 
     /// Runs a round, and returns its jobs in the order of decision.
     pub fn jobs_taken(&mut self) -> Vec<JobId> {
-        self.round()
-            .placements
-            .iter()
-            .filter(|placed| placed.member.unwrap_or(0) == 0)
-            .map(|placed| placed.job)
-            .collect()
+        self.round().jobs().map(|placed| placed.job).collect()
+    }
+
+    pub fn verdicts(&mut self) -> Vec<(ClassId, Verdict)> {
+        self.explainer.verdicts(&mut self.state, self.database.now)
     }
 
     pub fn verdict(&mut self, job: JobId) -> Verdict {
         let class = self.database.queued[&job].class;
-        self.state.verdicts(self.database.now).into_iter().find(|(judged, _)| *judged == class).unwrap().1
+        self.verdicts().into_iter().find(|(judged, _)| *judged == class).unwrap().1
     }
 }
 

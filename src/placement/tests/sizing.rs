@@ -2,28 +2,50 @@
 
 use serde_json::{Value, json};
 
-use super::specs::shape;
-use crate::placement::{Packing, WorkerTemplate};
+use super::{
+    pool::{Pool, pool},
+    specs::class,
+};
+use crate::placement::{Condition, FleetOutline, PoolSnapshot, SECOND, WaitingClass, sizing::Sizing};
 
-fn template() -> WorkerTemplate {
-    serde_json::from_value(json!({"kinds": ["k"], "slots": 4, "resources": {"cpu": "2000"}})).unwrap()
+/// Sizes an empty fleet beside the workers of `pool`.
+fn size<const N: usize>(pool: &Pool, waiting: [(Value, u32); N], may_add: u32, max_workers: u32) -> Sizing {
+    let database = &pool.database;
+    let class = |(first_job, (spec, jobs)): (i64, (Value, u32))| WaitingClass {
+        spec: class(&spec),
+        home: None,
+        jobs,
+        first_job: first_job.into(),
+        since: 0,
+        reserved: false,
+    };
+    let snapshot = PoolSnapshot {
+        now: database.now,
+        settings: database.settings.clone(),
+        memory: database.memory(),
+        workers: database.workers.clone(),
+        holdings: database.holdings.clone(),
+        classes: (0..).zip(waiting).map(class).collect(),
+    };
+    let template = &serde_json::from_value(json!({"kinds": ["k"], "slots": 4, "resources": {"cpu": "2000"}})).unwrap();
+    snapshot.size(&FleetOutline { template, names: Default::default(), staying: Vec::new(), may_add, max_workers })
 }
 
-fn needed<const N: usize>(waiting: [(Value, u64); N], max_workers: u32) -> u32 {
-    let (template, mut waiting) = (template(), waiting.map(|(spec, jobs)| (shape(&spec), jobs)));
-    waiting.sort_by_key(|(shape, _)| template.packing_order(shape));
-    let mut packing = Packing::new(&template, &[], max_workers);
-    for (shape, jobs) in &waiting {
-        packing.pack(shape, *jobs, 0);
-    }
-    packing.added()
+fn needed<const N: usize>(waiting: [(Value, u32); N], max_workers: u32) -> u32 {
+    size(&Pool::default(), waiting, max_workers, max_workers).added
+}
+
+/// How many jobs count, as each takes a whole worker.
+fn startable<const N: usize>(pool: &Pool, mut waiting: [(Value, u32); N]) -> u32 {
+    waiting.iter_mut().for_each(|(spec, _)| spec["slots"] = 4.into());
+    size(pool, waiting, 100, 100).added
 }
 
 #[test]
 fn the_scarcest_amount_decides() {
     assert_eq!(needed([(json!({}), 10)], 100), 3);
     assert_eq!(needed([(json!({"resources": {"cpu": 1}}), 10)], 100), 5);
-    assert_eq!(needed([(json!({}), u64::MAX)], 7), 7);
+    assert_eq!(needed([(json!({}), u32::MAX)], 7), 7);
 }
 
 #[test]
@@ -46,7 +68,35 @@ fn gangs_count_whole_or_not_at_all() {
 }
 
 #[test]
-fn one_job_takes_the_workers_that_hold_all_its_members_or_none() {
-    let gang = shape(&json!({"gang": 9}));
-    assert_eq!([2, 3, 100].map(|max_workers| template().workers_for_one(&gang, max_workers)), [0, 3, 3]);
+fn a_gang_without_room_asks_for_a_fleet_that_could_hold_it() {
+    let least = |max_workers| size(&Pool::default(), [(json!({"gang": 9}), 1)], 0, max_workers).least;
+    assert_eq!([2, 3, 100].map(least), [0, 3, 3]);
+}
+
+#[test]
+fn limits_leave_what_the_running_jobs_do_not_use_and_classes_share_that() {
+    let mut pool = pool([("other", json!({"slots": 2}))]);
+    let keyed = |tenant| json!({"tenant": tenant, "concurrency_key": "key", "concurrency_limit": 5});
+    pool.queue("default", json!({"rate_limit": 9}));
+    pool.enqueue_many(2, keyed("a"));
+    pool.round();
+    assert_eq!(startable(&pool, [(keyed("a"), 2), (keyed("b"), 20)]), 3);
+    assert_eq!(startable(&pool, [(keyed("a"), 20), (json!({}), 20)]), 7);
+    pool.pass(SECOND);
+    assert_eq!(startable(&pool, [(json!({}), 20)]), 9);
+    pool.queue("default", json!({"concurrency_limit": 6}));
+    assert_eq!(startable(&pool, [(json!({}), 20)]), 4);
+    pool.queue("default", json!({"paused": true}));
+    assert_eq!(startable(&pool, [(json!({}), 20)]), 0);
+}
+
+#[test]
+fn sticky_jobs_count_only_where_a_round_would_let_them_go_to_a_new_worker() {
+    let mut pool = pool([("home", json!({"slots": 4}))]);
+    let patient = || [(json!({"sticky_worker": "home", "sticky_wait": SECOND}), 5)];
+    assert_eq!(startable(&pool, patient()), 0);
+    pool.set_condition("home", Condition::Draining);
+    assert_eq!(startable(&pool, patient()), 5);
+    assert_eq!(startable(&pool, [(json!({"sticky_worker": "home", "sticky_hard": true}), 5)]), 0);
+    assert_eq!(startable(&pool, [(json!({"sticky_key": "unbound", "sticky_hard": true}), 5)]), 1);
 }

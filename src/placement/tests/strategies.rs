@@ -73,8 +73,8 @@ fn random_draws_evenly_among_the_best_scores() {
     let mut pool = pool([("a", near(1)), ("b", json!({})), ("c", near(50)), ("d", near(2))]);
     pool.queue("default", json!({"strategy": "random"}));
     pool.enqueue(json!({"prefers": {"near exists": 1}}));
-    let draws: Vec<_> = (0..3000).map(|seed| pool.state.plan(0, seed).placements[0].worker).collect();
-    let share = |name| draws.iter().filter(|&&worker| worker == pool.database.live(name).unwrap().id).count();
+    let classes: Vec<_> = (0..3000).map(|seed| pool.state.plan(0, seed).placements[0].worker).collect();
+    let share = |name| classes.iter().filter(|&&worker| worker == pool.database.live(name).unwrap().id).count();
     assert_eq!(share("b"), 0);
     assert!(["a", "c", "d"].map(share).iter().all(|share| (900..1100).contains(share)));
 }

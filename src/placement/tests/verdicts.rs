@@ -109,7 +109,7 @@ fn a_verdict_follows_the_fleet() {
     pool.worker("c", json!({"labels": {"vram": "80"}, "condition": "draining"}));
     assert!(pool.verdict(job).detail.ends_with("is draining, unhealthy or paused"));
     pool.set_condition("c", Condition::Ready);
-    assert_eq!(pool.state.verdicts(0), []);
+    assert_eq!(pool.verdicts(), []);
     assert_eq!(pool.jobs_taken(), [job]);
 }
 

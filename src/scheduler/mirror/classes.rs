@@ -55,7 +55,7 @@ impl Mirror {
     fn rewind(&mut self, mut changed: ChangedClasses) {
         while let Some((class, from)) = changed.pop() {
             match self.pools.0.values_mut().find_map(|pool| pool.state.class_changed(class, from).then_some(pool)) {
-                Some(pool) => pool.stir(),
+                Some(pool) => pool.mark_changed(),
                 None => self.undescribed.add(class, from),
             }
         }

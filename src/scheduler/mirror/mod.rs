@@ -21,7 +21,7 @@ use super::{
 use crate::{
     Result,
     ids::{JobId, ReplicaId, WorkerId},
-    placement::{Micros, PoolSettings, PoolState},
+    placement::{Explainer, Micros, PoolSettings, PoolState},
     store::{
         link::Link,
         scheduler::{
@@ -62,24 +62,25 @@ pub(super) struct Pools(pub(super) BTreeMap<String, Pool>);
 #[derive(Default)]
 pub(super) struct Pool {
     pub(super) state: PoolState,
+    pub(super) explainer: Explainer,
     /// Nothing has changed since a plan came out empty.
-    pub(super) at_rest: bool,
-    /// When time alone could end that rest.
+    pub(super) is_planned: bool,
+    /// When time alone could lead to another plan.
     pub(super) revisit_at: Option<Micros>,
     /// Nothing has changed since its verdicts were recorded.
-    pub(super) judged: bool,
+    pub(super) is_explained: bool,
     /// No other replica's round has added to the planner's memory since it was loaded.
-    remembers: bool,
+    has_current_memory: bool,
 }
 
 impl Pool {
     /// Calls for a new plan and new verdicts.
-    pub(super) fn stir(&mut self) {
-        (self.at_rest, self.judged) = (false, false);
+    pub(super) fn mark_changed(&mut self) {
+        (self.is_planned, self.is_explained) = (false, false);
     }
 
     pub(super) fn change(&mut self) -> &mut PoolState {
-        self.stir();
+        self.mark_changed();
         &mut self.state
     }
 }
@@ -129,14 +130,14 @@ impl Mirror {
             self.configure(settings);
         }
 
-        self.reload_workers(link, changes.workers).await?;
         self.load_holdings(link, changes.assigned).await?;
+        self.reload_workers(link, changes.workers).await?;
         for ended in changes.ended {
             self.pools.named(&ended.pool).change().release(ended.worker, &ended.assignments);
             replica
                 .observer
                 .iter()
-                .for_each(|observer| observer.outcomes(&ended.outcome, ended.assignments.len() as u64));
+                .for_each(|observer| observer.outcomes(ended.outcome.as_str(), ended.assignments.len() as u64));
         }
         if !changes.bindings.is_empty() {
             for home in load::homes(link, changes.bindings).await? {
@@ -144,11 +145,11 @@ impl Mirror {
             }
         }
         for pool in changes.pools_with_rounds {
-            self.pools.named(&pool).remembers = false;
+            self.pools.named(&pool).has_current_memory = false;
         }
-        for (name, pool) in self.pools.0.iter_mut().filter(|(_, pool)| !pool.remembers) {
+        for (name, pool) in self.pools.0.iter_mut().filter(|(_, pool)| !pool.has_current_memory) {
             pool.change().remember(load::memory(link, name).await?);
-            pool.remembers = true;
+            pool.has_current_memory = true;
         }
         self.refresh_classes(link, changes.classes).await?;
 
@@ -162,7 +163,7 @@ impl Mirror {
             let pool = self.pools.named(&name);
             pool.change().configure(settings);
             // A longer rate period brings older grants into play.
-            pool.remembers = false;
+            pool.has_current_memory = false;
         }
     }
 }

@@ -19,8 +19,9 @@ impl Mirror {
     pub(super) async fn load_all_workers(&mut self, link: &mut Link) -> Result<()> {
         let workers = load::workers(link, None).await?;
         let from_the_first = workers.iter().map(|(_, worker)| (worker.id, AssignmentId(0))).collect();
+        self.load_holdings(link, from_the_first).await?;
         self.put_workers(workers);
-        self.load_holdings(link, from_the_first).await
+        Ok(())
     }
 
     /// Loads these workers again and, now and then, those that time has changed.

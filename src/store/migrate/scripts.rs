@@ -81,7 +81,8 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/retention",
     "sweeps/records",
     "provision/fleets",
-    "provision/survey",
+    "provision/snapshot",
+    "released/provisioner",
     "released/scheduler",
     "install/finish",
 ];

@@ -1,13 +1,14 @@
 //! A provisioner's dealings with the database.
 
-mod survey;
+mod snapshot;
 
 use std::time::Duration;
 
 use sqlx::types::Json;
 use uuid::Uuid;
 
-pub(crate) use self::survey::{Demand, Enrolled, Life, Survey};
+use self::snapshot::Part;
+pub(crate) use self::snapshot::{Enrolled, Life, Snapshot};
 use super::{link::Link, migrate::check_schema, worker::registration::Registration};
 use crate::{Result, placement::WorkerTemplate};
 
@@ -29,13 +30,13 @@ pub(crate) async fn check_worker(link: &mut Link, worker: &Registration) -> Resu
 }
 
 /// One copy's access to the records of a fleet.
-pub(crate) struct Ledger {
+pub(crate) struct FleetRecords {
     link: Link,
     fleet: String,
     copy: Uuid,
 }
 
-impl Ledger {
+impl FleetRecords {
     pub(crate) fn new(link: Link, fleet: String) -> Self {
         Self { link, fleet, copy: Uuid::new_v4() }
     }
@@ -50,9 +51,10 @@ impl Ledger {
         self.link.execute(query!("provision/leave").bind(&self.fleet).bind(self.copy)).await
     }
 
-    pub(crate) async fn survey(&mut self, pool: &str, kinds: &[String]) -> Result<Survey> {
-        let query = query!("provision/survey").bind(&self.fleet).bind(pool).bind(kinds);
-        self.link.fetch_one(query).await.map(|(Json(survey),)| survey)
+    pub(crate) async fn snapshot(&mut self, pool: &str, kinds: &[String]) -> Result<Snapshot> {
+        let query = query!("provision/snapshot").bind(&self.fleet).bind(pool).bind(kinds);
+        let parts = self.link.fetch::<(Json<Part>,)>(query).await?;
+        Ok(parts.into_iter().map(|(Json(part),)| part).collect())
     }
 
     /// Records a worker before it is started. False if this copy has lost the lead.

@@ -26,6 +26,15 @@ pub(crate) enum Commit {
     WorkerImpaired,
 }
 
+#[derive(sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum Status {
+    Committed,
+    Stale,
+    Impaired,
+    Locked,
+}
+
 pub(crate) async fn commit(
     link: &mut Link,
     pool: &str,
@@ -62,17 +71,17 @@ pub(crate) async fn commit(
         .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.worker)))
         .bind((!columns.devices.is_empty()).then_some(Json(columns.devices)))
         .bind(extras);
-    let (status, first, at, transaction): (String, _, _, _) = match link.fetch_one(query).await {
+    let (status, first, at, transaction): (Status, _, _, _) = match link.fetch_one(query).await {
         Err(error) if error.is_lock_timeout() => return Ok(Commit::Stale),
         answer => answer?,
     };
-    Ok(match (status.as_str(), first, at, transaction) {
-        ("committed", Some(first), Some(at), Some(transaction)) if jobs_only => {
+    Ok(match (status, first, at, transaction) {
+        (Status::Committed, Some(first), Some(at), Some(transaction)) if jobs_only => {
             Commit::AsPlanned { first, at, transaction }
         }
-        ("committed", ..) => Commit::SeeFeed,
-        ("impaired", ..) => Commit::WorkerImpaired,
-        _ => Commit::Stale,
+        (Status::Committed, ..) => Commit::SeeFeed,
+        (Status::Impaired, ..) => Commit::WorkerImpaired,
+        (Status::Stale | Status::Locked, ..) => Commit::Stale,
     })
 }
 

@@ -4,8 +4,9 @@ use sqlx::FromRow;
 use uuid::Uuid;
 
 use crate::{
-    Result,
+    Error, Result,
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
+    job::Outcome,
     placement::Micros,
     store::link::Link,
 };
@@ -41,7 +42,7 @@ pub(crate) enum Event {
     Ended {
         pool: String,
         worker: WorkerId,
-        outcome: String,
+        outcome: Outcome,
         assignments: Vec<AssignmentId>,
     },
     /// These jobs have dependants, and may have finished.
@@ -60,9 +61,26 @@ pub(crate) enum Event {
     SweepWanted,
 }
 
-#[derive(FromRow)]
+#[derive(Clone, Copy, Debug, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum Topic {
+    /// No event, but the first row of a read.
+    Position,
+    Class,
+    Assigned,
+    Ended,
+    Finished,
+    Awaited,
+    Worker,
+    Binding,
+    Settings,
+    Round,
+    Sweep,
+}
+
+#[derive(Debug, FromRow)]
 struct EventRow {
-    topic: String,
+    topic: Topic,
     at: Micros,
     subject: Option<Uuid>,
     number: Option<i64>,
@@ -72,25 +90,35 @@ struct EventRow {
 }
 
 impl EventRow {
-    fn into_event(self) -> Option<Event> {
-        let Self { topic, at, subject, number, pool, name, ids } = self;
-        Some(match topic.as_str() {
-            "class" => Event::Class { class: subject?.into(), from: number?.into() },
-            "assigned" => Event::Assigned { worker: subject?.into(), from: AssignmentId(*ids?.first()?) },
-            "ended" => Event::Ended {
-                pool: pool?,
+    fn event(&self) -> Option<Event> {
+        let (subject, ids) = (self.subject, self.ids.as_deref());
+        let (pool, name) = (|| self.pool.clone(), self.name.as_deref());
+        Some(match self.topic {
+            Topic::Position => return None,
+            Topic::Class => Event::Class { class: subject?.into(), from: self.number?.into() },
+            Topic::Assigned => Event::Assigned { worker: subject?.into(), from: AssignmentId(*ids?.first()?) },
+            Topic::Ended => Event::Ended {
+                pool: pool()?,
                 worker: subject?.into(),
-                outcome: name?,
-                assignments: ids?.into_iter().map(AssignmentId).collect(),
+                outcome: name?.parse().ok()?,
+                assignments: ids?.iter().copied().map(AssignmentId).collect(),
             },
-            "finished" | "awaited" => Event::Parents(ids?.into_iter().map(JobId).collect()),
-            "worker" => Event::Worker(subject?.into()),
-            "binding" => Event::Binding { pool: pool?, sticky_key: name? },
-            "settings" => Event::Settings,
-            "round" => Event::Round { pool: pool?, replica: subject?.into(), at },
-            "sweep" => Event::SweepWanted,
-            _ => return None,
+            Topic::Finished | Topic::Awaited => Event::Parents(ids?.iter().copied().map(JobId).collect()),
+            Topic::Worker => Event::Worker(subject?.into()),
+            Topic::Binding => Event::Binding { pool: pool()?, sticky_key: name?.to_owned() },
+            Topic::Settings => Event::Settings,
+            Topic::Round => Event::Round { pool: pool()?, replica: subject?.into(), at: self.at },
+            Topic::Sweep => Event::SweepWanted,
         })
+    }
+
+    fn position(&self) -> Option<Position> {
+        let Topic::Position = self.topic else { return None };
+        Some(Position { snapshot: self.name.clone()?, generation: self.number?, now: self.at, applied: Vec::new() })
+    }
+
+    fn malformed(&self) -> Error {
+        Error::Database(sqlx::Error::Decode(format!("the feed has a malformed event: {self:?}").into()))
     }
 }
 
@@ -103,10 +131,8 @@ pub(crate) async fn open(link: &mut Link) -> Result<Position> {
 pub(crate) async fn read(link: &mut Link, position: &mut Position) -> Result<Option<Vec<Event>>> {
     let query =
         query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
-    let mut rows = link.fetch::<EventRow>(query).await?.into_iter();
-    let Some(EventRow { at: now, number: Some(generation), name: Some(snapshot), .. }) = rows.next() else {
-        return Ok(None);
-    };
-    *position = Position { snapshot, generation, now, applied: Vec::new() };
-    Ok(Some(rows.filter_map(EventRow::into_event).collect()))
+    let rows = link.fetch::<EventRow>(query).await?;
+    let Some((first, events)) = rows.split_first() else { return Ok(None) };
+    *position = first.position().ok_or_else(|| first.malformed())?;
+    events.iter().map(|row| row.event().ok_or_else(|| row.malformed())).collect::<Result<_>>().map(Some)
 }

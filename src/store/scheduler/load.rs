@@ -7,7 +7,7 @@ use sqlx::{FromRow, types::Json};
 use crate::{
     Result,
     ids::{AssignmentId, JobId, WorkerId},
-    placement::{Condition, Devices, Holding, Memory, PoolSettings, Resources, WorkerSpec},
+    placement::{Condition, Devices, Holding, Memory, Micros, PoolSettings, Resources, WorkerSpec},
     store::link::Link,
 };
 
@@ -53,6 +53,9 @@ struct HoldingRow {
     worker: WorkerId,
     job: JobId,
     queue: String,
+    tenant: Option<String>,
+    priority: i32,
+    started_at: Micros,
     concurrency_key: Option<String>,
     #[sqlx(try_from = "i32")]
     slots: u32,
@@ -67,12 +70,23 @@ pub(crate) async fn holdings(
     from: HashMap<WorkerId, AssignmentId>,
 ) -> Result<impl Iterator<Item = (String, Holding)> + use<>> {
     let (workers, numbers): (Vec<_>, Vec<_>) = from.into_iter().unzip();
-    let rows = link.fetch(query!("scheduler/load_holdings").bind(workers).bind(numbers)).await?;
-    Ok(rows.into_iter().map(|row| {
-        let HoldingRow { pool, assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon } =
-            row;
-        let (resources, devices) = (resources.unwrap_or_default().0, devices.unwrap_or_default().0);
-        (pool, Holding { assignment, worker, job, queue, concurrency_key, slots, resources, devices, daemon })
+    let rows = link.fetch(query!("scheduler/load_running").bind(workers).bind(numbers)).await?;
+    Ok(rows.into_iter().map(|row: HoldingRow| {
+        let holding = Holding {
+            assignment: row.assignment,
+            worker: row.worker,
+            job: row.job,
+            queue: row.queue,
+            tenant: row.tenant,
+            priority: row.priority,
+            started_at: row.started_at,
+            concurrency_key: row.concurrency_key,
+            slots: row.slots,
+            resources: row.resources.unwrap_or_default().0,
+            devices: row.devices.unwrap_or_default().0,
+            daemon: row.daemon,
+        };
+        (row.pool, holding)
     }))
 }
 

@@ -16,14 +16,22 @@ pub(crate) enum Request {
     Peer,
 }
 
+#[derive(sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum LockHolder {
+    Mine,
+    Peer,
+    Writers,
+}
+
 /// `None` while a writer that will not notify has yet to commit, or there is no connection to listen on.
 pub(crate) async fn ask(listener: &mut Listener) -> Result<Option<Request>> {
-    let holder: Option<(String,)> = listener.fetch_one(query!("scheduler/ask_for_notifications")).await?;
-    Ok(match holder.as_ref().map(|(holder,)| holder.as_str()) {
-        Some("mine") => Some(Request::Mine),
-        Some("peer") => Some(Request::Peer),
-        _ => None,
-    })
+    let holder = listener.fetch_one(query!("scheduler/ask_for_notifications")).await?;
+    Ok(holder.and_then(|(holder,)| match holder {
+        LockHolder::Mine => Some(Request::Mine),
+        LockHolder::Peer => Some(Request::Peer),
+        LockHolder::Writers => None,
+    }))
 }
 
 pub(crate) async fn decline(listener: &mut Listener) -> Result<()> {

@@ -86,7 +86,7 @@ impl Round<'_> {
             None => i128::from(slots),
             Some(name) => resources.get(name).map_or(0, |amount| amount.0),
         };
-        let held = self.database.holdings.iter().filter(|held| held.worker == worker.id && count == Count::Everything);
+        let held = self.database.charged_to(worker).filter(|_| count == Count::Everything);
         let reserved = self.reserved.iter().filter(|(on, _)| *on == worker.id && count != Count::Nothing);
         let reserved = reserved.map(|(_, job)| &self.database.queued[job].spec.shape);
         amount(worker.slots, &worker.resources)
@@ -95,17 +95,17 @@ impl Round<'_> {
     }
 
     fn running(&self, worker: &WorkerSpec) -> i128 {
-        self.database.holdings.iter().filter(|held| held.worker == worker.id).count() as i128
+        self.database.charged_to(worker).count() as i128
     }
 
-    fn is_strained(&self, worker: &WorkerSpec) -> bool {
+    fn is_overloaded(&self, worker: &WorkerSpec) -> bool {
         worker.overloaded && self.running(worker) > 0
     }
 
     fn seats(&self, worker: &WorkerSpec, shape: &Shape, count: Count) -> usize {
         let splits =
             shape.resources.iter().any(|(name, amount)| worker.devices.contains_key(name) && amount.0 % 1000 > 0);
-        if !may_run(worker, shape) || splits || (count == Count::Everything && self.is_strained(worker)) {
+        if !may_run(worker, shape) || splits || (count == Count::Everything && self.is_overloaded(worker)) {
             return 0;
         }
         let seats =
@@ -215,7 +215,7 @@ impl Round<'_> {
                 needs(shape).map(share).sum()
             };
             let unused = workers.iter().filter(|worker| !members.contains(&worker.id));
-            let nearest = unused.min_by_key(|it| (Reverse(offer(it)), distance(it), self.is_strained(it), &it.name));
+            let nearest = unused.min_by_key(|it| (Reverse(offer(it)), distance(it), self.is_overloaded(it), &it.name));
             let Some(worker) = next.take().or(nearest).filter(|worker| offer(worker) > 0) else { return };
             members.extend(vec![worker.id; offer(worker)]);
         }

@@ -8,24 +8,24 @@ use std::{
 use crate::placement::{ClassSpec, tests::database::Database};
 
 /// A priority, and the queue whose tenants take turns unless the queues do.
-type Rota = (i32, Option<String>);
+type TurnGroup = (i32, Option<String>);
 
 const STRIDE: u64 = 60;
 
 /// The start and the pass of each taker's latest turn.
 #[derive(Default)]
-pub struct Turns(BTreeMap<Rota, BTreeMap<String, (u64, u64)>>);
+pub struct Turns(BTreeMap<TurnGroup, BTreeMap<String, (u64, u64)>>);
 
 impl Turns {
     pub fn passes(&self, spec: &ClassSpec) -> [u64; 2] {
-        takers(spec).map(|(rota, name)| self.0.get(&rota).and_then(|turns| turns.get(&name)).map_or(0, |turn| turn.1))
+        takers(spec).map(|(group, name)| self.0.get(&group).and_then(|turns| turns.get(&name)).map_or(0, |turn| turn.1))
     }
 
     pub fn take(&mut self, spec: &ClassSpec, database: &Database) {
         let weights = [database.settings.queue(&spec.shape.queue).weight, 1];
-        for (((rota, name), pass), weight) in takers(spec).into_iter().zip(self.passes(spec)).zip(weights) {
-            let (waiting, of_queues) = (waiting(&rota, database), rota.1.is_none());
-            let turns = self.0.entry(rota).or_default();
+        for (((group, name), pass), weight) in takers(spec).into_iter().zip(self.passes(spec)).zip(weights) {
+            let (waiting, of_queues) = (waiting(&group, database), group.1.is_none());
+            let turns = self.0.entry(group).or_default();
             let latest_start = turns.values().map(|turn| turn.0).max().unwrap_or(0);
             if waiting.len() == 1 {
                 turns.clear();
@@ -44,7 +44,7 @@ impl Turns {
     }
 
     pub fn forget_idle(&mut self, database: &Database) {
-        self.0.retain(|rota, _| !waiting(rota, database).is_empty());
+        self.0.retain(|group, _| !waiting(group, database).is_empty());
     }
 }
 
@@ -66,12 +66,12 @@ pub fn costs_turn(placed: &ClassSpec, other: &ClassSpec, database: &Database) ->
     takers(placed).iter().zip(&takers(other)).any(|(own, other)| own == other && waiting(&own.0, database).len() > 1)
 }
 
-fn takers(spec: &ClassSpec) -> [(Rota, String); 2] {
+fn takers(spec: &ClassSpec) -> [(TurnGroup, String); 2] {
     let (queue, tenant) = (spec.shape.queue.clone(), spec.tenant.clone().unwrap_or_default());
     [((spec.priority, None), queue.clone()), ((spec.priority, Some(queue)), tenant)]
 }
 
-fn waiting(rota: &Rota, database: &Database) -> BTreeSet<String> {
+fn waiting(group: &TurnGroup, database: &Database) -> BTreeSet<String> {
     let all = database.queued.values().flat_map(|queued| takers(&queued.spec));
-    all.filter(|(of, _)| of == rota).map(|(_, name)| name).collect()
+    all.filter(|(of, _)| of == group).map(|(_, name)| name).collect()
 }

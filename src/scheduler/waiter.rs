@@ -22,7 +22,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// A replica that commits this many rounds without a rest is busy, and spares writers the cost of notifying.
 const BUSY_AFTER: u32 = 3;
 
-pub(super) struct Doorbell {
+pub(super) struct Waiter {
     listener: Option<Listener>,
     request: Option<Request>,
     poll: Duration,
@@ -30,16 +30,16 @@ pub(super) struct Doorbell {
     refusals_in_a_row: u32,
 }
 
-impl Doorbell {
+impl Waiter {
     pub(super) fn new(pool: &PgPool) -> Self {
-        Self { listener: Some(notifications::listener(pool)), ..Self::absent() }
+        Self { listener: Some(notifications::listener(pool)), ..Self::polling() }
     }
 
-    pub(super) fn absent() -> Self {
+    pub(super) fn polling() -> Self {
         Self { listener: None, request: None, poll: SHORTEST_POLL, rounds_in_a_row: 0, refusals_in_a_row: 0 }
     }
 
-    pub(super) async fn keep_working(&mut self) {
+    pub(super) async fn after_commit(&mut self) {
         (self.poll, self.refusals_in_a_row) = (SHORTEST_POLL, 0);
         self.rounds_in_a_row = self.rounds_in_a_row.saturating_add(1);
         if self.rounds_in_a_row >= BUSY_AFTER {

@@ -1,4 +1,5 @@
--- What a provisioner decides from. One statement reads it all, so a job counts as waiting or as held, never both.
+-- What the provisioners of revision 1 decide from. They have no planner, so this applies the limits of that revision.
+-- Later rules belong in the planner alone.
 
 -- The jobs of a pool that may lack a worker, by shape, each class with the limits that bound it.
 --
@@ -79,32 +80,14 @@ language sql stable as $$
     select w.condition = 'ready' and not (w.overloaded and exists (select from slotwise.assignment a where a.worker = w.id))
 $$;
 
--- The workers enrolled in a fleet. Times are in seconds before now.
 create or replace function slotwise._survey_enrolled(fleet_name text) returns jsonb
 language sql stable as $$
-    with unfolded as materialized (
-        select jsonb_object_agg(subject, last) as last_assignments
-        from (select e.subject, max(e.ids[2]) as last from slotwise.event e where e.topic = 'assigned' group by 1) by_worker
-    )
-    select coalesce(jsonb_agg(jsonb_build_object(
-        'name', e.name,
-        'enrolled_ago', extract(epoch from statement_timestamp() - e.enrolled_at),
-        'drained', coalesce(n.drained, false),
-        'life', (
-            select jsonb_build_object(
-                'registered_ago', extract(epoch from statement_timestamp() - w.registered_at),
-                'ended_ago', extract(epoch from statement_timestamp() - w.ended_at),
-                'takes_work', slotwise._takes_work(w),
-                'load', slotwise._survey_load(w, with_daemons => false),
-                'runs_daemon', exists (select from slotwise.assignment a where a.worker = w.id and a.of_daemon),
-                'last_assignment', greatest(
-                    (select (last_assignments -> w.id::text)::bigint from unfolded),
-                    (select t.last_assignment from slotwise.worker_tally t where t.worker = w.id)),
-                'last_daemon_job', (select max(r.job_id) from slotwise.daemon_run r where r.worker_name = w.name))
-            from slotwise._worker w where w.id = n.worker)
-    ) order by e.enrolled_at, e.name), '[]')
-    from slotwise.fleet_worker e left join slotwise.worker_name n on n.name = e.name
-    where e.fleet = fleet_name
+    select coalesce(jsonb_agg(e.worker || jsonb_build_object('life', (
+        select (e.worker -> 'life') || jsonb_build_object(
+            'takes_work', slotwise._takes_work(w), 'load', slotwise._survey_load(w, with_daemons => false))
+        from slotwise._worker w where w.id = (e.worker #>> '{life,id}')::uuid)
+    ) order by e.place), '[]')
+    from slotwise._enrolled_workers(fleet_name) with ordinality as e (worker, place)
 $$;
 
 create or replace function slotwise._survey_fleet(fleet_name text, pool_name text, kinds text[]) returns jsonb

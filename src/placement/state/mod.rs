@@ -1,15 +1,16 @@
 //! All that the planner knows of one pool, and the calls that keep it up to date.
 
+mod proposal;
+
 use std::sync::Arc;
 
+pub use self::proposal::Proposal;
 use super::{
-    ClassRead, ClassSpec, Condition, Holding, Memory, Micros, Name, Plan, PoolSettings, QueueItem, Verdict, WorkerSpec,
-    backlog::{Backlog, ClassKey, Gate, Shapes},
-    explain::Explainer,
+    ClassRead, ClassSpec, Condition, Holding, Memory, Name, PoolSettings, QueueItem, WorkerSpec,
+    backlog::{Backlog, ClassKey, Shapes, WakeEvent},
     fleet::{WorkerKey, WorkerStateManager},
-    ledger::{Footprint, Held, Ledger},
-    round::{Round, Step},
     rules::{Cursors, Daemons, Homes, Limits, Precedence},
+    running::{Attempt, Ended, Running, Terms},
 };
 use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
 
@@ -20,7 +21,7 @@ use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
 pub struct PoolState {
     pub(super) settings: PoolSettings,
     pub(super) fleet: WorkerStateManager,
-    pub(super) ledger: Ledger,
+    pub(super) running: Running,
     pub(super) backlog: Backlog,
     pub(super) shapes: Shapes,
     pub(super) limits: Limits,
@@ -28,9 +29,8 @@ pub struct PoolState {
     pub(super) cursors: Cursors,
     pub(super) precedence: Precedence,
     pub(super) daemons: Daemons,
-    /// The steps of the latest plan, until it is applied or withdrawn.
-    pub(super) proposal: Option<Vec<Step>>,
-    explainer: Explainer,
+    /// Set from a plan until it is applied or withdrawn.
+    pub(super) proposal: Option<Proposal>,
 }
 
 impl PoolState {
@@ -42,50 +42,52 @@ impl PoolState {
         }
         if (settings.reserve_after, &settings.queues) != (self.settings.reserve_after, &self.settings.queues) {
             self.shapes.configure(&settings);
-            self.backlog.order.open_all();
+            self.backlog.order.wake_all();
         }
         self.settings = settings;
     }
 
-    /// Adds or updates a worker, which keeps what it holds. A live worker replaces any other of its name.
+    /// Adds or updates a worker, which keeps what it holds. Whichever life held its name before counts as offline.
+    ///
+    /// An offline worker that holds nothing is forgotten, so a worker's attempts are to be recorded first.
     pub fn put_worker(&mut self, spec: WorkerSpec) {
         self.withdraw();
         let key = self.fleet.key_of(spec.id);
-        if spec.condition != Condition::Offline
+        if spec.holds_name()
             && let Some(replaced) = self.fleet.named(&spec.name).filter(|&holder| holder != key)
         {
-            self.describe(replaced, WorkerSpec { condition: Condition::Offline, ..*self.fleet[replaced].spec.clone() });
+            let last_known = WorkerSpec::clone(&self.fleet[replaced].spec);
+            self.describe(replaced, WorkerSpec { condition: Condition::Offline, ..last_known });
         }
         self.describe(key, spec);
     }
 
     fn describe(&mut self, key: WorkerKey, spec: WorkerSpec) {
         self.daemons.forget(key, &mut self.fleet);
-        self.daemons.revisit(key);
         self.fleet.update(key, spec);
-        self.backlog.order.open(&Gate::Home(self.fleet[key].name.clone()));
-        self.backlog.order.open(&Gate::Fleet);
+        self.daemons.revisit(key, &self.fleet);
+        self.backlog.order.wake_on(&WakeEvent::HomeChanges(self.fleet[key].name.clone()));
+        self.backlog.order.wake_on(&WakeEvent::FleetChanges);
         self.fleet.forget_if_gone(key);
     }
 
     /// Records an open assignment, unless it is known. Its worker need not be.
     pub fn hold(&mut self, holding: Holding) {
         self.withdraw();
-        if self.ledger.holder(holding.assignment).is_some() {
+        if self.running.get(holding.assignment).is_some() {
             return;
         }
-        let (key, footprint) = (self.fleet.key_of(holding.worker), Arc::new(Footprint::of(&holding)));
-        self.fleet.burden(key, |worker| {
-            worker.take(&footprint.need, &holding.devices, footprint.is_daemon);
-            worker.recency = worker.recency.max(Some(holding.assignment.into()));
-        });
-        let held = Held { worker: key, job: holding.job, footprint: footprint.clone(), devices: holding.devices };
-        let is_new_job = self.ledger.open(holding.assignment, held);
-        if footprint.is_daemon {
-            self.daemons.revisit(key);
-        } else if is_new_job {
-            self.limits.start(&footprint);
+        let attempt = Attempt {
+            job: holding.daemon.is_none().then_some(holding.job),
+            worker: self.fleet.key_of(holding.worker),
+            started_at: holding.started_at,
+            terms: Arc::new(Terms::of_holding(&holding)),
+            devices: holding.devices,
+        };
+        if attempt.job.is_none() {
+            self.daemons.revisit(attempt.worker, &self.fleet);
         }
+        self.running.open(holding.assignment, attempt, &mut self.fleet);
     }
 
     /// Gives back what these assignments of a worker held. An unknown one only counts as a use of the worker.
@@ -93,27 +95,23 @@ impl PoolState {
         self.withdraw();
         let Some(key) = self.fleet.find(worker) else { return };
         for &assignment in assignments {
-            let Some((Held { footprint, devices, .. }, was_last)) = self.ledger.close(assignment, key) else {
-                self.fleet.burden(key, |worker| worker.recency = worker.recency.max(Some(assignment.into())));
-                continue;
-            };
-            self.fleet.relieve(key, |worker| worker.give_back(&footprint.need, &devices, footprint.is_daemon));
-            if footprint.is_daemon {
-                self.daemons.revisit(key);
-                self.backlog.order.open(&Gate::Fleet);
-            } else if was_last {
-                self.finish_job(&footprint);
+            if let Some(ended) = self.running.close(assignment, key, &mut self.fleet) {
+                self.wake_after(&ended);
             }
         }
         self.fleet.forget_if_gone(key);
     }
 
-    pub(super) fn finish_job(&mut self, footprint: &Footprint) {
-        self.limits.finish(footprint);
-        if self.backlog.order.has_parked() {
-            self.backlog.order.open(&Gate::Queue(footprint.queue.clone()));
-            if let Some(key) = &footprint.concurrency_key {
-                self.backlog.order.open(&Gate::Key(key.clone()));
+    /// Wakes what waited for an attempt's end. What waited only for its room is woken by the fleet's news.
+    fn wake_after(&mut self, Ended { attempt, ends_job }: &Ended) {
+        let order = &mut self.backlog.order;
+        if attempt.job.is_none() {
+            self.daemons.revisit(attempt.worker, &self.fleet);
+            order.wake_on(&WakeEvent::FleetChanges);
+        } else if *ends_job && order.has_parked() {
+            order.wake_on(&WakeEvent::QueueHasHeadroom(attempt.terms.queue.clone()));
+            if let Some(key) = &attempt.terms.concurrency_key {
+                order.wake_on(&WakeEvent::KeyHasHeadroom(key.clone()));
             }
         }
     }
@@ -125,7 +123,7 @@ impl PoolState {
         }
         let shape = self.shapes.acquire(&spec.shape, &self.settings);
         let key = self.backlog.insert(id, &spec, shape);
-        self.homes.admit(key, &mut self.backlog);
+        self.homes.add_class(key, &mut self.backlog);
     }
 
     /// Takes it that a class's items from an id on may have come or gone. Returns false if the class is not known.
@@ -146,14 +144,14 @@ impl PoolState {
         let Some(key) = self.backlog.find(id) else { return };
         self.shapes.note_ages(self.backlog[key].shape, &items);
         self.backlog.extend(key, items, more);
-        self.forget_if_spent(key);
+        self.forget_if_empty(key);
     }
 
-    pub(super) fn forget_if_spent(&mut self, key: ClassKey) {
-        let Some(class) = self.backlog.remove_if_spent(key) else { return };
+    fn forget_if_empty(&mut self, key: ClassKey) {
+        let Some(class) = self.backlog.remove_if_empty(key) else { return };
         self.shapes.release(class.shape);
         if let Some(sticky_key) = class.sticky_key() {
-            self.homes.dismiss(sticky_key.clone(), key);
+            self.homes.remove_class(sticky_key.clone(), key);
         }
     }
 
@@ -167,29 +165,11 @@ impl PoolState {
     pub fn remember(&mut self, memory: Memory) {
         self.withdraw();
         for queue in self.limits.remember(&memory.grants) {
-            self.backlog.order.open(&Gate::Queue(queue));
+            self.backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(queue));
         }
         self.backlog.turns.remember(&memory.notes, &mut self.backlog.order);
         self.cursors.remember(&memory.notes);
         self.precedence.remember(&memory.notes);
-    }
-
-    /// Proposes what to start and stop. The same state, time and seed give the same decisions.
-    pub fn plan(&mut self, now: Micros, seed: u64) -> Plan {
-        self.withdraw();
-        Round::run(self, now, seed).finish()
-    }
-
-    /// Keeps a plan that the database accepted at `at`, numbering its placements from `first`.
-    ///
-    /// Its daemons' starts and stops come back through [`put_worker`](Self::put_worker) and [`hold`](Self::hold).
-    ///
-    /// # Panics
-    ///
-    /// If the call before this one was not the one that returned `plan`.
-    pub fn apply(&mut self, plan: &Plan, first: AssignmentId, at: Micros) {
-        let steps = self.proposal.take().filter(|steps| steps.len() == plan.placements.len());
-        self.keep(steps.expect("a plan is applied right after it was made"), first, at);
     }
 
     /// On how many workers each daemon is wanted.
@@ -198,16 +178,5 @@ impl PoolState {
             let workers = self.fleet.live().map(|key| &self.fleet[key].spec);
             (daemon.name.clone(), workers.filter(|worker| daemon.is_wanted_on(worker)).count())
         })
-    }
-
-    /// Why each class waits that would have jobs left after a round now.
-    pub fn verdicts(&mut self, now: Micros) -> Vec<(ClassId, Verdict)> {
-        self.withdraw();
-        let mut explainer = std::mem::take(&mut self.explainer);
-        let round = Round::run(self, now, 0);
-        let verdicts = explainer.verdicts(round.pool, now);
-        round.finish();
-        self.explainer = explainer;
-        verdicts
     }
 }

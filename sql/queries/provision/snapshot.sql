@@ -1,0 +1,1 @@
+select slotwise._snapshot_fleet($1, $2, $3);

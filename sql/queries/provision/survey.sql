@@ -1,1 +1,0 @@
-select slotwise._survey_fleet($1, $2, $3);

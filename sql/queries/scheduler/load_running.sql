@@ -1,0 +1,2 @@
+select pool, assignment, worker, job, queue, tenant, priority, started_at, concurrency_key, slots, resources, devices, daemon
+from slotwise._load_running($1, $2)

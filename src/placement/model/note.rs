@@ -1,0 +1,100 @@
+//! What the planner stores for its own later rounds.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, from_value, json};
+
+use crate::{
+    ids::{ClassId, JobId},
+    placement::Name,
+};
+
+/// In a plan, a note whose last field is `None` deletes the stored one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "StoredNote", into = "StoredNote")]
+pub enum Note {
+    /// The latest turn of a queue or tenant.
+    Turn { group: TurnGroup, taker: Name, turn: Option<Turn> },
+    /// The worker that a round-robin queue used last.
+    Cursor { queue: Name, worker: Option<Name> },
+    /// A job that goes first at its priority while its reservation fills.
+    Precedence { class: ClassId, job: Option<JobId> },
+}
+
+/// Those who take turns with each other: the queues at one priority, or the tenants of one of those queues.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TurnGroup {
+    pub priority: i32,
+    pub queue: Option<Name>,
+}
+
+/// Of two takers in a group, the one with the lower pass goes first.
+pub type Pass = i128;
+
+/// A taker's pass before and after its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Turn {
+    pub start: Pass,
+    pub pass: Pass,
+}
+
+const QUEUE_TURN: &str = "queue_turn";
+const TENANT_TURN: &str = "tenant_turn";
+const CURSOR: &str = "round_robin";
+const PRECEDENCE: &str = "reservation";
+
+/// A row of `planner_note`, whose key is all but the value. An unused part is empty.
+#[derive(Serialize, Deserialize)]
+struct StoredNote {
+    topic: String,
+    queue: Name,
+    tenant: Name,
+    value: Value,
+}
+
+impl From<Note> for StoredNote {
+    fn from(note: Note) -> Self {
+        let unused = Name::default;
+        let (topic, queue, tenant, value) = match note {
+            Note::Turn { group: TurnGroup { priority, queue }, taker, turn } => {
+                // As text, since a pass outgrows the numbers that JSON readers keep exact.
+                let value = json!(turn.map(|turn| [turn.start.to_string(), turn.pass.to_string()]));
+                match queue {
+                    None => (format!("{QUEUE_TURN}:{priority}"), taker, unused(), value),
+                    Some(queue) => (format!("{TENANT_TURN}:{priority}"), queue, taker, value),
+                }
+            }
+            Note::Cursor { queue, worker } => (CURSOR.to_owned(), queue, unused(), json!(worker)),
+            Note::Precedence { class, job } => (format!("{PRECEDENCE}:{class}"), unused(), unused(), json!(job)),
+        };
+        Self { topic, queue, tenant, value }
+    }
+}
+
+impl TryFrom<StoredNote> for Note {
+    type Error = String;
+
+    fn try_from(stored: StoredNote) -> Result<Self, String> {
+        stored.read().ok_or_else(|| {
+            format!("slotwise.planner_note has a malformed row, which is safe to delete: {}", json!(stored))
+        })
+    }
+}
+
+impl StoredNote {
+    fn read(&self) -> Option<Note> {
+        let (queue, value) = (self.queue.clone(), self.value.clone());
+        Some(match self.topic.split_once(':') {
+            Some((QUEUE_TURN, priority)) => read_turn(priority, None, queue, value)?,
+            Some((TENANT_TURN, priority)) => read_turn(priority, Some(queue), self.tenant.clone(), value)?,
+            Some((PRECEDENCE, class)) => Note::Precedence { class: class.parse().ok()?, job: from_value(value).ok()? },
+            None if self.topic == CURSOR => Note::Cursor { queue, worker: from_value(value).ok()? },
+            _ => return None,
+        })
+    }
+}
+
+fn read_turn(priority: &str, queue: Option<Name>, taker: Name, value: Value) -> Option<Note> {
+    let [start, pass] = from_value::<[String; 2]>(value).ok()?;
+    let turn = Turn { start: start.parse().ok()?, pass: pass.parse().ok()? };
+    Some(Note::Turn { group: TurnGroup { priority: priority.parse().ok()?, queue }, taker, turn: Some(turn) })
+}

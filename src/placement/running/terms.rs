@@ -1,0 +1,41 @@
+//! Whose an attempt is, and what it takes.
+
+use crate::placement::{ClassSpec, Holding, Name, Shape, fleet::Room};
+
+/// The same for all jobs of a class, which share one copy whether they wait or run.
+#[derive(Debug, PartialEq)]
+pub struct Terms {
+    pub queue: Name,
+    /// Empty for the jobs that have none.
+    pub tenant: Name,
+    pub priority: i32,
+    pub concurrency_key: Option<Name>,
+    /// What one member takes from its worker.
+    pub need: Room,
+}
+
+impl Terms {
+    pub fn of_class(spec: &ClassSpec) -> Self {
+        Self {
+            tenant: spec.tenant.as_deref().unwrap_or_default().into(),
+            priority: spec.priority,
+            concurrency_key: spec.concurrency_key.as_deref().map(Name::from),
+            ..Self::of_shape(&spec.shape)
+        }
+    }
+
+    pub fn of_shape(shape: &Shape) -> Self {
+        let (queue, need) = (shape.queue.as_str().into(), Room::needed_by(shape));
+        Self { queue, tenant: Name::default(), priority: 0, concurrency_key: None, need }
+    }
+
+    pub fn of_holding(holding: &Holding) -> Self {
+        Self {
+            queue: holding.queue.as_str().into(),
+            tenant: holding.tenant.as_deref().unwrap_or_default().into(),
+            priority: holding.priority,
+            concurrency_key: holding.concurrency_key.as_deref().map(Name::from),
+            need: Room::new(holding.slots, &holding.resources),
+        }
+    }
+}

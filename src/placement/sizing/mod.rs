@@ -1,0 +1,107 @@
+//! How many workers of one description the waiting jobs need.
+//!
+//! Jobs go to the free room of workers outside the fleet, then to the fleet's own, started or not, and only then to new
+//! workers. So it does not matter whether a round has placed them yet.
+
+mod demand;
+mod packing;
+mod template;
+
+use std::collections::HashSet;
+
+use self::packing::Packing;
+pub use self::{demand::WaitingClass, template::WorkerTemplate};
+use super::{
+    Daemon, Holding, Memory, Micros, PoolSettings, PoolState, Restart, Shape, WorkerSpec,
+    fleet::{Horizon, Room, WorkerState},
+};
+use crate::ids::WorkerId;
+
+/// What the database holds of one pool at one instant. It needs workers and holdings only if a class waits.
+#[derive(Clone, Debug, Default)]
+pub struct PoolSnapshot {
+    pub now: Micros,
+    pub settings: PoolSettings,
+    pub memory: Memory,
+    pub workers: Vec<WorkerSpec>,
+    pub holdings: Vec<Holding>,
+    pub classes: Vec<WaitingClass>,
+}
+
+/// The workers that one provisioner has and may have.
+pub struct FleetOutline<'a> {
+    pub template: &'a WorkerTemplate,
+    /// Of all its workers, also those that are leaving.
+    pub names: HashSet<&'a str>,
+    /// Those that may get jobs, the first to fill first. `None` has yet to register.
+    pub staying: Vec<Option<WorkerId>>,
+    pub may_add: u32,
+    pub max_workers: u32,
+}
+
+pub struct Sizing {
+    /// How many new workers the waiting jobs take.
+    pub added: u32,
+    /// How many workers a gang that found no room would fit on. Room is reserved only in a fleet that could hold it.
+    pub least: u32,
+    /// For each of those staying, whether waiting jobs would run on it.
+    pub awaited: Vec<bool>,
+}
+
+impl PoolSnapshot {
+    pub fn size(self, fleet: &FleetOutline<'_>) -> Sizing {
+        let mut pool = PoolState::default();
+        pool.configure(self.settings);
+        pool.remember(self.memory);
+        self.holdings.into_iter().for_each(|holding| pool.hold(holding));
+        self.workers.into_iter().for_each(|worker| pool.put_worker(worker));
+
+        let empty = fleet.template.worker();
+        let workers_for_one = |shape: &Shape| {
+            let mut packing = Packing::new(empty.clone(), fleet.max_workers);
+            packing.pack(shape, 1, 0);
+            packing.added()
+        };
+        let runnable = self.classes.iter().filter(|class| workers_for_one(&class.spec.shape) > 0);
+        let mut demand = demand::startable(runnable.collect(), &mut pool, self.now);
+        // Gangs are packed first, then the largest jobs.
+        demand.sort_by_cached_key(|demand| {
+            (demand.shape.members() == 1, empty.seats(&Room::needed_by(demand.shape), Horizon::Empty), demand.shape.id)
+        });
+
+        let (mut packing, first_own) = packing_on_existing_workers(&pool, fleet, &empty);
+        let mut least = 0;
+        for demand in demand {
+            if packing.pack(demand.shape, demand.jobs, if demand.reserved { first_own } else { 0 }) == 0 {
+                least = least.max(workers_for_one(demand.shape));
+            }
+        }
+        let awaited = (first_own..).take(fleet.staying.len()).map(|number| packing.is_used(number)).collect();
+        Sizing { added: packing.added(), least, awaited }
+    }
+}
+
+/// Also returns the number of the fleet's first own worker in it.
+fn packing_on_existing_workers(pool: &PoolState, fleet: &FleetOutline<'_>, empty: &WorkerState) -> (Packing, usize) {
+    let own = |worker: &WorkerState| with_room_kept_for(&pool.settings.daemons, worker.clone());
+    let mut packing = Packing::new(own(empty), fleet.may_add);
+    let live = pool.fleet.live().map(|key| &pool.fleet[key]);
+    let others: Vec<_> = live.filter(|worker| !fleet.names.contains(&*worker.name)).collect();
+    others.iter().for_each(|&worker| packing.include(worker.clone()));
+    for &id in &fleet.staying {
+        packing.include(own(id.and_then(|id| pool.fleet.find(id)).map_or(empty, |key| &pool.fleet[key])));
+    }
+    (packing, others.len())
+}
+
+/// A worker as it will be in the long run: with the daemons that always run, whether or not they have started.
+fn with_room_kept_for(daemons: &[Daemon], mut worker: WorkerState) -> WorkerState {
+    worker.disregard_daemons();
+    for daemon in daemons.iter().filter(|daemon| daemon.restart == Restart::Always) {
+        let need = Room::needed_by(&daemon.shape);
+        if daemon.is_wanted_on(&worker.spec) && worker.fits(&need, Horizon::Empty) {
+            worker.withhold(&need, 1);
+        }
+    }
+    worker
+}

@@ -1,0 +1,93 @@
+//! Seats jobs in bulk, on workers that exist and on as many new ones as it takes.
+
+use std::iter;
+
+use crate::placement::{
+    Shape,
+    fleet::{Horizon, Room, WorkerState},
+};
+
+/// Seats jobs on the first worker with room: those that were included, in that order, and then new ones.
+pub struct Packing {
+    hosts: Vec<Host>,
+    new_host: Host,
+    added: u32,
+    may_add: u32,
+}
+
+/// The room of the jobs that are seated on it is withheld.
+#[derive(Clone)]
+struct Host {
+    worker: WorkerState,
+    is_used: bool,
+}
+
+impl Packing {
+    pub fn new(new_worker: WorkerState, may_add: u32) -> Self {
+        Self { hosts: Vec::new(), new_host: Host { worker: new_worker, is_used: false }, added: 0, may_add }
+    }
+
+    /// Adds a worker that exists, before any job is packed. Workers are numbered from 0 in this order.
+    pub fn include(&mut self, worker: WorkerState) {
+        self.hosts.push(Host { worker, is_used: false });
+    }
+
+    /// Seats as many of the jobs as fit whole, on the workers from number `first` on, and says how many.
+    pub fn pack(&mut self, shape: &Shape, jobs: u64, first: usize) -> u64 {
+        let (need, members) = (Room::needed_by(shape), u128::from(shape.members()));
+        let seats: Vec<_> = self.hosts[first..].iter().map(|host| host.seats(shape, &need)).collect();
+        let new_seats = self.new_host.seats(shape, &need);
+        // So many jobs fit on some workers if these have seats for all members, and a spread gang takes one each.
+        let usable = |seats: u64, jobs: u64| u128::from(if shape.gang_spread { seats.min(jobs) } else { seats });
+        let fit = |jobs: u64| {
+            let unstarted = u128::from(self.may_add - self.added) * usable(new_seats, jobs);
+            seats.iter().map(|&seats| usable(seats, jobs)).sum::<u128>() + unstarted >= members * u128::from(jobs)
+        };
+        let jobs = most_that(fit, jobs);
+
+        let mut unseated = members * u128::from(jobs);
+        for (number, seats) in (first..).zip(seats.into_iter().chain(iter::repeat(new_seats))) {
+            if unseated == 0 {
+                break;
+            }
+            if number == self.hosts.len() {
+                self.hosts.push(self.new_host.clone());
+                self.added += 1;
+            }
+            let seated = usable(seats, jobs).min(unseated);
+            self.hosts[number].worker.withhold(&need, seated as i64);
+            self.hosts[number].is_used |= seated > 0;
+            unseated -= seated;
+        }
+        jobs
+    }
+
+    /// How many new workers the jobs took.
+    pub fn added(&self) -> u32 {
+        self.added
+    }
+
+    pub fn is_used(&self, number: usize) -> bool {
+        self.hosts[number].is_used
+    }
+}
+
+impl Host {
+    fn seats(&self, shape: &Shape, need: &Room) -> u64 {
+        let seats = self.worker.seats(need, Horizon::Now);
+        if seats > 0 && self.worker.spec.matches(shape) { seats.into() } else { 0 }
+    }
+}
+
+/// The largest number up to `limit` that fits, given that every smaller one then does.
+fn most_that(fit: impl Fn(u64) -> bool, limit: u64) -> u64 {
+    if fit(limit) {
+        return limit;
+    }
+    let (mut fitting, mut too_many) = (0, limit);
+    while too_many - fitting > 1 {
+        let middle = fitting.midpoint(too_many);
+        if fit(middle) { fitting = middle } else { too_many = middle }
+    }
+    fitting
+}
