@@ -15,6 +15,11 @@ do $$ begin
     end if;
 end $$;
 
+-- Sweeps -------------------------------------------------------------------------------------------------------------
+
+-- What a step or a pass looked at and changed, and where the next one goes on, if anything is left.
+create type slotwise.sweep_work as (rows bigint, bytes bigint, changed bigint, resume_at jsonb);
+
 -- The second part of a migration ---------------------------------------------------------------------------------------
 
 create type slotwise.migration_work as enum (
@@ -33,3 +38,6 @@ create table slotwise.migration_step (
 );
 
 insert into slotwise.migration_step (work, name) values ('index', 'job_by_sticky_key_and_id');
+insert into slotwise.migration_step (work, name)
+values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_expiry_and_job'),
+    ('index', 'queue_item_by_expiry_and_job');

@@ -35,22 +35,59 @@ begin
         max_wait = greatest(m.max_wait, excluded.max_wait);
 end $$;
 
--- Folds the events that were visible at the last fold, 5 s or more ago. A replica that has not read the feed since
--- then loads everything afresh.
-create or replace function slotwise._sweep_feed() returns bigint
+-- Begins a generation, unless the last began within 5 s. Returns the position from which to fold the events that
+-- were visible then: [generation, snapshot, first transaction]. A replica that has not read the feed since then loads
+-- everything afresh.
+create or replace function slotwise._begin_fold() returns jsonb
 language plpgsql as $$
 declare
     epoch slotwise._epoch;
 begin
     select * into epoch from slotwise._epoch e where e.marked_at < clock_timestamp() - interval '5 seconds';
-    if found then
-        perform slotwise._fold_events(array(
-            select e.ctid from slotwise.event e
-            where e.xid >= epoch.folded_below and e.xid < pg_snapshot_xmax(epoch.mark)
-                and pg_visible_in_snapshot(e.xid, epoch.mark)));
-        update slotwise.epoch e
-        set generation = e.generation + 1, folded_below = pg_snapshot_xmin(e.mark), mark = pg_current_snapshot(),
-            marked_at = clock_timestamp();
+    if not found then
+        return null;
     end if;
-    return 0;
+    update slotwise.epoch e set generation = e.generation + 1, mark = pg_current_snapshot(), marked_at = clock_timestamp();
+    return jsonb_build_array(epoch.generation + 1, epoch.mark::text, epoch.folded_below::text);
+end $$;
+
+-- A fold that is given up leaves `folded_below` as it was, so the next one takes its events too.
+create or replace function slotwise._sweep_feed(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    fold constant jsonb := coalesce(after, slotwise._begin_fold());
+    folded_mark constant pg_snapshot := fold ->> 1;
+    first constant bigint := fold ->> 2;
+    -- The ranges between transactions that were open, so that their events, however many, are not read.
+    events cursor for
+        select e.*
+        from (
+            select coalesce(lag(bound) over (order by bound) + 1, first) as low, bound as high
+            from (select pg_snapshot_xip(folded_mark) union all select pg_snapshot_xmax(folded_mark)) as open (xid),
+                lateral (select open.xid::text::bigint) as number (bound)
+            where bound >= first
+        ) range, lateral (
+            select e.ctid, e.xid, coalesce(pg_column_size(e.ids), 0) as bytes from slotwise.event e
+            where e.xid >= range.low::text::xid8 and e.xid < range.high::text::xid8 order by e.xid offset 0
+        ) e;
+    page tid[] := '{}';
+    step slotwise.sweep_work := row(0, 0, 0, null);
+begin
+    if not exists (select from slotwise._epoch e where e.generation = (fold ->> 0)::bigint) then
+        return step;
+    end if;
+    for event in events loop
+        page := page || event.ctid;
+        step.bytes := step.bytes + event.bytes;
+        if cardinality(page) >= max_rows or step.bytes >= max_bytes then
+            step.resume_at := jsonb_set(fold, '{2}', to_jsonb(event.xid::text));
+            exit;
+        end if;
+    end loop;
+    perform slotwise._fold_events(page);
+    if step.resume_at is null then
+        update slotwise.epoch set folded_below = pg_snapshot_xmin(folded_mark);
+    end if;
+    step.rows := cardinality(page);
+    return step;
 end $$;

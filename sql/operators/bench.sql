@@ -4,7 +4,6 @@
 create or replace function slotwise._remove_bench(bench text) returns boolean
 language plpgsql security definer as $$
 declare
-    batch slotwise.finished_batch;
     life uuid;
 begin
     -- What an interrupted benchmark still held.
@@ -13,20 +12,16 @@ begin
             life, array(select a.id from slotwise.assignment a where a.worker = life), 'cancelled', null, false, null);
     end loop;
 
-    for batch in
-        delete from slotwise.finished_batch b
-        where b.ctid = any (array(select b.ctid from slotwise.finished_batch b where b.queue = bench limit 10))
-        returning b.*
-    loop
-        perform slotwise._remove_jobs(bench, batch.completed, batch.job_ids, batch.finished_at);
-    end loop;
+    perform slotwise._remove_finished(bench, latest.completed, latest.finished_at, b.pass_rows, b.pass_bytes)
+    from slotwise._sweep_budget b, (
+        select f.completed, max(f.finished_at) as finished_at from slotwise.finished_batch f where f.queue = bench
+        group by f.completed limit 1
+    ) latest;
     if found then
         return false;
     end if;
 
-    -- Made old, so that it goes now.
-    update slotwise.worker w set cleared = true, ended_at = '-infinity' where w.pool = bench;
-    perform slotwise._remove_old_workers();
+    perform slotwise._remove_life(w.id, w.name) from slotwise.worker w where w.pool = bench;
     delete from slotwise.queue q where q.name = bench;
     delete from slotwise.pool p where p.name = bench;
     perform slotwise._publish('settings');

@@ -26,3 +26,6 @@ create or replace function slotwise._commit_plan(
     out status text, out first_assignment bigint, out assigned_at bigint, out xid text
 )
 language plpgsql security definer as $$ begin perform slotwise._stop_first_scheduler(); end $$;
+
+create or replace function slotwise._sweep(name text) returns bigint
+language plpgsql security definer as $$ begin perform slotwise._stop_first_scheduler(); end $$;

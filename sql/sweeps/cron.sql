@@ -1,11 +1,21 @@
 -- Fires schedules. A replica reads those that are due, works out their times, and advances each conditionally.
 
-create or replace function slotwise._due_schedules()
-returns table (name text, cron text, timezone text, covered_until timestamptz, now timestamptz)
+-- The schedules for one pass, from the name `after` on, and the `seconds` that the replica may spend on them.
+create or replace function slotwise._due_schedules(after text)
+returns table (name text, cron text, timezone text, covered_until timestamptz, now timestamptz, seconds float8)
 language sql stable security definer as $$
-    select s.name, s.cron, s.timezone, s.covered_until, statement_timestamp() from slotwise.schedule s
-    where s.next_run_at <= statement_timestamp() or s.next_run_at is null and s.error is null
-    order by s.next_run_at nulls first
+    select due.name, due.cron, due.timezone, due.covered_until, statement_timestamp(), slotwise._seconds(b.pass_time)
+    from slotwise._sweep_budget b, lateral (
+        select page.*, sum(page.bytes) over (order by page.name) - page.bytes as bytes_before
+        from (
+            select s.name, s.cron, s.timezone, s.covered_until, pg_column_size(s.job) as bytes from slotwise.schedule s
+            where s.name > coalesce(after, '')
+                and (s.next_run_at <= statement_timestamp() or s.next_run_at is null and s.error is null)
+            order by s.name limit b.step_rows
+        ) page
+    ) due
+    where due.bytes_before < b.pass_bytes
+    order by due.name
 $$;
 
 -- Enqueues the firing at `fire_at`, if there is one. False if another replica was first, or the schedule has changed

@@ -13,12 +13,13 @@ begin
     from (
         select 'due', min(d.ready_at) from slotwise.deferred_item d where d.parents_left = 0 and d.ready_at <= until
         union all
-        select 'deadlines', least(
+        select 'expiry', least(
             (select min(i.expires_at) from slotwise.queue_item i where i.expires_at <= until),
-            (select min(d.expires_at) from slotwise.deferred_item d where d.expires_at <= until),
-            (select min(a.deadline) from slotwise.assignment a where a.deadline <= until))
+            (select min(d.expires_at) from slotwise.deferred_item d where d.expires_at <= until))
         union all
-        select 'cron', min(coalesce(s.next_run_at, now)) from slotwise.schedule s
+        select 'timeouts', min(a.deadline) from slotwise.assignment a where a.deadline <= until
+        union all
+        select 'schedules', min(coalesce(s.next_run_at, now)) from slotwise.schedule s
         where s.next_run_at <= until or s.next_run_at is null and s.error is null
     ) as next (sweep, at)
     where next.at is not null;

@@ -2,6 +2,7 @@
 
 -- Judges as of a time at which the replica had just reached the database, so a call that was held up by an outage
 -- evicts nobody. A replica that was `cut_off` restarts the count of silence, unless another one was in touch.
+-- It evicts a step's worth at most.
 create or replace function slotwise._evict_workers(replica uuid, as_of_micros bigint, cut_off boolean) returns bigint
 language plpgsql security definer set lock_timeout = '1s' as $$
 declare
@@ -23,44 +24,65 @@ begin
         where s.id = replica and s.id <> '00000000-0000-0000-0000-000000000000'));
 
     evicted := array(
-        select w.id from slotwise._suspect_worker w
-        where as_of - greatest(w.heard_at, heard_since) >= w.evict_after
-            or w.id in (select s.worker from slotwise._open_stop s) and as_of - heard_since >= w.stop_timeout and not exists (
-                select from slotwise.assignment a
-                where a.worker = w.id and (
-                    select true from slotwise.stop s
-                    where (s.worker, s.assignment) = (a.worker, a.id) and as_of - s.requested_at >= w.stop_timeout limit 1
-                ) is null));
-    evicted := array(select w.id from slotwise.worker w where w.id = any (evicted) limit 1000 for update skip locked);
+        select unlocked.id
+        from (
+            select w.id from slotwise._suspect_worker w
+            where as_of - greatest(w.heard_at, heard_since) >= w.evict_after
+                or (select true from slotwise._open_stop s where s.worker = w.id limit 1)
+                    and as_of - heard_since >= w.stop_timeout and not exists (
+                        select from slotwise.assignment a
+                        where a.worker = w.id and (
+                            select true from slotwise.stop s
+                            where (s.worker, s.assignment) = (a.worker, a.id) and as_of - s.requested_at >= w.stop_timeout
+                            limit 1
+                        ) is null)
+            offset 0
+        ) overdue, lateral (select w.id from slotwise.worker w where w.id = overdue.id for update skip locked) unlocked
+        limit (select b.step_rows from slotwise._sweep_budget b));
     perform slotwise._end_life(worker, 'evicted') from unnest(evicted) worker;
     return cardinality(evicted);
 end $$;
 
--- An assignment that is locked is being reported, perhaps in an open transaction, and waits for the next pass.
-create or replace function slotwise._sweep_lost() returns bigint
+-- An assignment that is locked is being reported, perhaps in an open transaction, and waits for the next walk.
+create or replace function slotwise._sweep_lost(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
 language plpgsql as $$
 declare
-    offline uuid;
-    outcome slotwise.outcome;
+    lives cursor for
+        select w.id, w.ended_at, case w.end_reason when 'released' then 'released' else 'lost' end::slotwise.outcome as outcome,
+            case when w.id = slotwise._uuid_in(after, 1) then slotwise._number_in(after, 2) else 0 end as after_assignment
+        from slotwise.worker w
+        where w.ended_at is not null and not w.cleared
+            and (w.ended_at, w.id) >= (slotwise._time_in(after, 0), slotwise._uuid_in(after, 1))
+        order by w.ended_at, w.id;
+    page bigint[];
     held bigint[];
-    changed bigint := 0;
+    step slotwise.sweep_work := row(0, 0, 0, null);
 begin
-    for offline, outcome in
-        select w.id, case w.end_reason when 'released' then 'released' else 'lost' end
-        from slotwise.worker w where w.ended_at is not null and not w.cleared
-    loop
-        held := array(select a.id from slotwise.assignment a where a.worker = offline limit 5000 for update skip locked);
-        if held <> '{}' then
-            changed := changed + (select count(*) from slotwise._close_attempts(offline, held, outcome, null, true, '0'));
+    for life in lives loop
+        page := array(
+            select a.id from slotwise.assignment a where a.worker = life.id and a.id > life.after_assignment
+            order by a.id limit max_rows - step.rows);
+        if page <> '{}' then
+            held := array(
+                select a.id from slotwise.assignment a
+                where a.worker = life.id and a.id between page[1] and page[cardinality(page)] for update skip locked);
+            step.changed := step.changed
+                + (select count(*) from slotwise._close_attempts(life.id, held, life.outcome, null, true, '0'));
         end if;
+
         update slotwise.worker set cleared = true
-        where ctid = (select w.ctid from slotwise.worker w where w.id = offline for update skip locked)
-            and not exists (select from slotwise.assignment a where a.worker = offline);
+        where ctid = (select w.ctid from slotwise.worker w where w.id = life.id for update skip locked)
+            and not exists (select from slotwise.assignment a where a.worker = life.id);
         if found then
             update slotwise.heartbeat set expected = false
-            where ctid = (select h.ctid from slotwise.heartbeat h where h.worker = offline for update skip locked);
+            where ctid = (select h.ctid from slotwise.heartbeat h where h.worker = life.id for update skip locked);
         end if;
-        exit when changed >= 5000;
+
+        step.rows := step.rows + greatest(cardinality(page), 1);
+        if step.rows >= max_rows then
+            step.resume_at := jsonb_build_array(life.ended_at, life.id, coalesce(page[cardinality(page)], life.after_assignment));
+            exit;
+        end if;
     end loop;
-    return changed;
+    return step;
 end $$;

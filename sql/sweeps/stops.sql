@@ -11,24 +11,56 @@ begin
     end if;
 end $$;
 
-create or replace function slotwise._sweep_stops() returns bigint
+create or replace function slotwise._sweep_cancellations(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
 language plpgsql as $$
 declare
-    requested constant bigint[] := array(select distinct c.job_id from slotwise.cancellation c);
-    changed bigint := 0;
+    requested bigint[] := array(
+        select c.job_id from slotwise.cancellation c where c.job_id > slotwise._number_in(after, 0)
+        order by c.job_id limit max_rows);
+    running slotwise.assignment[];
+    changed bigint;
+    served bigint;
 begin
-    if requested <> '{}' then
-        changed := cardinality(slotwise._end_waiting(requested, 'cancelled', null)) + slotwise._stop_jobs(requested);
-        delete from slotwise.cancellation where ctid = any (array(
-            select c.ctid from slotwise.cancellation c
-            where slotwise._final_state(c.job_id) is not null
-                or (select true from slotwise.job j where j.id = c.job_id) is null
-            for update skip locked));
+    if requested = '{}' then
+        return slotwise._page_done(0, max_rows, 0, null);
     end if;
+    -- Gangs can fill the step with fewer jobs.
+    running := array(
+        select a from slotwise.assignment a where a.job_id = any (requested)
+        order by a.job_id fetch first (max_rows) rows with ties);
+    if cardinality(running) >= max_rows then
+        requested := array(select id from unnest(requested) id where id <= (running[max_rows]).job_id);
+    end if;
+    changed := cardinality(slotwise._end_waiting(requested, 'cancelled', null)) + slotwise._request_stops(running, 'cancelled');
 
-    delete from slotwise.stop s
-    where (select true from slotwise.assignment a where (a.worker, a.id) = (s.worker, s.assignment)) is null;
-    delete from slotwise.backpressure where ctid = any (array(
-        select b.ctid from slotwise.backpressure b where b.until <= statement_timestamp() for update skip locked));
-    return changed;
+    delete from slotwise.cancellation where ctid = any (array(
+        select c.ctid from slotwise.cancellation c
+        where c.job_id = any (requested)
+            and (slotwise._final_state(c.job_id) is not null or (select true from slotwise.job j where j.id = c.job_id) is null)
+        limit max_rows for update skip locked));
+    get diagnostics served = row_count;
+    return slotwise._page_done(greatest(cardinality(requested), cardinality(running)), max_rows, changed + served,
+        jsonb_build_array(requested[cardinality(requested)]));
+end $$;
+
+create or replace function slotwise._sweep_served_stops(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    step slotwise.sweep_work;
+begin
+    with page as (
+        select s.ctid, s.worker, s.assignment from slotwise.stop s
+        where (s.worker, s.assignment) > (slotwise._uuid_in(after, 0), slotwise._number_in(after, 1))
+        order by s.worker, s.assignment limit max_rows
+    ), served as (
+        delete from slotwise.stop where ctid = any (array(
+            select p.ctid from page p
+            where (select true from slotwise.assignment a where (a.worker, a.id) = (p.worker, p.assignment)) is null))
+        returning 1
+    )
+    select * into step from slotwise._page_done((select count(*) from page), max_rows, (select count(*) from served),
+        (select jsonb_build_array(worker, assignment) from page order by worker desc, assignment desc limit 1));
+    return step;
 end $$;

@@ -1,1 +1,1 @@
-select name, cron, timezone, covered_until, now from slotwise._due_schedules()
+select name, cron, timezone, covered_until, now, seconds from slotwise._due_schedules($1)

@@ -1,1 +1,1 @@
-select slotwise._sweep($1)
+select changed > 0 as changed, resume_at::text from slotwise._run_sweep($1, $2, $3::text::jsonb)

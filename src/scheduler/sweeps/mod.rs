@@ -1,7 +1,7 @@
-//! The loop of sweeps. A sweep is one bounded pass; while it changes something, it runs again at once.
+//! The loop of sweeps. They take turns of one bounded pass, and one that has spent its budget goes on at its next turn.
 
-mod cron;
-mod health;
+mod evictions;
+mod schedules;
 mod timetable;
 
 use std::time::Duration;
@@ -9,13 +9,16 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use self::{
-    health::Health,
-    timetable::{Sweep, Timetable, all_sweeps},
+    evictions::Evictions,
+    timetable::{Timetable, WHEN_BUSY},
 };
 use super::{pace::Pace, replica::Replica};
 use crate::{
     Error, Result,
-    store::{link::Link, scheduler::sweeps},
+    store::{
+        link::Link,
+        scheduler::sweeps::{self, Forecast, Position, Sweep},
+    },
 };
 
 /// How often to ask when deferred jobs, deadlines and schedules fall due, and so how late their sweeps can be.
@@ -24,12 +27,12 @@ const FORECAST_PERIOD: Duration = Duration::from_millis(200);
 pub(super) struct Sweeps<'a> {
     replica: &'a Replica,
     link: Link,
-    health: Health,
+    evictions: Evictions,
 }
 
 impl<'a> Sweeps<'a> {
     pub(super) fn new(replica: &'a Replica, link: Link) -> Self {
-        Self { replica, link, health: Health::default() }
+        Self { replica, link, evictions: Evictions::default() }
     }
 
     /// Ends only with an error that cannot pass.
@@ -54,12 +57,15 @@ impl<'a> Sweeps<'a> {
                 self.replica.recover(error, &mut self.link).await?;
             }
         }
-        for (sweep, pace) in timetable.due() {
-            pace.done();
-            match self.sweep(sweep).await {
-                Ok(Some(1..)) => pace.hurry(),
-                Ok(_) => {}
-                Err(error) => self.replica.recover(error, &mut self.link).await?,
+        // Evictions check the replica in, so they wait for one pass at most, however many sweeps are behind.
+        for sweep in Sweep::ALL.iter().flat_map(|&sweep| [Sweep::Evictions, sweep]) {
+            let walk = timetable.walk(sweep);
+            if walk.begin_pass() {
+                match self.pass(sweep, &mut walk.position).await {
+                    Ok(Some(_)) => {}
+                    Ok(None) => walk.give_way(),
+                    Err(error) => self.replica.recover(error, &mut self.link).await?,
+                }
             }
         }
         Ok(())
@@ -67,36 +73,61 @@ impl<'a> Sweeps<'a> {
 
     async fn forecast(&mut self, timetable: &mut Timetable) -> Result<()> {
         let started = Instant::now();
-        let forecast = sweeps::forecast(&mut self.link, FORECAST_PERIOD).await;
-        self.health.note_call(started, forecast.as_ref().err());
-        forecast?.into_iter().for_each(|(sweep, within)| timetable.bring_forward(&sweep, within));
+        let forecasts = sweeps::forecast(&mut self.link, FORECAST_PERIOD).await;
+        self.evictions.note_call(started, forecasts.as_ref().err());
+        for Forecast { sweep, has_work_in } in forecasts? {
+            timetable.bring_forward(sweep, has_work_in.0);
+        }
         Ok(())
     }
 
-    /// Runs each sweep until it changes nothing, and returns whether any changed something.
+    /// Takes each sweep through all its rows, and returns whether any changed something.
     pub(super) async fn run_all(&mut self) -> Result<bool> {
         let mut changed = false;
-        for sweep in all_sweeps() {
+        for &sweep in Sweep::ALL {
+            let mut position = None;
             loop {
-                match self.sweep(sweep).await? {
-                    Some(0) => break,
-                    Some(_) => changed = true,
-                    None => tokio::time::sleep(Duration::from_millis(5)).await,
+                let Some(pass_changed) = self.pass(sweep, &mut position).await? else {
+                    tokio::time::sleep(WHEN_BUSY).await;
+                    continue;
+                };
+                changed |= pass_changed;
+                if position.is_none() {
+                    break;
                 }
             }
         }
         Ok(changed)
     }
 
-    /// How much it changed, or `None` if another replica is running it.
-    async fn sweep(&mut self, sweep: Sweep) -> Result<Option<i64>> {
+    /// Whether it changed anything, or `None` if another replica is running it.
+    async fn pass(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
         let started = Instant::now();
         let changed = match sweep {
-            Sweep::Health => self.health.sweep(&mut self.link, self.replica).await.map(Some),
-            Sweep::Cron => cron::sweep(&mut self.link).await.map(Some),
-            Sweep::Sql(name) => sweeps::run(&mut self.link, name).await,
+            Sweep::Evictions => self.evict(position).await.map(Some),
+            Sweep::Schedules => schedules::pass(&mut self.link, position).await.map(Some),
+            _ => self.pass_in_sql(sweep, position).await,
         };
-        self.health.note_call(started, changed.as_ref().err());
+        self.evictions.note_call(started, changed.as_ref().err());
         changed
+    }
+
+    /// Evicted workers leave the rows that it reads, so it goes on from the start until it finds none.
+    async fn evict(&mut self, position: &mut Option<Position>) -> Result<bool> {
+        *position = None;
+        let evicted = self.evictions.pass(&mut self.link, self.replica).await?;
+        *position = evicted.then(Position::default);
+        Ok(evicted)
+    }
+
+    /// An error ends the walk, so that the rows before the one at fault are still looked after.
+    async fn pass_in_sql(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
+        let after = position.take();
+        let Some(pass) = sweeps::run(&mut self.link, sweep, after.as_ref()).await? else {
+            *position = after;
+            return Ok(None);
+        };
+        *position = pass.resume_at;
+        Ok(Some(pass.changed))
     }
 }

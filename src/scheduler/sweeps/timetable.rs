@@ -1,78 +1,110 @@
-//! The sweeps, and when each is next due.
+//! When each sweep runs next, and from where.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::scheduler::pace::Pace;
+use crate::{
+    scheduler::pace::Pace,
+    store::scheduler::sweeps::{Position, Sweep},
+};
 
-#[derive(Clone, Copy)]
-pub(super) enum Sweep {
-    Health,
-    Cron,
-    /// `_sweep_<name>` in `sql/sweeps`.
-    Sql(&'static str),
+/// How long a sweep that is part way waits while another replica runs it.
+pub(super) const WHEN_BUSY: Duration = Duration::from_millis(20);
+
+fn period(sweep: Sweep) -> Duration {
+    Duration::from_millis(match sweep {
+        Sweep::Evictions => 400,
+        Sweep::Lost | Sweep::Cancellations | Sweep::Gangs | Sweep::Daemons | Sweep::Retention => 1_000,
+        Sweep::Feed | Sweep::ServedStops => 2_000,
+        // The forecast brings these forward to when they have work.
+        Sweep::Expiry | Sweep::Timeouts | Sweep::Schedules | Sweep::Due => 10_000,
+        Sweep::OldBackpressure
+        | Sweep::OldReplicas
+        | Sweep::OldDaemonRuns
+        | Sweep::OldGrants
+        | Sweep::OldMinutes
+        | Sweep::OldLives
+        | Sweep::OldBindings => 10_000,
+    })
 }
 
-impl Sweep {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Health => "health",
-            Self::Cron => "cron",
-            Self::Sql(name) => name,
+/// These also run whenever the feed says that a sweep has work.
+const ON_REQUEST: [Sweep; 5] = [Sweep::Lost, Sweep::Cancellations, Sweep::Gangs, Sweep::Daemons, Sweep::Schedules];
+
+/// One sweep's way through its rows. A walk takes as many passes as its budget demands.
+pub(super) struct Walk {
+    /// When the next walk is due. A request during one is kept for it, since its work may lie behind `position`.
+    next_walk: Pace,
+    /// `None` between walks.
+    pub(super) position: Option<Position>,
+    resumes_at: Instant,
+}
+
+impl Walk {
+    fn due_at(&self) -> Instant {
+        if self.position.is_some() { self.resumes_at } else { self.next_walk.due_at() }
+    }
+
+    /// Says whether a pass is due, and if so takes it as begun.
+    pub(super) fn begin_pass(&mut self) -> bool {
+        let is_due = self.due_at() <= Instant::now();
+        if is_due && self.position.is_none() {
+            self.next_walk.done();
         }
+        is_due
+    }
+
+    pub(super) fn give_way(&mut self) {
+        self.resumes_at = Instant::now() + WHEN_BUSY;
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Runs {
-    OnTime,
-    /// Also whenever the feed says that a sweep has work.
-    OnTimeAndOnRequest,
-}
-
-/// Each with its period in milliseconds. The forecast brings `deadlines`, `cron` and `due` forward to when they have work.
-const SWEEPS: [(Sweep, u64, Runs); 11] = [
-    (Sweep::Health, 400, Runs::OnTime),
-    (Sweep::Sql("lost"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("stops"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("deadlines"), 10_000, Runs::OnTime),
-    (Sweep::Sql("gangs"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("daemons"), 1_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Cron, 10_000, Runs::OnTimeAndOnRequest),
-    (Sweep::Sql("due"), 10_000, Runs::OnTime),
-    (Sweep::Sql("retention"), 1_000, Runs::OnTime),
-    (Sweep::Sql("feed"), 2_000, Runs::OnTime),
-    (Sweep::Sql("records"), 10_000, Runs::OnTime),
-];
-
-/// In the order in which a single pass runs them.
-pub(super) fn all_sweeps() -> impl Iterator<Item = Sweep> {
-    SWEEPS.into_iter().map(|(sweep, ..)| sweep)
-}
-
-pub(super) struct Timetable([(Sweep, Pace, Runs); SWEEPS.len()]);
+pub(super) struct Timetable(Vec<Walk>);
 
 impl Timetable {
     pub(super) fn new() -> Self {
-        Self(SWEEPS.map(|(sweep, period, runs)| (sweep, Pace::every(Duration::from_millis(period)), runs)))
+        let walk = |&sweep| Walk { next_walk: Pace::every(period(sweep)), position: None, resumes_at: Instant::now() };
+        Self(Sweep::ALL.iter().map(walk).collect())
     }
 
-    pub(super) fn due(&mut self) -> impl Iterator<Item = (Sweep, &mut Pace)> {
-        self.0.iter_mut().filter(|(_, pace, _)| pace.is_due()).map(|(sweep, pace, _)| (*sweep, pace))
+    pub(super) fn walk(&mut self, sweep: Sweep) -> &mut Walk {
+        &mut self.0[sweep as usize]
     }
 
     pub(super) fn due_times(&self) -> impl Iterator<Item = Instant> {
-        self.0.iter().map(|(_, pace, _)| pace.due_at())
+        self.0.iter().map(Walk::due_at)
     }
 
-    pub(super) fn bring_forward(&mut self, name: &str, within: Duration) {
-        let named = self.0.iter_mut().filter(|(sweep, ..)| sweep.name() == name);
-        named.for_each(|(_, pace, _)| pace.due_within(within));
+    pub(super) fn bring_forward(&mut self, sweep: Sweep, within: Duration) {
+        self.walk(sweep).next_walk.due_within(within);
     }
 
     pub(super) fn hurry_those_on_request(&mut self) {
-        let on_request = self.0.iter_mut().filter(|(.., runs)| *runs == Runs::OnTimeAndOnRequest);
-        on_request.for_each(|(_, pace, _)| pace.hurry());
+        ON_REQUEST.into_iter().for_each(|sweep| self.bring_forward(sweep, Duration::ZERO));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_walk_goes_on_at_once_and_a_request_during_it_brings_another() {
+        let mut timetable = Timetable::new();
+        let walk = timetable.walk(Sweep::Lost);
+        walk.next_walk = Pace::every(Duration::from_secs(3600));
+        assert!(walk.begin_pass());
+        assert!(!walk.begin_pass());
+
+        walk.position = Some(Position::default());
+        assert!(walk.begin_pass());
+        timetable.hurry_those_on_request();
+        let walk = timetable.walk(Sweep::Lost);
+        assert!(walk.begin_pass());
+
+        walk.position = None;
+        assert!(walk.begin_pass());
+        assert!(!walk.begin_pass());
     }
 }

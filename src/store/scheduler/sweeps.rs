@@ -1,6 +1,6 @@
 //! The database's side of sweeps.
 
-use std::time::Duration;
+use std::time::{Duration, TryFromFloatSecsError};
 
 use chrono::{DateTime, Utc};
 use sqlx::FromRow;
@@ -9,18 +9,102 @@ use crate::{
     Result,
     ids::{JobId, ReplicaId},
     placement::Micros,
-    store::link::Link,
+    store::{link::Link, migrate::REVISION},
 };
 
-/// Runs the sweep of that name in `sql/sweeps`. Returns how much it changed, or `None` if another replica is at it.
-pub(crate) async fn run(link: &mut Link, name: &str) -> Result<Option<i64>> {
-    link.fetch_one(query!("scheduler/sweep").bind(name)).await.map(|(changed,)| changed)
+/// Declares each sweep once, with its name in SQL.
+macro_rules! sweeps {
+    ($($sweep:ident = $name:literal,)+) => {
+        /// All but `Evictions` and `Schedules`, which the replica has a part in, are `_sweep_<name>` in `sql/sweeps`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Sweep {
+            $($sweep,)+
+        }
+
+        impl Sweep {
+            /// In the order in which they take their turns.
+            pub(crate) const ALL: &[Self] = &[$(Self::$sweep,)+];
+
+            fn name(self) -> &'static str {
+                match self {
+                    $(Self::$sweep => $name,)+
+                }
+            }
+        }
+    };
 }
 
-/// The sweeps that time gives work within `horizon`, each with how soon.
-pub(crate) async fn forecast(link: &mut Link, horizon: Duration) -> Result<Vec<(String, Duration)>> {
-    let rows = link.fetch(query!("scheduler/forecast").bind(horizon.as_secs_f64())).await?;
-    Ok(rows.into_iter().map(|(sweep, seconds)| (sweep, Duration::from_secs_f64(seconds))).collect())
+sweeps! {
+    Evictions = "evictions",
+    Lost = "lost",
+    Cancellations = "cancellations",
+    Expiry = "expiry",
+    Timeouts = "timeouts",
+    Gangs = "gangs",
+    Daemons = "daemons",
+    Schedules = "schedules",
+    Due = "due",
+    Retention = "retention",
+    Feed = "feed",
+    ServedStops = "served_stops",
+    OldBackpressure = "old_backpressure",
+    OldReplicas = "old_replicas",
+    OldDaemonRuns = "old_daemon_runs",
+    OldGrants = "old_grants",
+    OldMinutes = "old_minutes",
+    OldLives = "old_lives",
+    OldBindings = "old_bindings",
+}
+
+impl TryFrom<String> for Sweep {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let named = Self::ALL.iter().find(|sweep| sweep.name() == name);
+        named.copied().ok_or_else(|| format!("no sweep has the name {name:?}"))
+    }
+}
+
+/// Where a sweep goes on after a pass that spent its budget. Only that sweep can read it.
+#[derive(Default, sqlx::Type)]
+#[sqlx(transparent)]
+pub(crate) struct Position(String);
+
+#[derive(FromRow)]
+pub(crate) struct Pass {
+    pub(crate) changed: bool,
+    /// `None` once the sweep has seen all its rows.
+    pub(crate) resume_at: Option<Position>,
+}
+
+/// One pass of a sweep that is all SQL. `None` if another replica is running it.
+pub(crate) async fn run(link: &mut Link, sweep: Sweep, after: Option<&Position>) -> Result<Option<Pass>> {
+    Ok(link.fetch(query!("scheduler/sweep").bind(REVISION).bind(sweep.name()).bind(after)).await?.pop())
+}
+
+/// A length of time that SQL gives in seconds.
+#[derive(Clone, Copy)]
+pub(crate) struct Span(pub(crate) Duration);
+
+impl TryFrom<f64> for Span {
+    type Error = TryFromFloatSecsError;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        Duration::try_from_secs_f64(seconds).map(Self)
+    }
+}
+
+#[derive(FromRow)]
+pub(crate) struct Forecast {
+    #[sqlx(try_from = "String")]
+    pub(crate) sweep: Sweep,
+    #[sqlx(rename = "seconds", try_from = "f64")]
+    pub(crate) has_work_in: Span,
+}
+
+/// The sweeps that time gives work within `horizon`.
+pub(crate) async fn forecast(link: &mut Link, horizon: Duration) -> Result<Vec<Forecast>> {
+    link.fetch(query!("scheduler/forecast").bind(horizon.as_secs_f64())).await
 }
 
 pub(crate) async fn evict_workers(link: &mut Link, replica: ReplicaId, as_of: Micros, cut_off: bool) -> Result<i64> {
@@ -51,10 +135,20 @@ pub(crate) struct DueSchedule {
     /// No firing up to this time is owed.
     pub(crate) covered_until: DateTime<Utc>,
     pub(crate) now: DateTime<Utc>,
+    /// How long the pass may go on advancing schedules.
+    #[sqlx(rename = "seconds", try_from = "f64")]
+    pub(crate) pass_time: Span,
 }
 
-pub(crate) async fn due_schedules(link: &mut Link) -> Result<Vec<DueSchedule>> {
-    link.fetch(query!("scheduler/due_schedules")).await
+impl DueSchedule {
+    pub(crate) fn position(&self) -> Position {
+        Position(self.name.clone())
+    }
+}
+
+/// As many as one pass may advance.
+pub(crate) async fn due_schedules(link: &mut Link, after: Option<&Position>) -> Result<Vec<DueSchedule>> {
+    link.fetch(query!("scheduler/due_schedules").bind(after)).await
 }
 
 #[derive(Default)]
@@ -69,4 +163,16 @@ pub(crate) async fn advance_schedule(link: &mut Link, schedule: &DueSchedule, ad
     let query = query!("scheduler/advance_schedule").bind(&schedule.name).bind(schedule.covered_until);
     let query = query.bind(advance.fire_at).bind(advance.next_at).bind(advance.error);
     link.fetch_one(query).await.map(|(advanced,)| advanced)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_forecast_is_an_error() {
+        assert_eq!(Sweep::try_from("due".to_owned()), Ok(Sweep::Due));
+        assert!(Sweep::try_from("dew".to_owned()).unwrap_err().contains("dew"));
+        assert!([-1.0, f64::NAN, f64::INFINITY].into_iter().all(|seconds| Span::try_from(seconds).is_err()));
+    }
 }

@@ -93,7 +93,7 @@ async fn each_policy_restarts_after_the_ends_that_it_names() {
         assert!(unlucky.fail(&held, "boom").await);
     }
     // Retention may get to a run before the sweep that records how it ended.
-    db.execute("select slotwise._sweep('retention')").await;
+    db.execute("select slotwise._run_sweep(slotwise.schema_revision(), 'retention', null)").await;
     let _restarted = db.worker("lucky", json!({"slots": 3})).await;
     db.round().await;
     a_minute_passes(&db).await;

@@ -2,17 +2,6 @@
 
 use super::*;
 
-async fn chain(db: &Db, length: u32) -> i64 {
-    let first = db.enqueue(json!({})).await;
-    db.execute(format!(
-        "do $$ declare last bigint := {first}; begin
-             for link in 2..{length} loop last := slotwise.enqueue('task', depends_on => array[last]); end loop;
-         end $$"
-    ))
-    .await;
-    first
-}
-
 #[tokio::test]
 async fn a_job_runs_once_all_its_parents_have_completed_and_can_read_their_results() {
     let db = Db::new().await;

@@ -2,12 +2,6 @@
 
 use super::*;
 
-/// Enqueues `count` jobs, made by an SQL expression over `n`, and returns the last id.
-async fn load(sql: &Sql, count: u32, job: &str) -> i64 {
-    let jobs = format!("select jsonb_agg('{{\"kind\": \"task\"}}'::jsonb || {job}) from generate_series(1, {count}) n");
-    sql.value(format!("select max(id) from slotwise.enqueue_many(({jobs}))")).await.as_i64().unwrap()
-}
-
 /// How many pages of the schema have been read. A backend reports its reads when it ends.
 async fn pages_read(db: &Db) -> i64 {
     let observer = db.connect().await;

@@ -22,6 +22,7 @@ mod retention;
 mod schedules;
 mod settings;
 mod stickiness;
+mod sweeps;
 mod take_over;
 mod unique_keys;
 mod workers;
@@ -50,6 +51,24 @@ fn replica(db: &Db) -> DropGuard {
 /// These arguments of `enqueue`, for a job that retries without a back-off.
 fn eager(arguments: Value) -> Value {
     merged(json!({"retry_delay": "0"}), arguments)
+}
+
+/// Enqueues `count` jobs, made by an SQL expression over `n`, and returns the last id.
+async fn load(sql: &Sql, count: u32, job: &str) -> i64 {
+    let jobs = format!("select jsonb_agg('{{\"kind\": \"task\"}}'::jsonb || {job}) from generate_series(1, {count}) n");
+    sql.value(format!("select max(id) from slotwise.enqueue_many(({jobs}))")).await.as_i64().unwrap()
+}
+
+/// Enqueues jobs that each depend on the one before, and returns the first.
+async fn chain(db: &Db, length: u32) -> i64 {
+    let first = db.enqueue(json!({})).await;
+    db.execute(format!(
+        "do $$ declare last bigint := {first}; begin
+             for link in 2..{length} loop last := slotwise.enqueue('task', depends_on => array[last]); end loop;
+         end $$"
+    ))
+    .await;
+    first
 }
 
 #[track_caller]

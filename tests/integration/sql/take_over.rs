@@ -197,3 +197,22 @@ async fn it_works_in_a_full_pool_and_is_refused_into_another() {
     db.refuses_call("register_worker", elsewhere).await.is(BAD_ARGUMENT, "take_over cannot move");
     assert_eq!([status(&old).await, status(&new).await], ["draining", "active"]);
 }
+
+#[tokio::test]
+async fn a_name_is_remembered_while_a_life_that_was_taken_over_is_at_work() {
+    let db = Db::new().await;
+    let (old, new, job) = taken_over(&db).await;
+    new.call("deregister_worker", json!({})).await;
+    let two_days_later = async || {
+        db.round().await;
+        db.execute("update slotwise.worker set ended_at = ended_at - interval '2 days'").await;
+        db.round().await;
+    };
+    two_days_later().await;
+    assert_eq!(status(&old).await, "draining");
+    assert_eq!(old.complete_all().await, [job]);
+
+    assert_eq!(status(&old).await, "replaced");
+    two_days_later().await;
+    assert_eq!(db.value("select count(*) from slotwise.worker_name").await, 0);
+}

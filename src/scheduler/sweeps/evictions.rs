@@ -17,17 +17,18 @@ use crate::{
 const STALLED: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(super) struct Health {
+pub(super) struct Evictions {
     /// Since the last eviction pass the database has been out of this replica's reach, and so perhaps of the workers'.
     cut_off: bool,
 }
 
-impl Health {
+impl Evictions {
     pub(super) fn note_call(&mut self, started: Instant, error: Option<&Error>) {
         self.cut_off |= started.elapsed() >= STALLED || error.is_some_and(Error::is_transient);
     }
 
-    pub(super) async fn sweep(&mut self, link: &mut Link, replica: &Replica) -> Result<i64> {
+    /// Returns whether it evicted any.
+    pub(super) async fn pass(&mut self, link: &mut Link, replica: &Replica) -> Result<bool> {
         let started = Instant::now();
         let check_in = replicas::check_in(link, replica.id, &replica.name).await?;
         replica.checked_in(check_in.is_judge);
@@ -38,6 +39,6 @@ impl Health {
         if evicted > 0 {
             tracing::warn!(evicted, "evicted workers that were silent or left a stop unreported");
         }
-        Ok(evicted)
+        Ok(evicted > 0)
     }
 }

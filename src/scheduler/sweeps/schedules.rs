@@ -1,23 +1,30 @@
 //! Fires the schedules that are due.
 
 use chrono_tz::Tz;
+use tokio::time::Instant;
 
 use crate::{
     Error, Result,
     cron::Cron,
     store::{
         link::Link,
-        scheduler::sweeps::{self, Advance, DueSchedule},
+        scheduler::sweeps::{self, Advance, DueSchedule, Position},
     },
 };
 
-pub(super) async fn sweep(link: &mut Link) -> Result<i64> {
-    let mut advanced = 0;
-    for schedule in sweeps::due_schedules(link).await? {
+/// Returns whether it advanced any. `position` moves first, so that a schedule whose call fails hides no other.
+pub(super) async fn pass(link: &mut Link, position: &mut Option<Position>) -> Result<bool> {
+    let started = Instant::now();
+    let mut advanced = false;
+    for schedule in sweeps::due_schedules(link, position.take().as_ref()).await? {
+        *position = Some(schedule.position());
         // A bad schedule shows its error in the view, and stops no other.
         let advance =
             advance(&schedule).unwrap_or_else(|error| Advance { error: Some(error.to_string()), ..Advance::default() });
-        advanced += i64::from(sweeps::advance_schedule(link, &schedule, advance).await?);
+        advanced |= sweeps::advance_schedule(link, &schedule, advance).await?;
+        if started.elapsed() >= schedule.pass_time.0 {
+            break;
+        }
     }
     Ok(advanced)
 }

@@ -1,0 +1,157 @@
+-- Removes finished jobs, with their history, dependencies and unique keys.
+
+-- A retry locks the job's end, and a new dependant the job itself.
+create or replace function slotwise._lock_for_removal(job_ids bigint[], were_completed boolean) returns bigint[]
+language plpgsql as $$
+begin
+    if not were_completed then
+        job_ids := array(
+            select h.job_id from slotwise.history h where h.job_id = any (job_ids) and h.state is not null
+            for update skip locked);
+    end if;
+    return array(select j.id from slotwise.job j where j.id = any (job_ids) for update skip locked);
+end $$;
+
+create or replace function slotwise._may_need_parents(child bigint) returns boolean
+language plpgsql stable as $$
+begin
+    return slotwise._final_state(child) is null and exists (select from slotwise.job j where j.id = child);
+end $$;
+
+-- Parts locked parents from the children that are done with them; a retry of a child adds its rows again. The parents
+-- that are `needed` have a child that is not done, and of the `undecided` ones there are children left to look at.
+create or replace function slotwise._release_parents(
+    parents bigint[], max_rows int, out rows bigint, out needed bigint[], out undecided bigint[]
+)
+language plpgsql as $$
+begin
+    select coalesce(array_agg(id) filter (where first.needs), '{}'), coalesce(array_agg(id) filter (where not first.needs), '{}')
+    into needed, undecided
+    from unnest(parents) id, lateral (
+        select slotwise._may_need_parents(d.child) from slotwise.dependency d where d.parent = id order by d.child limit 1
+    ) as first (needs);
+
+    with page as (
+        select edge.* from unnest(undecided) id,
+            lateral (select d.ctid, d.child from slotwise.dependency d where d.parent = id order by d.child offset 0) edge
+        limit max_rows
+    ), parted as (
+        delete from slotwise.dependency
+        where ctid = any (array(select p.ctid from page p where not slotwise._may_need_parents(p.child)))
+    )
+    select count(*) into rows from page;
+    undecided := array(
+        select id from unnest(undecided) id where (select true from slotwise.dependency d where d.parent = id limit 1));
+end $$;
+
+create or replace function slotwise._history_bytes(result jsonb, error text) returns int
+language sql stable as $$
+    select coalesce(pg_column_size(result), 0) + coalesce(pg_column_size(error), 0)
+$$;
+
+-- Removes a step's worth of the attempts of a locked job, and leaves its end.
+create or replace function slotwise._trim_history(job bigint, max_rows int, max_bytes int) returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    step slotwise.sweep_work := row(0, 0, 0, null);
+begin
+    with page as (
+        select h.ctid, slotwise._history_bytes(h.result, h.error) as bytes from slotwise.history h
+        where h.job_id = job and h.state is null limit max_rows
+    ), trimmed as (
+        delete from slotwise.history h where h.ctid = any (array(
+            select p.ctid from (select p.ctid, sum(p.bytes) over (order by p.ctid) - p.bytes as before from page p) p
+            where p.before < max_bytes))
+        returning slotwise._history_bytes(h.result, h.error) as bytes
+    )
+    select count(*), coalesce(sum(bytes), 0) into step.rows, step.bytes from trimmed;
+    return step;
+end $$;
+
+create or replace function slotwise._delete_jobs(job_ids bigint[]) returns void
+language plpgsql as $$
+begin
+    delete from slotwise.history h where h.job_id = any (job_ids);
+    with removed as (
+        delete from slotwise.job j where j.id = any (job_ids) returning j.id, j.kind, j.unique_key
+    )
+    delete from slotwise.unique_key where ctid = any (array(
+        select k.ctid from removed r, lateral (
+            select k.ctid from slotwise.unique_key k where (k.kind, k.key, k.job_id) = (r.kind, r.unique_key, r.id)
+            for update skip locked
+        ) k
+        where r.unique_key is not null));
+end $$;
+
+-- Removes as many as fit in a step of those jobs that finished by `cutoff`. Those that are `unreached` come next.
+-- One that is locked, or whose end a dependant or a daemon may still need, is `kept`.
+create or replace function slotwise._remove_jobs(
+    job_ids bigint[], were_completed boolean, cutoff timestamptz, max_rows int, max_bytes int,
+    out rows bigint, out bytes bigint, out removed bigint, out unreached bigint[], out kept bigint[]
+)
+language plpgsql as $$
+declare
+    -- Sizes are as stored, and no large value is read for them.
+    jobs cursor for
+        select id, greatest(ended.rows, 1) as rows, ended.is_due, coalesce(ended.bytes + (
+            select pg_column_size(j.payload) + coalesce(pg_column_size(j.metadata), 0) + coalesce(pg_column_size(j.depends_on), 0)
+            from slotwise.job j where j.id = listed.id), 0) as bytes
+        from unnest(job_ids) as listed (id), lateral (
+            select count(*) as rows, sum(slotwise._history_bytes(h.result, h.error)) as bytes,
+                -- A job that was retried has no such row, or a later one that another batch lists.
+                bool_or((h.state = 'completed') = were_completed and h.finished_at <= cutoff) as is_due
+            from slotwise.history h where h.job_id = listed.id
+        ) ended;
+    reached int := 0;
+    due bigint[] := '{}';
+    removable bigint[];
+    parents record;
+    trimmed slotwise.sweep_work;
+begin
+    rows := 0;
+    bytes := 0;
+    for job in jobs loop
+        exit when reached > 0 and (rows + job.rows > max_rows or bytes + job.bytes > max_bytes);
+        reached := reached + 1;
+        rows := rows + job.rows;
+        if job.is_due then
+            due := due || job.id;
+            bytes := bytes + job.bytes;
+        end if;
+    end loop;
+    unreached := job_ids[reached + 1 :];
+
+    removable := slotwise._lock_for_removal(due, were_completed);
+    if exists (select from slotwise.daemon_run) then
+        removable := array(
+            select j.id from slotwise.job j
+            where j.id = any (removable) and (j.daemon is null or (
+                select true from slotwise.history h, lateral (
+                    select from slotwise.daemon_run r
+                    where (r.worker_name, r.daemon, r.job_id) = (h.worker, j.daemon, j.id) and r.assignment is not null offset 0
+                ) unrecorded
+                where h.job_id = j.id limit 1) is null));
+    end if;
+    if exists (select from slotwise.dependency) then
+        select * into parents from slotwise._release_parents(removable, max_rows);
+        rows := greatest(rows, parents.rows);
+        unreached := parents.undecided || unreached;
+        removable := array(select unnest(removable) except select unnest(parents.needed || parents.undecided));
+    end if;
+    -- Only a job that is alone in its step can be too large for it.
+    if cardinality(removable) = 1 and (rows > max_rows or bytes > max_bytes) then
+        trimmed := slotwise._trim_history(removable[1], max_rows, max_bytes);
+        if trimmed.rows > 0 then
+            bytes := trimmed.bytes;
+            unreached := removable || unreached;
+            removable := '{}';
+        end if;
+    end if;
+
+    perform slotwise._delete_jobs(removable);
+    removed := cardinality(removable);
+    kept := '{}';
+    if removed < cardinality(due) then
+        kept := array(select unnest(due) except select unnest(removable || unreached));
+    end if;
+end $$;
