@@ -46,7 +46,7 @@ pub struct Worker;
 
 impl Worker {
     /// Starts to describe a worker. Keep `name` across restarts: sticky jobs and draining go by it. Registering a name
-    /// that is in use replaces its holder.
+    /// that is in use replaces its holder at once, unless you [`take_over`](WorkerBuilder::take_over).
     pub fn builder(name: impl Into<String>) -> WorkerBuilder {
         WorkerBuilder(Settings::new(name.into()))
     }
@@ -61,6 +61,15 @@ impl WorkerBuilder {
     /// Changes the name, to make several workers from clones of one description.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.0.registration.name = name.into();
+        self
+    }
+
+    /// Lets a live holder of the name finish its jobs, rather than replace it at once; off by default.
+    ///
+    /// That worker gets nothing new, and its [`run`](Self::run) returns `Ok` once it holds nothing. Until then, the
+    /// slots, resources and devices that it holds are taken from this worker's. Both must be in the same pool.
+    pub fn take_over(mut self, take_over: bool) -> Self {
+        self.0.registration.take_over = take_over;
         self
     }
 
@@ -171,6 +180,9 @@ impl WorkerBuilder {
 
     /// Registers, and works until `shutdown` is cancelled. Then it takes no more jobs, finishes what it can within the
     /// grace period, releases the rest and deregisters. Dropping the future forces the shutdown.
+    ///
+    /// It also returns `Ok`, without cancelling `shutdown`, when it was [taken over](Self::take_over) and its jobs have
+    /// ended.
     ///
     /// Handlers run on the caller's runtime. The worker opens up to four connections of its own, with the settings of
     /// `pool`.

@@ -2,7 +2,10 @@
 
 use std::{panic::AssertUnwindSafe, time::Duration};
 
-use super::{backoff::Backoff, life::Life};
+use super::{
+    backoff::Backoff,
+    life::{Ending, Life},
+};
 use crate::{
     Error, Result,
     store::{
@@ -26,23 +29,28 @@ pub(super) struct Heartbeat<'a> {
     link: &'a mut Link,
     interval: Duration,
     unknown_status: Option<String>,
+    taken_over: bool,
 }
 
 impl<'a> Heartbeat<'a> {
     pub(super) fn new(life: &'a Life<'a>, link: &'a mut Link) -> Self {
-        Self { life, link, interval: FIRST_INTERVAL, unknown_status: None }
+        Self { life, link, interval: FIRST_INTERVAL, unknown_status: None, taken_over: false }
     }
 
-    /// Beats until the worker is evicted, or meets an error that will not pass.
-    pub(super) async fn run_until_evicted(mut self) -> Result<()> {
+    /// Beats until the database ends this life, or meets an error that will not pass.
+    pub(super) async fn run(mut self) -> Result<Ending> {
         let mut backoff = Backoff::default();
         loop {
             match self.beat().await {
-                Ok(HeartbeatAnswer { status, stop, next_in }) => {
+                Ok(HeartbeatAnswer { status, stop, next_in, taken_over }) => {
                     backoff.succeeded("send a heartbeat");
+                    if taken_over && !std::mem::replace(&mut self.taken_over, true) {
+                        tracing::info!("taken over; this worker finishes its jobs and then exits");
+                    }
                     match status {
                         LifeStatus::Active | LifeStatus::Draining => {}
-                        LifeStatus::Evicted => return Ok(()),
+                        LifeStatus::Evicted => return Ok(Ending::Evicted),
+                        LifeStatus::Replaced if taken_over => return Ok(Ending::TakenOver),
                         LifeStatus::Replaced => {
                             return Err(Error::Replaced(self.life.settings.registration.name.clone()));
                         }

@@ -15,6 +15,13 @@ use super::{
 };
 use crate::WorkerId;
 
+/// How a life ended, unless it was by an error.
+pub(super) enum Ending {
+    Evicted,
+    TakenOver,
+    ShutDown,
+}
+
 pub(super) struct Life<'a> {
     pub id: WorkerId,
     pub settings: &'a Settings,

@@ -1,4 +1,4 @@
-//! Runs one life of a worker, from its registration until it is evicted, replaced or shut down.
+//! Runs one life of a worker, from its registration until it is evicted, taken over, replaced or shut down.
 
 use std::time::Duration;
 
@@ -8,7 +8,13 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{heartbeat::Heartbeat, life::Life, notifications, receiver::Receiver, reporter::Reporter};
+use super::{
+    heartbeat::Heartbeat,
+    life::{Ending, Life},
+    notifications,
+    receiver::Receiver,
+    reporter::Reporter,
+};
 use crate::{
     Error, Result,
     store::{link::Link, worker::registration},
@@ -21,15 +27,14 @@ const ABORT_WITHIN: Duration = Duration::from_millis(250);
 /// The limit on each of the last calls to a database that may be down.
 const LAST_CALLS_WITHIN: Duration = Duration::from_secs(2);
 
-/// Returns `Ok` after an eviction or a shutdown.
-pub(super) async fn run(life: Life<'_>, link: &mut Link) -> Result<()> {
+pub(super) async fn run(life: Life<'_>, link: &mut Link) -> Result<Ending> {
     let life = &life;
     let offline = CancellationToken::new();
-    let mut ending = Ok(());
+    let mut ending = Ok(Ending::ShutDown);
     let stay_online = async {
         ending = select! {
             biased;
-            ending = Heartbeat::new(life, link).run_until_evicted() => ending,
+            ending = Heartbeat::new(life, link).run() => ending,
             error = Receiver::new(life).run() => Err(error),
         };
         offline.cancel();

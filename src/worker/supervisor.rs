@@ -7,7 +7,12 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{backoff::Backoff, life::Life, life_cycle, settings::Settings};
+use super::{
+    backoff::Backoff,
+    life::{Ending, Life},
+    life_cycle,
+    settings::Settings,
+};
 use crate::{
     Result, WorkerId, own_thread,
     store::{
@@ -42,8 +47,10 @@ impl Supervisor {
         while let Some(id) = registered.transpose()? {
             tracing::info!(%id, kinds = ?self.registration.kinds, slots = self.registration.slots, "registered");
             let life = Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown);
-            life_cycle::run(life, &mut link).await?;
-            registered = self.unless_ending(self.register_again(&mut link)).await;
+            registered = match life_cycle::run(life, &mut link).await? {
+                Ending::Evicted => self.unless_ending(self.register_again(&mut link)).await,
+                Ending::TakenOver | Ending::ShutDown => None,
+            };
         }
         Ok(())
     }

@@ -1,2 +1,2 @@
-select status, coalesce(stop, '{}'), extract(epoch from next_in)::float8
+select status, coalesce(stop, '{}'), extract(epoch from next_in)::float8, taken_over
 from slotwise.heartbeat($1, $2);

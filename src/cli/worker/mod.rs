@@ -22,6 +22,7 @@ fails it with the end of standard error. The command is run with no shell, and i
 Examples:
   slotwise worker --kind resize --slots 4 -- ./resize.sh
   slotwise worker --kind train --label vram=80 --device gpu=0,1 --slots 2 -- python train.py
+  slotwise worker --name gpu-1 --take-over --kind train --device gpu=0,1 --slots 2 -- python train.py
   slotwise worker --kind build --slots 16 --detect-resources --report-usage -- ./build.sh";
 
 /// Run a command for each job
@@ -31,6 +32,10 @@ pub(super) struct Worker {
     /// A name that lasts across restarts; using a live worker's name replaces it [default: HOST-PID]
     #[arg(long)]
     name: Option<String>,
+
+    /// Let the live worker of this name finish its jobs and exit, and use what they free
+    #[arg(long, requires = "name")]
+    take_over: bool,
 
     /// Shut down when standard input closes, as it does when a parent that holds it open ends
     #[arg(long, hide = true)]
@@ -42,7 +47,7 @@ pub(super) struct Worker {
 
 impl Worker {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
-        let Self { name, end_with_input, flags } = self;
+        let Self { name, take_over, end_with_input, flags } = self;
         let (path, arguments) = flags.program()?;
         let pool = context.pool().await?;
         let shutdown = Shutdown::on_signals()?;
@@ -62,7 +67,8 @@ impl Worker {
         let (path, arguments) = (path.clone(), arguments.to_vec());
         let handler = Program { path, arguments, hands_out_gpus, watchdog }.into_handler();
 
-        let mut worker = flags.describe(name.unwrap_or_else(default_name)).force_shutdown_on(shutdown.forced);
+        let name = name.unwrap_or_else(default_name);
+        let mut worker = flags.describe(name).take_over(take_over).force_shutdown_on(shutdown.forced);
         for kind in flags.kinds() {
             worker = worker.handle_kind(kind, handler.clone());
         }

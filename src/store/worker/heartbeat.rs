@@ -11,6 +11,8 @@ pub(crate) struct HeartbeatAnswer {
     pub status: LifeStatus,
     pub stop: Vec<AssignmentId>,
     pub next_in: Duration,
+    /// A successor holds the name, and leaves this life its jobs.
+    pub taken_over: bool,
 }
 
 pub(crate) enum LifeStatus {
@@ -36,6 +38,7 @@ impl From<String> for LifeStatus {
 
 pub(crate) async fn send(link: &mut Link, worker: WorkerId, usage: Option<&Resources>) -> Result<HeartbeatAnswer> {
     let query = query!("worker/heartbeat").bind(worker).bind(usage.map(Json));
-    let (status, stop, seconds): (String, _, f64) = link.fetch_one(query).await?;
-    Ok(HeartbeatAnswer { status: status.into(), stop, next_in: Duration::from_secs_f64(seconds.clamp(0.01, 3600.0)) })
+    let (status, stop, seconds, taken_over): (String, _, f64, _) = link.fetch_one(query).await?;
+    let next_in = Duration::from_secs_f64(seconds.clamp(0.01, 3600.0));
+    Ok(HeartbeatAnswer { status: status.into(), stop, next_in, taken_over })
 }

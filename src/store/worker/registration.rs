@@ -27,6 +27,7 @@ pub(crate) struct Registration {
     pub pool: String,
     pub address: Option<String>,
     pub metadata: Option<Value>,
+    pub take_over: bool,
 }
 
 pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<WorkerId> {
@@ -40,7 +41,8 @@ pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<W
         .bind(&worker.queues)
         .bind(&worker.pool)
         .bind(&worker.address)
-        .bind(&worker.metadata);
+        .bind(&worker.metadata)
+        .bind(worker.take_over);
     link.fetch_one(query).await.map(|(id,)| id)
 }
 

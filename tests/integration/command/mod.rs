@@ -3,6 +3,7 @@
 mod flags;
 mod input_and_output;
 mod processes;
+mod take_over;
 
 use crate::{
     support::*,

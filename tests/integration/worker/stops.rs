@@ -103,6 +103,43 @@ async fn an_evicted_worker_registers_again_only_when_its_handlers_have_ended() {
 }
 
 #[tokio::test]
+async fn a_worker_that_is_taken_over_also_runs_what_it_prefetched_and_then_returns() {
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let mut running = RunningWorker::start(&db, handlers.worker().prefetch(1)).await;
+    let ids = db.enqueue_many(vec![json!({}); 2]).await;
+    let context = handlers.started(1).await;
+    let life = worker_row(&db).await["id"].take();
+    let shutdown = CancellationToken::new();
+    let _stop = shutdown.drop_guard_ref();
+    tokio::spawn(echo().slots(3).take_over(true).run(db.pool.clone(), shutdown.clone()));
+    eventually(async || worker_row(&db).await["id"] != life).await;
+    assert_eq!(finished(&db, db.enqueue(json!({"payload": "new"})).await).await["result"], "new");
+    assert!(!context.is_cancelled());
+
+    handlers.let_finish(2);
+    running.ended().await.unwrap();
+    assert_eq!(handlers.jobs(), ids);
+    assert_eq!(db.column("select outcome from slotwise.attempts").await, ["completed"; 3]);
+}
+
+#[tokio::test]
+async fn a_status_from_a_later_release_is_logged_and_ends_no_job() {
+    let (db, commands) = (Db::new().await, ControlledCommands::waiting());
+    db.execute(
+        "alter function slotwise.heartbeat rename to known_heartbeat;
+         create function slotwise.heartbeat(uuid, jsonb)
+         returns table (status text, stop bigint[], next_in interval, taken_over boolean) language sql
+         as $$ select 'dormant', stop, next_in, taken_over from slotwise.known_heartbeat($1, $2) $$",
+    )
+    .await;
+    let (worker, _scheduler) = (commands.worker(&db.url, "w", &[]).spawn(), db.spawn(&["scheduler"]));
+    let id = db.enqueue(json!({})).await;
+    worker.logs("dormant").await;
+    commands.let_all_finish();
+    eventually_eq(async || db.outcomes(id).await, ["completed"]).await;
+}
+
+#[tokio::test]
 async fn a_replaced_worker_stops_its_handlers_and_fails() {
     let (db, handlers) = (Db::new().await, ControlledHandlers::new());
     let mut running = RunningWorker::start(&db, obedient(&handlers)).await;

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::fleet::{Fleet, REPLICAS, WORKERS};
+use super::{
+    fleet::{Fleet, REPLICAS, WORKERS},
+    workload,
+};
 use crate::support::{Signal, eventually_eq, worker_column};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +19,8 @@ pub enum Fault {
     KillWorker,
     TerminateWorker,
     FreezeWorkerPastEviction,
+    /// Of a worker that has a long job, and then of any. The old lives go on through the faults that follow.
+    TakeOverWorker,
     TerminateBackends,
     CrashPostgres,
     KillPostgresProcess,
@@ -23,13 +28,14 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::KillReplica,
         Self::TerminateReplica,
         Self::FreezeReplica,
         Self::KillWorker,
         Self::TerminateWorker,
         Self::FreezeWorkerPastEviction,
+        Self::TakeOverWorker,
         Self::TerminateBackends,
         Self::CrashPostgres,
         Self::KillPostgresProcess,
@@ -64,6 +70,11 @@ impl Fault {
                 // Half the time it wakes before its jobs have moved.
                 tokio::time::sleep(Duration::from_millis(rng.u64(..2) * 300)).await;
                 fleet.workers[worker].signal(Signal::SIGCONT);
+            }
+            Self::TakeOverWorker => {
+                let name = workload::start_long_job(db).await;
+                fleet.take_over_worker(WORKERS.iter().position(|worker| name == *worker).unwrap()).await;
+                fleet.take_over_worker(worker).await;
             }
             Self::TerminateBackends => {
                 db.execute("select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'storm'")

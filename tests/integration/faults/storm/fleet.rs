@@ -6,7 +6,7 @@ use tempfile::NamedTempFile;
 use super::{handlers, journal::Journal};
 use crate::{
     faults::rig::Cluster,
-    support::{Db, Process, Signal, slotwise, start_replica, start_worker},
+    support::{Db, Process, Signal, eventually, slotwise, start_replica, start_worker, worker_column},
 };
 
 pub const REPLICAS: usize = 3;
@@ -19,6 +19,8 @@ pub struct Fleet<'a> {
     pub url: String,
     pub replicas: Vec<Process>,
     pub workers: Vec<Process>,
+    /// The workers that were taken over.
+    predecessors: Vec<Process>,
     pub journal: Journal,
     journal_file: NamedTempFile,
 }
@@ -27,9 +29,10 @@ impl<'a> Fleet<'a> {
     pub async fn start(cluster: &'a Cluster, db: &'a Db) -> Self {
         let (url, journal_file) = (format!("{}?application_name=storm", db.url), NamedTempFile::new().unwrap());
         let journal = Journal::open(journal_file.path());
-        let mut fleet = Self { cluster, db, url, replicas: Vec::new(), workers: Vec::new(), journal, journal_file };
+        let (replicas, workers, predecessors) = Default::default();
+        let mut fleet = Self { cluster, db, url, replicas, workers, predecessors, journal, journal_file };
         fleet.replicas = join_all((0..REPLICAS).map(|index| fleet.start_replica(index))).await;
-        fleet.workers = join_all(WORKERS.map(|name| fleet.start_worker(name))).await;
+        fleet.workers = join_all(WORKERS.map(|name| fleet.start_worker(name, false))).await;
         fleet
     }
 
@@ -40,7 +43,25 @@ impl<'a> Fleet<'a> {
 
     pub async fn restart_worker(&mut self, index: usize, signal: Signal) {
         end(self.workers.remove(index), signal).await;
-        self.workers.insert(index, self.start_worker(WORKERS[index]).await);
+        self.workers.insert(index, self.start_worker(WORKERS[index], false).await);
+    }
+
+    pub async fn take_over_worker(&mut self, index: usize) {
+        // An evicted worker has no life to take over, and would replace its successor as it registers again.
+        let name = WORKERS[index];
+        let heard_at = async || worker_column(self.db, name, "last_heartbeat").await;
+        let earlier = heard_at().await;
+        eventually(async || heard_at().await != earlier).await;
+
+        let successor = self.start_worker(name, true).await;
+        self.predecessors.push(std::mem::replace(&mut self.workers[index], successor));
+    }
+
+    pub async fn assert_predecessors_exit(&mut self) {
+        for predecessor in self.predecessors.drain(..) {
+            let ended = predecessor.finish().await;
+            assert!(ended.status.success(), "{}: {}", ended.status, ended.stderr);
+        }
     }
 
     /// Nothing restarts a process that gives up.
@@ -55,8 +76,9 @@ impl<'a> Fleet<'a> {
         start_replica(self.db, scheduler.env("DATABASE_URL", &self.url)).await
     }
 
-    async fn start_worker(&self, name: &str) -> Process {
-        let worker = if name == "command" { handlers::command_worker(name) } else { handlers::rust_worker(name) };
+    async fn start_worker(&self, name: &str, take_over: bool) -> Process {
+        let program = if name == "command" { handlers::command_worker } else { handlers::rust_worker };
+        let worker = program(name, take_over);
         start_worker(self.db, name, worker.env("DATABASE_URL", &self.url).env("JOURNAL", self.journal_file.path()))
             .await
     }

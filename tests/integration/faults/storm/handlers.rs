@@ -26,15 +26,17 @@ impl Job for Script {
     const KIND: &str = KIND;
 }
 
-pub fn command_worker(name: &str) -> Program {
+pub fn command_worker(name: &str, take_over: bool) -> Program {
     let flags = format!("--kind command --slots {SLOTS} --device gpu={} --grace-period 300ms", GPUS.join(","));
-    slotwise(&["worker", "--name", name]).args(flags.split(' ')).args(["--", "sh", "-c", COMMAND])
+    let worker = slotwise(&["worker", "--name", name]).args(take_over.then_some("--take-over"));
+    worker.args(flags.split(' ')).args(["--", "sh", "-c", COMMAND])
 }
 
 /// This test binary again, running nothing but [`work`].
-pub fn rust_worker(name: &str) -> Program {
+pub fn rust_worker(name: &str, take_over: bool) -> Program {
     let only_work = ["--exact", "faults::storm::handlers::work", "--ignored", "--nocapture"];
-    Program::from(Command::new(env::current_exe().unwrap())).args(only_work).env("WORKER", name)
+    let worker = Program::from(Command::new(env::current_exe().unwrap())).args(only_work);
+    worker.env("WORKER", name).env("TAKE_OVER", take_over.to_string())
 }
 
 #[tokio::test]
@@ -49,6 +51,7 @@ async fn work() {
 
     let worker = Worker::builder(&name).slots(SLOTS).resource("cpu", CPUS).devices("gpu", GPUS);
     let worker = worker.poll_only(name.ends_with("polling")).grace_period(Duration::from_millis(300));
+    let worker = worker.take_over(env::var("TAKE_OVER").unwrap().parse().unwrap());
     let ledger = pool.clone();
     worker.handle(move |script, context| handle(script, context, ledger.clone())).run(pool, shutdown).await.unwrap();
 }

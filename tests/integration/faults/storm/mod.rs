@@ -51,6 +51,7 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     }
     db.call("stop_daemon", json!({"name": workload::DAEMON})).await;
     drain(&db).await;
+    fleet.assert_predecessors_exit().await;
     fleet.assert_running();
 
     let evidence = Evidence::gather(&db, producer.acknowledged, fleet.journal.read()).await;

@@ -44,6 +44,15 @@ pub fn daemon(revision: usize) -> Value {
     json!({"name": DAEMON, "kind": KIND, "payload": {"serial": revision, "millis": 3_600_000}})
 }
 
+/// Starts a job that takes half of a worker for seconds, and returns that worker's name.
+pub async fn start_long_job(db: &Db) -> Value {
+    let half = json!({"slots": SLOTS / 2, "resources": {"cpu": CPUS / 2, "gpu": GPUS.len() / 2}});
+    let id = db.enqueue(merged(half, json!({"payload": {"millis": 2000}, "priority": 2, "max_attempts": 1000}))).await;
+    let workers = format!("select worker from slotwise.attempts where job_id = {id} order by attempt desc");
+    eventually(async || !db.column(&workers).await.is_empty()).await;
+    db.column(&workers).await.remove(0)
+}
+
 pub struct Producer {
     pool: PgPool,
     rng: Rng,

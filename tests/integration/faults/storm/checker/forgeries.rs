@@ -7,7 +7,7 @@ use super::{
 
 type Forgery = fn(&mut Evidence);
 
-const FORGERIES: [(&[&str], Forgery); 10] = [
+const FORGERIES: [(&[&str], Forgery); 11] = [
     (&["is lost"], |evidence| drop(evidence.jobs.remove(&evidence.acknowledged[0].0))),
     (&["is in the wrong state"], |evidence| job(evidence, |job| job.state == "completed").state = "queued".into()),
     (&["ran again after it completed", "no handler succeeded"], |evidence| {
@@ -48,6 +48,9 @@ const FORGERIES: [(&[&str], Forgery); 10] = [
         ],
         |evidence| evidence.runs.iter_mut().for_each(|run| run.start = 0),
     ),
+    (&["journal, the use of the slots of rust", "journal, the use of the gpu 0 of rust"], |evidence| {
+        evidence.runs.iter_mut().for_each(|run| (run.pid, run.start) = (format!("life {}", run.start), 0));
+    }),
 ];
 
 /// This also shows that the storm had jobs of every sort: a forgery goes unnoticed where there is nothing to forge.

@@ -39,6 +39,8 @@ fn by_the_journal(evidence: &Evidence) -> Usage {
         // Limits count open assignments, and a worker that is cut off may still be running a lost one.
         if evidence.attempt_of(run).is_some_and(|attempt| attempt.outcome != "lost") {
             usage.hold_in_pool(job, &(run.start..end));
+            // After a take-over, several processes share the room of one name.
+            usage.hold_on_worker(job, &run.worker, &run.gpus, &(run.start..end));
         }
     }
     usage
