@@ -1,37 +1,6 @@
--- Enqueueing. Nothing here writes a row that another enqueue also writes, but for a shared unique key.
-
--- Stores jobs that differ from a validated `job` only in id, payload and metadata. The ids ascend.
-create or replace function slotwise._store_jobs(job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[])
-returns void
-language plpgsql as $$
-declare
-    now constant timestamptz := clock_timestamp();
-    expires_at timestamptz;
-    parents_left int := 0;
-begin
-    insert into slotwise.job
-    select new.id, now(), job.run_at, job.class, job.priority, job.max_attempts, job.queue, job.kind,
-        coalesce(new.payload, '{}'), new.metadata, job.requires, job.prefers, job.slots, job.resources, job.parsed,
-        job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.retry_delay, job.retry_max_delay, job.timeout,
-        job.schedule_timeout, job.unique_key, job.unique_until, job.concurrency_key, job.concurrency_limit, job.tenant,
-        job.depends_on, job.gang, job.gang_spread
-    from (select unnest(ids), unnest(payloads), unnest(metadatas)) as new (id, payload, metadata);
-
-    if job.schedule_timeout is not null then
-        expires_at := slotwise._after(job.run_at, job.schedule_timeout);
-    end if;
-    if job.depends_on is not null then
-        parents_left := slotwise._add_dependencies(job.depends_on, ids);
-    end if;
-
-    if job.run_at > now or parents_left > 0 then
-        insert into slotwise.deferred_item
-        select unnest(ids), job.run_at, job.class, 0, 0, expires_at, parents_left, job.queue;
-    else
-        insert into slotwise.queue_item select unnest(ids), now, job.class, 0, 0, expires_at;
-        perform slotwise._publish('class', subject => job.class, number => ids[1]);
-    end if;
-end $$;
+-- Enqueueing, and all that it knows of a job's options: the arguments, their defaults, their checks and what is stored.
+-- Each list of a job's fields is in the order of the table's columns.
+-- Nothing here writes a row that another enqueue also writes, but for a shared unique key.
 
 create or replace function slotwise.enqueue(
     kind text,
@@ -92,3 +61,140 @@ end $$;
 
 comment on function slotwise.enqueue is
     'Adds a job in the caller''s transaction and returns its id, or the id of the job that holds its unique key.';
+
+-- Fills in the columns that every job has, and leaves the other options null where they are the default.
+create or replace function slotwise._without_defaults(job slotwise.job) returns slotwise.job
+language sql immutable as $$
+    select row(
+        job.id, job.created_at, job.run_at, job.class, coalesce(job.priority, 0), coalesce(job.max_attempts, 20),
+        coalesce(job.queue, 'default'), job.kind, job.payload, job.metadata, job.requires, nullif(job.prefers, 'null'),
+        nullif(job.slots, 1), nullif(job.resources, 'null'), job.parsed, job.sticky_key, job.sticky_worker,
+        nullif(job.sticky, 'soft'), nullif(job.sticky_wait, '0'), nullif(job.retry_delay, '2 seconds'),
+        nullif(job.retry_max_delay, '1 hour'), job.timeout, job.schedule_timeout, job.unique_key,
+        nullif(job.unique_until, 'finished'), job.concurrency_key, nullif(job.concurrency_limit, 1), job.tenant,
+        job.depends_on, job.gang, nullif(job.gang_spread, false), job.daemon
+    )::slotwise.job
+$$;
+
+-- Checks a job whose options are null where they are the default, and gives it its class. A plain job skips nearly
+-- every check, so an option that has one must also be named in the condition that leads to it.
+create or replace function slotwise._validated(job slotwise.job, delay interval) returns slotwise.job
+language plpgsql as $$
+begin
+    if (length(job.kind) between 1 and 255 and length(job.queue) between 1 and 255 and job.max_attempts > 0) is not true then
+        perform slotwise._check_name('kind', job.kind), slotwise._check_name('queue', job.queue),
+            slotwise._check_at_least('max_attempts', job.max_attempts, 1);
+    end if;
+
+    if job.run_at is null then
+        job.run_at := now();
+        if delay is not null then
+            perform slotwise._check_interval('delay', delay, true);
+            job.run_at := slotwise._after(clock_timestamp(), delay);
+        end if;
+    elsif delay is not null then
+        perform slotwise._refuse('run_at', 'and delay both say when to run; give one of them');
+    elsif job.run_at not between '0001-01-01Z' and '9999-12-31 23:59:59.999999Z' then
+        perform slotwise._refuse('run_at', format('must be within the years 1 to 9999, not %s', job.run_at));
+    end if;
+
+    if num_nonnulls(job.slots, job.gang, job.gang_spread, job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait,
+        job.concurrency_key, job.concurrency_limit, job.tenant) > 0 then
+        perform slotwise._check_placement_options(job);
+    end if;
+    if num_nonnulls(job.retry_delay, job.retry_max_delay, job.timeout, job.schedule_timeout, job.unique_key,
+        job.unique_until, job.depends_on) > 0 then
+        perform slotwise._check_lifecycle_options(job);
+    end if;
+    if num_nonnulls(job.requires, job.prefers, job.resources) > 0 then
+        job.parsed := slotwise._parse_needs(job.requires, job.prefers, job.resources);
+    end if;
+
+    job.class := slotwise._hash(row(
+        job.queue, job.kind, job.priority, job.parsed, job.slots, job.gang, job.gang_spread, job.tenant, job.sticky_key,
+        job.sticky_worker, job.sticky, date_part('epoch', job.sticky_wait), job.concurrency_key, job.concurrency_limit,
+        date_part('epoch', job.timeout))::text);
+    return job;
+end $$;
+
+create or replace function slotwise._check_placement_options(job slotwise.job) returns void
+language plpgsql as $$
+begin
+    perform
+        slotwise._check_at_least('slots', job.slots, 1),
+        slotwise._check_at_least('gang', job.gang, 1),
+        slotwise._check_limit('gang', job.gang, 1024, 'members'),
+        slotwise._check_optional_name('sticky_key', job.sticky_key),
+        slotwise._check_optional_name('sticky_worker', job.sticky_worker),
+        slotwise._check_choice('sticky', job.sticky, '{soft, hard}'),
+        slotwise._check_interval('sticky_wait', job.sticky_wait, true),
+        slotwise._check_optional_name('concurrency_key', job.concurrency_key),
+        slotwise._check_at_least('concurrency_limit', job.concurrency_limit, 1),
+        slotwise._check_optional_name('tenant', job.tenant);
+    if job.sticky_key is not null and job.sticky_worker is not null then
+        perform slotwise._refuse('sticky_key', 'and sticky_worker both name a home; give one of them');
+    elsif job.gang_spread and job.gang is null then
+        perform slotwise._refuse('gang_spread', 'needs gang, the number of members');
+    elsif job.concurrency_limit is not null and job.concurrency_key is null then
+        perform slotwise._refuse('concurrency_limit', 'needs concurrency_key; configure_queue limits a whole queue');
+    end if;
+end $$;
+
+create or replace function slotwise._check_lifecycle_options(job slotwise.job) returns void
+language plpgsql as $$
+begin
+    perform
+        slotwise._check_interval('retry_delay', job.retry_delay, true),
+        slotwise._check_interval('retry_max_delay', job.retry_max_delay, true),
+        slotwise._check_interval('timeout', job.timeout, false),
+        slotwise._check_interval('schedule_timeout', job.schedule_timeout, true),
+        slotwise._check_optional_name('unique_key', job.unique_key),
+        slotwise._check_choice('unique_until', job.unique_until, '{finished, started}'),
+        slotwise._check_limit('depends_on', cardinality(job.depends_on), 100000, 'jobs');
+    if array_ndims(job.depends_on) > 1 or exists (select from unnest(job.depends_on) parent where parent is null) then
+        perform slotwise._refuse('depends_on', 'must be a list of job ids without nulls');
+    end if;
+end $$;
+
+create or replace function slotwise._parse_needs(requires text, prefers jsonb, resources jsonb) returns jsonb
+language plpgsql as $$
+begin
+    return nullif(jsonb_strip_nulls(jsonb_build_object(
+        'requires', case when requires is not null then slotwise._parse_selector('requires', requires) end,
+        'prefers', case when prefers is not null then slotwise._parse_preferences(prefers) end,
+        'resources', case when resources is not null then slotwise._parse_resources('resources', resources) end
+    )), '{}');
+end $$;
+
+-- Stores jobs that differ from a validated `job` only in id, payload and metadata. The ids ascend.
+create or replace function slotwise._store_jobs(job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[])
+returns void
+language plpgsql as $$
+declare
+    now constant timestamptz := clock_timestamp();
+    expires_at timestamptz;
+    parents_left int := 0;
+begin
+    insert into slotwise.job
+    select new.id, now(), job.run_at, job.class, job.priority, job.max_attempts, job.queue, job.kind,
+        coalesce(new.payload, '{}'), new.metadata, job.requires, job.prefers, job.slots, job.resources, job.parsed,
+        job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.retry_delay, job.retry_max_delay, job.timeout,
+        job.schedule_timeout, job.unique_key, job.unique_until, job.concurrency_key, job.concurrency_limit, job.tenant,
+        job.depends_on, job.gang, job.gang_spread, job.daemon
+    from (select unnest(ids), unnest(payloads), unnest(metadatas)) as new (id, payload, metadata);
+
+    if job.schedule_timeout is not null then
+        expires_at := slotwise._after(job.run_at, job.schedule_timeout);
+    end if;
+    if job.depends_on is not null then
+        parents_left := slotwise._add_dependencies(job.depends_on, ids);
+    end if;
+
+    if job.run_at > now or parents_left > 0 then
+        insert into slotwise.deferred_item
+        select unnest(ids), job.run_at, job.class, 0, 0, expires_at, parents_left, job.queue;
+    else
+        insert into slotwise.queue_item select unnest(ids), now, job.class, 0, 0, expires_at;
+        perform slotwise._publish('class', subject => job.class, number => ids[1]);
+    end if;
+end $$;

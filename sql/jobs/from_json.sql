@@ -1,13 +1,20 @@
 -- Reads a job from a JSON object that is keyed like enqueue's arguments.
 
+-- Immutable, so that a session reads the catalog once and not for each job. A migration replaces the caller too.
+create or replace function slotwise._enqueue_arguments(of_type_text boolean) returns text[]
+language plpgsql immutable as $$
+begin
+    return array(
+        select split_part(argument, ' ', 1)
+        from string_to_table(replace(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), '"', ''), ', ') argument
+        where (argument like '% text') = of_type_text);
+end $$;
+
 create or replace function slotwise._job_from_json(options jsonb) returns slotwise.job
 language plpgsql as $$
 declare
-    texts constant text[] :=
-        '{kind, queue, requires, sticky_key, sticky_worker, sticky, unique_key, unique_until, concurrency_key, tenant}';
-    others constant text[] := '{payload, metadata, priority, run_at, delay, prefers, slots, resources, sticky_wait,
-        max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout, concurrency_limit, depends_on, gang,
-        gang_spread}';
+    texts constant text[] := slotwise._enqueue_arguments(of_type_text => true);
+    others constant text[] := slotwise._enqueue_arguments(of_type_text => false);
     job slotwise.job;
     delay interval;
     key text;

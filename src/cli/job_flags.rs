@@ -3,11 +3,12 @@
 use std::{str::FromStr, time::Duration};
 
 use anyhow::anyhow;
+use chrono::{DateTime, Utc};
 use clap::Args;
 use serde_json::value::RawValue;
 
-use super::values::{duration, given, pair, word};
-use crate::{NewJob, Sticky, UniqueUntil};
+use super::values::{duration, given, pair, time, word};
+use crate::{JobId, NewJob, Sticky, UniqueUntil};
 
 /// `payload` is the text of the argument.
 pub(super) fn new_job(kind: &str, payload: Option<&str>) -> anyhow::Result<NewJob> {
@@ -139,6 +140,28 @@ impl Handling {
         given!(job, self: priority, tenant, max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout);
         given!(job, self: unique_key, unique_until, concurrency_key, concurrency_limit, metadata);
         job
+    }
+}
+
+// A daemon or a schedule has no use for these. A doc comment would become the help of the command.
+#[derive(Args)]
+#[command(next_help_heading = "When it starts")]
+pub(super) struct Start {
+    /// Not before this time, such as 2030-01-31T09:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "delay")]
+    run_at: Option<DateTime<Utc>>,
+    /// Not before this long from now, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    delay: Option<Duration>,
+    /// Not before these jobs have completed
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    depends_on: Vec<JobId>,
+}
+
+impl Start {
+    pub(super) fn apply(self, mut job: NewJob) -> NewJob {
+        given!(job, self: run_at, delay);
+        job.depends_on(self.depends_on)
     }
 }
 

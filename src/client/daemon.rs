@@ -5,7 +5,7 @@ use sqlx::types::Json;
 use super::Client;
 use crate::{
     Error, NewJob, Result,
-    job::{arguments::Arguments, words::words},
+    job::{Arguments, words::words},
     store::client::calls,
 };
 

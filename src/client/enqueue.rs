@@ -8,12 +8,12 @@ use super::{Client, Executor};
 use crate::{
     Error, JobId, NewJob, Result,
     store::{
-        client::{batch::Batch, calls},
+        client::{calls, job_list::JobList},
         statement::{Statements, only},
     },
 };
 
-/// What became of one job of a batch.
+/// What became of one job of a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Enqueued {
@@ -56,7 +56,7 @@ pub fn enqueue_many<'c>(
     executor: impl Into<Executor<'c>>,
     jobs: impl IntoIterator<Item: Into<NewJob>>,
 ) -> impl Future<Output = Result<Vec<Enqueued>>> + Send {
-    store_many(executor.into(), Statements::PoolerSafe, batch_of(jobs))
+    store_many(executor.into(), Statements::PoolerSafe, list_of(jobs))
 }
 
 impl Client {
@@ -65,12 +65,12 @@ impl Client {
         self.enqueue_on(&self.pool, job)
     }
 
-    /// Enqueues and commits a batch. See [`enqueue_many`].
+    /// Enqueues and commits a list. See [`enqueue_many`].
     pub fn enqueue_many(
         &self,
         jobs: impl IntoIterator<Item: Into<NewJob>>,
     ) -> impl Future<Output = Result<Vec<Enqueued>>> + Send {
-        store_many((&self.pool).into(), self.statements, batch_of(jobs))
+        store_many((&self.pool).into(), self.statements, list_of(jobs))
     }
 
     /// As [`enqueue`], with this client's [`prepare_statements`](Self::prepare_statements) setting.
@@ -91,17 +91,17 @@ async fn store_one(executor: Executor<'_>, statements: Statements, job: NewJob) 
 pub(super) async fn store_many(
     executor: Executor<'_>,
     statements: Statements,
-    batch: Result<Batch>,
+    list: Result<JobList>,
 ) -> Result<Vec<Enqueued>> {
-    let rows = executor.fetch(statements, calls::enqueue_many(&batch?)).await?;
+    let rows = executor.fetch(statements, calls::enqueue_many(&list?)).await?;
     Ok(rows.into_iter().map(|(id, created)| Enqueued { id, created }).collect())
 }
 
-fn batch_of(jobs: impl IntoIterator<Item: Into<NewJob>>) -> Result<Batch> {
-    let mut batch = Batch::default();
+fn list_of(jobs: impl IntoIterator<Item: Into<NewJob>>) -> Result<JobList> {
+    let mut list = JobList::default();
     for (index, job) in jobs.into_iter().enumerate() {
-        let pushed = job.into().into_arguments().and_then(|arguments| batch.push(&arguments));
+        let pushed = job.into().into_arguments().and_then(|arguments| list.push(&arguments));
         pushed.map_err(|error| Error::InvalidArgument(format!("jobs[{index}]: {error}")))?;
     }
-    Ok(batch)
+    Ok(list)
 }

@@ -7,13 +7,13 @@ use super::{Client, Enqueued, enqueue::store_many};
 use crate::{
     Error, Result,
     store::{
-        client::{batch::Batch, calls},
+        client::{calls, job_list::JobList},
         statement::Statements,
     },
 };
 
 pub(crate) async fn enqueue(connection: &mut PgConnection, jobs: &[&RawValue]) -> Result<Vec<Enqueued>> {
-    store_many(connection.into(), Statements::PoolerSafe, batch_of(jobs)).await
+    store_many(connection.into(), Statements::PoolerSafe, list_of(jobs)).await
 }
 
 /// Takes apart an error such as `jobs[3]: kind is missing`.
@@ -41,15 +41,15 @@ pub(crate) async fn first_unstorable(pool: &PgPool, jobs: &[&RawValue]) -> Optio
 }
 
 async fn is_storable(client: &Client, jobs: &[&RawValue]) -> Option<bool> {
-    match client.execute(calls::read_json(&batch_of(jobs).ok()?)).await {
+    match client.execute(calls::read_json(&list_of(jobs).ok()?)).await {
         Ok(()) => Some(true),
         Err(Error::InvalidArgument(_) | Error::LimitExceeded(_)) => Some(false),
         Err(_) => None,
     }
 }
 
-fn batch_of(jobs: &[&RawValue]) -> Result<Batch> {
-    let mut batch = Batch::default();
-    jobs.iter().try_for_each(|job| batch.push(job))?;
-    Ok(batch)
+fn list_of(jobs: &[&RawValue]) -> Result<JobList> {
+    let mut list = JobList::default();
+    jobs.iter().try_for_each(|job| list.push(job))?;
+    Ok(list)
 }

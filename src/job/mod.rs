@@ -1,6 +1,7 @@
 //! Describes a job before it is enqueued.
 
 pub(crate) mod arguments;
+mod declare;
 mod new_job;
 mod options;
 mod values;
@@ -11,6 +12,8 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
+use self::options::job_methods;
+pub(crate) use self::options::{Arguments, with_option_fields};
 pub use self::{
     new_job::NewJob,
     values::{LabelValue, Quantity},
@@ -50,7 +53,7 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
         job
     }
 
-    options::shortcuts!();
+    job_methods!();
 }
 
 impl<J: Job> From<J> for NewJob {

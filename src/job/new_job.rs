@@ -1,12 +1,15 @@
 //! A job and its options, ready to enqueue.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-use super::arguments::Arguments;
-use crate::{Error, Result};
+use super::{
+    options::{Arguments, builder_methods},
+    values::Quantity,
+};
+use crate::{Error, JobId, Result};
 
 /// A job and its options, ready to enqueue.
 ///
@@ -25,32 +28,26 @@ use crate::{Error, Result};
 #[derive(Clone)]
 #[must_use = "a job does nothing until it is enqueued"]
 pub struct NewJob {
-    pub(super) arguments: Box<Arguments>,
-    /// Kept until the job is enqueued, so that building one needs no `?`.
-    problem: Option<String>,
+    arguments: Box<Arguments>,
 }
 
 impl NewJob {
     /// A job of any kind, with anything that serialises to JSON as its payload.
     pub fn new(kind: impl Into<String>, payload: impl Serialize) -> Self {
-        let arguments = Arguments { kind: kind.into(), ..Arguments::default() };
-        let mut job = Self { arguments: Box::new(arguments), problem: None };
-        job.arguments.payload = job.json("payload", payload);
-        job
-    }
-
-    pub(super) fn json(&mut self, argument: &str, value: impl Serialize) -> Option<Box<RawValue>> {
-        serde_json::value::to_raw_value(&value)
-            .map_err(|error| self.problem = Some(format!("{argument} cannot be written as JSON: {error}")))
-            .ok()
+        Self { arguments: Box::new(Arguments::new(kind.into(), payload)) }
     }
 
     pub(crate) fn into_arguments(self) -> Result<Arguments> {
-        match self.problem {
+        match self.arguments.problem {
             None => Ok(*self.arguments),
             Some(problem) => Err(Error::InvalidArgument(problem)),
         }
     }
+}
+
+/// The options.
+impl NewJob {
+    builder_methods!();
 }
 
 /// Leaves out the payload, which does not belong in a log.

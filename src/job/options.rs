@@ -1,177 +1,259 @@
-//! Every option of a job, written once for both `NewJob` and `Job`.
+//! Every option of a job, declared once. `declare.rs` says what an entry holds, and what is made of it.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
+use serde_json::value::RawValue;
+use sqlx::{
+    Postgres, Type,
+    postgres::{PgArguments, PgTypeInfo},
+    query::Query,
+    types::Json,
+};
 
 use super::{
-    NewJob, Quantity, Sticky, UniqueUntil,
     arguments::{Interval, int},
+    declare::declare_options,
+    values::Quantity,
 };
 use crate::JobId;
 
-/// Defines each option as a method of `NewJob`, and `shortcuts!` as the same methods for the `Job` trait.
-macro_rules! options {
-    ($job:ident; $($(#[$doc:meta])* fn $name:ident($($parameter:ident: $type:ty),*) $body:block)*) => {
-        impl NewJob {$(
-            $(#[$doc])*
-            pub fn $name(self, $($parameter: $type),*) -> Self {
-                let mut $job = self;
-                $body
-                $job
-            }
-        )*}
+declare_options! { job;
+    queue: String {
+        /// Puts the job in this queue instead of `default`. A queue needs no declaring.
+        fn queue(queue: impl Into<String>) { Some(queue.into()) }
+        /// Its queue.
+        field: String
+    }
 
-        macro_rules! job_methods {
-            () => {$(
-                $(#[$doc])*
-                fn $name(self, $($parameter: $type),*) -> NewJob {
-                    NewJob::from(self).$name($($parameter),*)
-                }
-            )*};
+    priority: i32 {
+        /// Jobs with a higher priority go first. The default is 0.
+        fn priority(priority: i32) { Some(priority) }
+        /// Higher goes first.
+        field: i32
+    }
+
+    run_at: DateTime<Utc> {
+        /// Starts the job no earlier than `time`. Replaces a `delay`.
+        fn run_at(time: impl Into<DateTime<Utc>>) {
+            job.delay = None;
+            Some(time.into())
         }
-        pub(super) use job_methods as shortcuts;
-    };
+        /// When its latest attempt is or was due.
+        field: DateTime<Utc>
+    }
+
+    delay: Interval {
+        /// Starts the job no earlier than this long from now, by the database's clock. Replaces a `run_at`.
+        fn delay(delay: Duration) {
+            job.run_at = None;
+            Some(Interval(delay))
+        }
+    }
+
+    requires: String {
+        /// Runs the job only on a worker whose labels meet `selector`, such as `"vram>=40, zone in (a,b), !spot"`.
+        /// Each call adds to the earlier ones.
+        fn requires(selector: impl Into<String>) {
+            match (job.requires.take(), selector.into()) {
+                (earlier, selector) if selector.trim().is_empty() => earlier,
+                (Some(earlier), selector) => Some(earlier + ", " + &selector),
+                (None, selector) => Some(selector),
+            }
+        }
+        /// The selector that a worker must meet.
+        field: Option<String>
+    }
+
+    prefers: Json<BTreeMap<String, i32>> {
+        /// Adds `weight` to the score of the workers that meet `selector`. The highest score wins; a negative one
+        /// never excludes.
+        fn prefers(selector: impl Into<String>, weight: i32) {
+            let mut weights = job.prefers.take().unwrap_or_default();
+            weights.insert(selector.into(), weight);
+            Some(weights)
+        }
+        /// The weight of each preferred selector.
+        #[serde(default, deserialize_with = "weights")]
+        field: Option<BTreeMap<String, i32>>
+    }
+
+    slots: i32 {
+        /// Holds this many of a worker's slots instead of one.
+        fn slots(slots: u32) { Some(int(slots)) }
+        /// The slots that it holds.
+        field: u32
+    }
+
+    resources: Json<BTreeMap<String, Quantity>> {
+        /// Holds this much of a worker's resource, or this many of its devices, while the job runs.
+        fn resource(name: impl Into<String>, quantity: impl Into<Quantity>) {
+            let mut resources = job.resources.take().unwrap_or_default();
+            resources.insert(name.into(), quantity.into());
+            Some(resources)
+        }
+        /// The resources that it holds.
+        field: Option<Needs>
+    }
+
+    gang: i32 {
+        /// Places this many members at once or not at all, each with the job's slots and resources.
+        fn gang(members: u32) { Some(int(members)) }
+        /// How many members it has.
+        field: Option<u32>
+    }
+
+    gang_spread: bool {
+        /// Says whether each member of the gang needs a worker of its own. The default is `false`.
+        fn gang_spread(spread: bool) { Some(spread) }
+        /// Whether each member needs a worker of its own.
+        field: bool
+    }
+
+    sticky_key: String {
+        /// Sends the job where the first job with this key was placed. Replaces a `sticky_worker`.
+        fn sticky_key(key: impl Into<String>) {
+            job.sticky_worker = None;
+            Some(key.into())
+        }
+        /// The key whose home it goes to.
+        field: Option<String>
+    }
+
+    sticky_worker: String {
+        /// Sends the job to the worker of this name. Replaces a `sticky_key`.
+        fn sticky_worker(name: impl Into<String>) {
+            job.sticky_key = None;
+            Some(name.into())
+        }
+        /// The worker that it goes to.
+        field: Option<String>
+    }
+
+    sticky: String {
+        /// Says whether a sticky job may go elsewhere when its home cannot take it. The default is
+        /// [`Sticky::Soft`](crate::Sticky::Soft).
+        fn sticky(sticky: crate::Sticky) { Some(sticky.to_string()) }
+        /// Whether it may go elsewhere.
+        field: crate::Sticky
+    }
+
+    sticky_wait: Interval {
+        /// Lets a soft sticky job wait this long for a home that only lacks room. The default is not to wait.
+        fn sticky_wait(wait: Duration) { Some(Interval(wait)) }
+        /// How long it waits for a full home.
+        #[serde(with = "seconds")]
+        field: Duration
+    }
+
+    unique_key: String {
+        /// While a job of this kind holds `key`, enqueueing stores nothing and returns that job's id.
+        fn unique_key(key: impl Into<String>) { Some(key.into()) }
+        /// The key that only one job of its kind may hold.
+        field: Option<String>
+    }
+
+    unique_until: String {
+        /// Says when the unique key is free again. The default is
+        /// [`UniqueUntil::Finished`](crate::UniqueUntil::Finished).
+        fn unique_until(until: crate::UniqueUntil) { Some(until.to_string()) }
+        /// When that key is free again.
+        field: crate::UniqueUntil
+    }
+
+    concurrency_key: String {
+        /// Runs the jobs with this key one at a time in their pool, or `concurrency_limit` at a time.
+        fn concurrency_key(key: impl Into<String>) { Some(key.into()) }
+        /// The key by which running jobs are limited.
+        field: Option<String>
+    }
+
+    concurrency_limit: i32 {
+        /// Lets this many jobs with the same `concurrency_key` run at once.
+        fn concurrency_limit(limit: u32) { Some(int(limit)) }
+        /// How many with that key may run at once.
+        field: u32
+    }
+
+    depends_on: Vec<JobId> {
+        /// Runs the job once all of `jobs` have completed, and cancels it if one ends otherwise. Each call adds to the
+        /// earlier ones.
+        fn depends_on(jobs: impl IntoIterator<Item = JobId>) {
+            let mut parents = job.depends_on.take().unwrap_or_default();
+            parents.extend(jobs);
+            (!parents.is_empty()).then_some(parents)
+        }
+        /// The jobs that must complete first.
+        field: Option<Vec<JobId>>
+    }
+
+    timeout: Interval {
+        /// Stops an attempt this long after its assignment.
+        fn timeout(timeout: Duration) { Some(Interval(timeout)) }
+        /// How long one attempt may take.
+        #[serde(with = "seconds::optional")]
+        field: Option<Duration>
+    }
+
+    schedule_timeout: Interval {
+        /// Ends the job as `expired` if it has never been assigned this long after it was due.
+        fn schedule_timeout(timeout: Duration) { Some(Interval(timeout)) }
+        /// How long it may wait for its first assignment.
+        #[serde(with = "seconds::optional")]
+        field: Option<Duration>
+    }
+
+    max_attempts: i32 {
+        /// Fails the job once this many attempts have failed, timed out or been lost. The default is 20.
+        fn max_attempts(attempts: u32) { Some(int(attempts)) }
+        /// How many attempts may fail.
+        field: u32
+    }
+
+    retry_delay: Interval {
+        /// Waits about this long before the first retry, and twice as long before each next one. The default is 2
+        /// seconds.
+        fn retry_delay(delay: Duration) { Some(Interval(delay)) }
+        /// The wait before its first retry.
+        #[serde(with = "seconds")]
+        field: Duration
+    }
+
+    retry_max_delay: Interval {
+        /// Never waits longer than this before a retry. The default is an hour.
+        fn retry_max_delay(delay: Duration) { Some(Interval(delay)) }
+        /// The longest wait before a retry.
+        #[serde(with = "seconds")]
+        field: Duration
+    }
+
+    tenant: String {
+        /// Names whose job this is. The tenants of a queue get equal turns.
+        fn tenant(tenant: impl Into<String>) { Some(tenant.into()) }
+        /// Whose job it is.
+        field: Option<String>
+    }
+
+    metadata: Json<Box<RawValue>> {
+        /// Hands the worker something besides the payload, such as trace context.
+        fn metadata(metadata: impl Serialize) { job.json("metadata", metadata) }
+        /// What the worker gets besides the payload.
+        field: Option<Box<RawValue>>
+    }
 }
 
-options! { job;
-    /// Puts the job in this queue instead of `default`. A queue needs no declaring.
-    fn queue(queue: impl Into<String>) {
-        job.arguments.queue = Some(queue.into());
+impl Arguments {
+    pub(super) fn new(kind: String, payload: impl Serialize) -> Self {
+        let mut job = Self { kind, ..Self::default() };
+        job.payload = job.json("payload", payload);
+        job
     }
 
-    /// Jobs with a higher priority go first. The default is 0.
-    fn priority(priority: i32) {
-        job.arguments.priority = Some(priority);
-    }
-
-    /// Starts the job no earlier than `time`. Replaces a `delay`.
-    fn run_at(time: impl Into<DateTime<Utc>>) {
-        (job.arguments.run_at, job.arguments.delay) = (Some(time.into()), None);
-    }
-
-    /// Starts the job no earlier than this long from now, by the database's clock. Replaces a `run_at`.
-    fn delay(delay: Duration) {
-        (job.arguments.run_at, job.arguments.delay) = (None, Some(Interval(delay)));
-    }
-
-    /// Runs the job only on a worker whose labels meet `selector`, such as `"vram>=40, zone in (a,b), !spot"`.
-    /// Each call adds to the earlier ones.
-    fn requires(selector: impl Into<String>) {
-        let selector = selector.into();
-        if !selector.trim().is_empty() {
-            let earlier = job.arguments.requires.take().map(|terms| terms + ", ");
-            job.arguments.requires = Some(earlier.unwrap_or_default() + &selector);
-        }
-    }
-
-    /// Adds `weight` to the score of the workers that meet `selector`. The highest score wins; a negative one
-    /// never excludes.
-    fn prefers(selector: impl Into<String>, weight: i32) {
-        job.arguments.prefers.get_or_insert_default().insert(selector.into(), weight);
-    }
-
-    /// Holds this many of a worker's slots instead of one.
-    fn slots(slots: u32) {
-        job.arguments.slots = Some(int(slots));
-    }
-
-    /// Holds this much of a worker's resource, or this many of its devices, while the job runs.
-    fn resource(name: impl Into<String>, quantity: impl Into<Quantity>) {
-        job.arguments.resources.get_or_insert_default().insert(name.into(), quantity.into());
-    }
-
-    /// Sends the job where the first job with this key was placed. Replaces a `sticky_worker`.
-    fn sticky_key(key: impl Into<String>) {
-        (job.arguments.sticky_key, job.arguments.sticky_worker) = (Some(key.into()), None);
-    }
-
-    /// Sends the job to the worker of this name. Replaces a `sticky_key`.
-    fn sticky_worker(name: impl Into<String>) {
-        (job.arguments.sticky_key, job.arguments.sticky_worker) = (None, Some(name.into()));
-    }
-
-    /// Says whether a sticky job may go elsewhere when its home cannot take it. The default is [`Sticky::Soft`].
-    fn sticky(sticky: Sticky) {
-        job.arguments.sticky = Some(sticky);
-    }
-
-    /// Lets a soft sticky job wait this long for a home that only lacks room. The default is not to wait.
-    fn sticky_wait(wait: Duration) {
-        job.arguments.sticky_wait = Some(Interval(wait));
-    }
-
-    /// Fails the job once this many attempts have failed, timed out or been lost. The default is 20.
-    fn max_attempts(attempts: u32) {
-        job.arguments.max_attempts = Some(int(attempts));
-    }
-
-    /// Waits about this long before the first retry, and twice as long before each next one. The default is 2 seconds.
-    fn retry_delay(delay: Duration) {
-        job.arguments.retry_delay = Some(Interval(delay));
-    }
-
-    /// Never waits longer than this before a retry. The default is an hour.
-    fn retry_max_delay(delay: Duration) {
-        job.arguments.retry_max_delay = Some(Interval(delay));
-    }
-
-    /// Stops an attempt this long after its assignment.
-    fn timeout(timeout: Duration) {
-        job.arguments.timeout = Some(Interval(timeout));
-    }
-
-    /// Ends the job as `expired` if it has never been assigned this long after it was due.
-    fn schedule_timeout(timeout: Duration) {
-        job.arguments.schedule_timeout = Some(Interval(timeout));
-    }
-
-    /// While a job of this kind holds `key`, enqueueing stores nothing and returns that job's id.
-    fn unique_key(key: impl Into<String>) {
-        job.arguments.unique_key = Some(key.into());
-    }
-
-    /// Says when the unique key is free again. The default is [`UniqueUntil::Finished`].
-    fn unique_until(until: UniqueUntil) {
-        job.arguments.unique_until = Some(until);
-    }
-
-    /// Runs the jobs with this key one at a time in their pool, or `concurrency_limit` at a time.
-    fn concurrency_key(key: impl Into<String>) {
-        job.arguments.concurrency_key = Some(key.into());
-    }
-
-    /// Lets this many jobs with the same `concurrency_key` run at once.
-    fn concurrency_limit(limit: u32) {
-        job.arguments.concurrency_limit = Some(int(limit));
-    }
-
-    /// Names whose job this is. The tenants of a queue get equal turns.
-    fn tenant(tenant: impl Into<String>) {
-        job.arguments.tenant = Some(tenant.into());
-    }
-
-    /// Hands the worker something besides the payload, such as trace context.
-    fn metadata(metadata: impl Serialize) {
-        job.arguments.metadata = job.json("metadata", metadata);
-    }
-
-    /// Runs the job once all of `jobs` have completed, and cancels it if one ends otherwise. Each call adds to the
-    /// earlier ones.
-    fn depends_on(jobs: impl IntoIterator<Item = JobId>) {
-        for parent in jobs {
-            job.arguments.depends_on.get_or_insert_default().push(parent);
-        }
-    }
-
-    /// Places this many members at once or not at all, each with the job's slots and resources.
-    fn gang(members: u32) {
-        job.arguments.gang = Some(int(members));
-    }
-
-    /// Says whether each member of the gang needs a worker of its own. The default is `false`.
-    fn gang_spread(spread: bool) {
-        job.arguments.gang_spread = Some(spread);
+    fn json(&mut self, argument: &str, value: impl Serialize) -> Option<Json<Box<RawValue>>> {
+        serde_json::value::to_raw_value(&value)
+            .map_err(|error| self.problem = Some(format!("{argument} cannot be written as JSON: {error}")))
+            .ok()
+            .map(Json)
     }
 }

@@ -27,6 +27,9 @@ macro_rules! words {
             }
         }
 
+        #[cfg(feature = "web")]
+        impl $crate::job::words::Word for $name {}
+
         impl std::fmt::Display for $name {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 formatter.pad(self.as_str())
@@ -47,6 +50,10 @@ macro_rules! words {
 }
 
 pub(crate) use words;
+
+/// Any enum that `words!` defines.
+#[cfg(feature = "web")]
+pub(crate) trait Word: std::fmt::Display {}
 
 words! {
     /// Where a job is in its life.

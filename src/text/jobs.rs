@@ -1,34 +1,10 @@
-//! Jobs in words: what one asks for, how long it ran, and what to do when it waits.
+//! Jobs in words: what waiting ones need, how long one ran, and what to do about a wait.
 
-use super::{count, duration, joined, optional, pairs, shortened, unless};
-use crate::views::{Attempt, Demand, Job, Reason};
-
-/// Names and values. Those of options that the job does not use are empty.
-pub(crate) fn options(job: &Job) -> Vec<(&'static str, String)> {
-    let sticky = |home: &Option<String>| optional(home.as_ref().map(|home| format!("{home} ({})", job.sticky)));
-    let unique = job.unique_key.as_ref().map(|key| format!("{key} (until {})", job.unique_until));
-    let limited = job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit));
-    let spread = if job.gang_spread { ", one a worker" } else { "" };
-    let (first_delay, longest_delay) = (duration(job.retry_delay), duration(job.retry_max_delay));
-    vec![
-        ("priority", unless(job.priority, 0)),
-        ("requires", optional(job.requires.as_ref())),
-        ("prefers", joined(job.prefers.iter().flatten().map(|(selector, weight)| format!("{selector}:{weight}")))),
-        ("slots", unless(job.slots, 1)),
-        ("resources", optional(job.resources.as_ref().map(pairs))),
-        ("gang", optional(job.gang.map(|members| count(members, "member") + spread))),
-        ("sticky key", sticky(&job.sticky_key)),
-        ("sticky worker", sticky(&job.sticky_worker)),
-        ("sticky wait", unless(duration(job.sticky_wait), "0s")),
-        ("unique key", optional(unique)),
-        ("concurrency key", optional(limited)),
-        ("depends on", shortened(&joined(job.depends_on.iter().flatten()), 200)),
-        ("timeout", optional(job.timeout.map(duration))),
-        ("schedule timeout", optional(job.schedule_timeout.map(duration))),
-        ("max attempts", job.max_attempts.to_string()),
-        ("retry delay", format!("{first_delay}, doubling up to {longest_delay}")),
-    ]
-}
+use super::values::{duration, joined, optional, pairs};
+use crate::{
+    numbers::count,
+    views::{Attempt, Demand, Reason},
+};
 
 pub(crate) fn needs(demand: &Demand) -> String {
     let needs = [

@@ -23,6 +23,7 @@ mod local_postgres;
 mod logs;
 mod metrics;
 mod migrate;
+mod options;
 mod provision;
 mod python;
 mod snapshots;

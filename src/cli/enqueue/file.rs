@@ -1,4 +1,4 @@
-//! `slotwise enqueue --file`: several batches in one transaction.
+//! `slotwise enqueue --file`: several lists in one transaction.
 
 use std::path::Path;
 
@@ -19,8 +19,8 @@ use crate::{
 };
 
 /// Small enough for the progress bar to move, and to stay far below the 256 MiB that a jsonb value can hold.
-const BATCH_JOBS: usize = 10_000;
-const BATCH_BYTES: usize = 8 << 20;
+const LIST_JOBS: usize = 10_000;
+const LIST_BYTES: usize = 8 << 20;
 
 pub(super) async fn enqueue(context: &Context, path: &Path, output: Output) -> Result<()> {
     let pool = context.pool().await?;
@@ -46,12 +46,12 @@ async fn store(pool: &PgPool, file: &JobFile, jobs: &[&RawValue]) -> Result<Vec<
     let mut transaction = pool.begin().await.map_err(Error::from)?;
     let mut enqueued = Vec::with_capacity(jobs.len());
     while enqueued.len() < jobs.len() {
-        let batch = next_batch(&jobs[enqueued.len()..]);
-        match raw::enqueue(&mut transaction, batch).await {
+        let list = next_list(&jobs[enqueued.len()..]);
+        match raw::enqueue(&mut transaction, list).await {
             Ok(rows) => enqueued.extend(rows),
             Err(error) => {
                 drop(transaction);
-                return Err(anyhow!("{}; nothing was enqueued", locate(pool, file, batch, error).await));
+                return Err(anyhow!("{}; nothing was enqueued", locate(pool, file, list, error).await));
             }
         }
         progress.set_position(enqueued.len() as u64);
@@ -62,21 +62,21 @@ async fn store(pool: &PgPool, file: &JobFile, jobs: &[&RawValue]) -> Result<Vec<
     Ok(enqueued)
 }
 
-fn next_batch<'a>(jobs: &'a [&'a RawValue]) -> &'a [&'a RawValue] {
+fn next_list<'a>(jobs: &'a [&'a RawValue]) -> &'a [&'a RawValue] {
     let mut bytes = 0;
-    let fitting = jobs.iter().take(BATCH_JOBS).take_while(|job| {
+    let fitting = jobs.iter().take(LIST_JOBS).take_while(|job| {
         bytes += job.get().len();
-        bytes <= BATCH_BYTES
+        bytes <= LIST_BYTES
     });
     &jobs[..fitting.count().max(1)]
 }
 
-async fn locate(pool: &PgPool, file: &JobFile, batch: &[&RawValue], error: Error) -> anyhow::Error {
+async fn locate(pool: &PgPool, file: &JobFile, list: &[&RawValue], error: Error) -> anyhow::Error {
     let (mut index, cause) = raw::index_and_cause(&error);
     if index.is_none() && matches!(error, Error::InvalidArgument(_) | Error::LimitExceeded(_)) {
-        index = raw::first_unstorable(pool, batch).await;
+        index = raw::first_unstorable(pool, list).await;
     }
-    match index.and_then(|index| batch.get(index)) {
+    match index.and_then(|index| list.get(index)) {
         Some(job) => file.error_at(job.get(), &cause),
         None => error.into(),
     }

@@ -2,7 +2,6 @@
 
 mod file;
 mod job_file;
-mod start;
 
 use std::{convert::Infallible, path::PathBuf, time::Duration};
 
@@ -10,10 +9,9 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::value::RawValue;
 
-use self::start::Start;
 use super::{
     Context,
-    job_flags::{JobFlags, new_job},
+    job_flags::{JobFlags, Start, new_job},
     output::{Output, note, print_json},
 };
 use crate::{Client, Enqueued, JobId, client::raw, store::statement::only, views::Reason};
@@ -60,7 +58,7 @@ impl Enqueue {
         let job = new_job(&self.kind.unwrap_or_default(), self.payload.as_deref())?;
         let job = self.start.apply(self.flags.apply(job));
         let client = context.client().await?;
-        // Only a batch says whether a job was created.
+        // Only a list says whether a job was created.
         let enqueued =
             only(client.enqueue_many([job]).await.map_err(|error| anyhow::anyhow!(raw::index_and_cause(&error).1))?)?;
         let Enqueued { id, created } = enqueued;

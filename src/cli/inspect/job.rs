@@ -36,7 +36,8 @@ impl ShowJob {
         let report =
             Report { job, attempts: client.attempts(self.id).await?, explanation: client.explain(self.id).await? };
         self.output.show(&report, |Report { job, attempts, explanation }| {
-            let described = fields(identity(job, explanation).into_iter().chain(options(job)).chain(contents(job)));
+            let owned = |fields: Fields| fields.into_iter().map(|(name, value)| (name.to_owned(), value));
+            let described = fields(owned(identity(job, explanation)).chain(options(job)).chain(owned(contents(job))));
             if attempts.is_empty() { described } else { format!("{described}\n\n{}", table(attempts)) }
         })
     }

@@ -3,93 +3,58 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::value::RawValue;
 
 use super::{Devices, Needs, seconds};
-use crate::{AssignmentId, JobId, JobState, Sticky, UniqueUntil, WorkerId, job::Outcome};
+use crate::{
+    AssignmentId, JobId, JobState, WorkerId,
+    job::{Outcome, with_option_fields},
+};
 
-/// A job, with the options that [`NewJob`](crate::NewJob) describes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Job {
-    /// Its id.
-    pub id: JobId,
-    /// Its queue.
-    pub queue: String,
-    /// Its kind.
-    pub kind: String,
-    /// Where it is in its life.
-    pub state: JobState,
-    /// Higher goes first.
-    pub priority: i32,
-    /// Its input, as JSON text in which numbers are exact.
-    pub payload: Box<RawValue>,
-    /// What it completed with, if anything.
-    pub result: Option<Box<RawValue>>,
-    /// Its latest error.
-    pub error: Option<String>,
-    /// How many times it has been assigned.
-    pub attempt: u32,
-    /// The name of the worker that runs it, or on which it ended.
-    pub worker: Option<String>,
-    /// The daemon that started it.
-    pub daemon: Option<String>,
-    /// When it was enqueued.
-    pub created_at: DateTime<Utc>,
-    /// When its latest attempt is or was due.
-    pub run_at: DateTime<Utc>,
-    /// When it reached its final state.
-    pub finished_at: Option<DateTime<Utc>>,
-    /// The selector that a worker must meet.
-    pub requires: Option<String>,
-    /// The weight of each preferred selector.
-    pub prefers: Option<BTreeMap<String, i32>>,
-    /// The slots that it holds.
-    pub slots: u32,
-    /// The resources that it holds.
-    pub resources: Option<Needs>,
-    /// The key whose home it goes to.
-    pub sticky_key: Option<String>,
-    /// The worker that it goes to.
-    pub sticky_worker: Option<String>,
-    /// Whether it may go elsewhere.
-    pub sticky: Sticky,
-    /// How long it waits for a full home.
-    #[serde(with = "seconds")]
-    pub sticky_wait: Duration,
-    /// How many attempts may fail.
-    pub max_attempts: u32,
-    /// The wait before its first retry.
-    #[serde(with = "seconds")]
-    pub retry_delay: Duration,
-    /// The longest wait before a retry.
-    #[serde(with = "seconds")]
-    pub retry_max_delay: Duration,
-    /// How long one attempt may take.
-    #[serde(with = "seconds::optional")]
-    pub timeout: Option<Duration>,
-    /// How long it may wait for its first assignment.
-    #[serde(with = "seconds::optional")]
-    pub schedule_timeout: Option<Duration>,
-    /// The key that only one job of its kind may hold.
-    pub unique_key: Option<String>,
-    /// When that key is free again.
-    pub unique_until: UniqueUntil,
-    /// The key by which running jobs are limited.
-    pub concurrency_key: Option<String>,
-    /// How many with that key may run at once.
-    pub concurrency_limit: u32,
-    /// Whose job it is.
-    pub tenant: Option<String>,
-    /// What the worker gets besides the payload.
-    pub metadata: Option<Box<RawValue>>,
-    /// The jobs that must complete first.
-    pub depends_on: Option<Vec<JobId>>,
-    /// How many members it has.
-    pub gang: Option<u32>,
-    /// Whether each member needs a worker of its own.
-    pub gang_spread: bool,
+macro_rules! define_job {
+    ($($(#[$attribute:meta])* $option:ident: $type:ty,)*) => {
+        /// A job, with the options that [`NewJob`](crate::NewJob) describes.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub struct Job {
+            /// Its id.
+            pub id: JobId,
+            /// Its kind.
+            pub kind: String,
+            /// Where it is in its life.
+            pub state: JobState,
+            /// Its input, as JSON text in which numbers are exact.
+            pub payload: Box<RawValue>,
+            /// What it completed with, if anything.
+            pub result: Option<Box<RawValue>>,
+            /// Its latest error.
+            pub error: Option<String>,
+            /// How many times it has been assigned.
+            pub attempt: u32,
+            /// The name of the worker that runs it, or on which it ended.
+            pub worker: Option<String>,
+            /// The daemon that started it.
+            pub daemon: Option<String>,
+            /// When it was enqueued.
+            pub created_at: DateTime<Utc>,
+            /// When it reached its final state.
+            pub finished_at: Option<DateTime<Utc>>,
+            $($(#[$attribute])* pub $option: $type,)*
+        }
+    };
+}
+
+with_option_fields!(define_job);
+
+/// SQL checks that a weight is a 32-bit integer, but keeps one that was written as `3.0` so.
+fn weights<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<String, i32>>, D::Error> {
+    let whole = |(selector, weight): (String, f64)| match weight as i32 {
+        whole if f64::from(whole) == weight => Ok((selector, whole)),
+        _ => Err(D::Error::custom(format!("the weight {weight} is not a 32-bit integer"))),
+    };
+    let weights = Option::<BTreeMap<String, f64>>::deserialize(deserializer)?.filter(|weights| !weights.is_empty());
+    weights.map(|weights| weights.into_iter().map(whole).collect()).transpose()
 }
 
 /// One assignment of a job, or of a gang member, to a worker.

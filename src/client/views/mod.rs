@@ -7,10 +7,9 @@ mod health;
 mod job;
 mod queue;
 mod recurring;
+mod resources;
 mod seconds;
 mod waiting;
-
-use std::collections::BTreeMap;
 
 pub use self::{
     fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
@@ -18,16 +17,7 @@ pub use self::{
     job::{Attempt, Job},
     queue::{Queue, Throughput},
     recurring::{Daemon, Schedule},
+    resources::{Amounts, Devices, Needs},
     waiting::{Demand, Explanation, Reason},
 };
-use crate::Quantity;
 pub use crate::job::Outcome;
-
-/// Resources by name, in whole units: `"500m"` is 0.5, and `"1Ki"` is 1024.
-pub type Amounts = BTreeMap<String, f64>;
-
-/// Resources by name, written as the job asked for them.
-pub type Needs = BTreeMap<String, Quantity>;
-
-/// The names of the units of each resource that has devices.
-pub type Devices = BTreeMap<String, Vec<String>>;

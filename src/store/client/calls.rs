@@ -2,17 +2,9 @@
 
 use sqlx::types::Json;
 
-use super::batch::Batch;
-use crate::{
-    JobId, Sticky, UniqueUntil, WorkerId,
-    job::arguments::{Arguments, Interval},
-    store::{statement::Query, worker::registration::Labels},
-};
-
-/// Makes a query, and can make it again for another connection.
-pub(crate) trait Call: Fn() -> Query + Send + Sync {}
-
-impl<F: Fn() -> Query + Send + Sync> Call for F {}
+pub(crate) use super::option_calls::{enqueue, job, jobs};
+use super::{executor::Call, job_list::JobList};
+use crate::{JobId, WorkerId, job::Arguments, store::worker::registration::Labels};
 
 /// An object of named values, which the query takes apart.
 type Object<'a> = &'a serde_json::Value;
@@ -28,13 +20,11 @@ macro_rules! calls {
 }
 
 calls! {
-    enqueue_many(jobs: &Batch);
+    enqueue_many(jobs: &JobList);
     #[cfg(feature = "cli")]
-    read_json(jobs: &Batch);
+    read_json(jobs: &JobList);
     outcome(job: JobId);
 
-    job(job: JobId);
-    jobs(filter: Object);
     attempts(job: JobId);
     explain(job: JobId);
     workers();
@@ -69,39 +59,4 @@ calls! {
     drop_schedule(name: &str);
     grant_access(role: &str, access: &str);
     revoke_access(role: &str);
-}
-
-pub(crate) fn enqueue(job: &Arguments) -> impl Call {
-    let interval = |interval: Option<Interval>| interval.map(|interval| interval.to_string());
-    move || {
-        query!("client/enqueue")
-            .bind(&job.kind)
-            .bind(job.payload.as_ref().map(Json))
-            .bind(&job.queue)
-            .bind(job.priority)
-            .bind(job.run_at)
-            .bind(interval(job.delay))
-            .bind(&job.requires)
-            .bind(job.prefers.as_ref().map(Json))
-            .bind(job.slots)
-            .bind(job.resources.as_ref().map(Json))
-            .bind(&job.sticky_key)
-            .bind(&job.sticky_worker)
-            .bind(job.sticky.as_ref().map(Sticky::as_str))
-            .bind(interval(job.sticky_wait))
-            .bind(job.max_attempts)
-            .bind(interval(job.retry_delay))
-            .bind(interval(job.retry_max_delay))
-            .bind(interval(job.timeout))
-            .bind(interval(job.schedule_timeout))
-            .bind(&job.unique_key)
-            .bind(job.unique_until.as_ref().map(UniqueUntil::as_str))
-            .bind(&job.concurrency_key)
-            .bind(job.concurrency_limit)
-            .bind(&job.tenant)
-            .bind(job.metadata.as_ref().map(Json))
-            .bind(&job.depends_on)
-            .bind(job.gang)
-            .bind(job.gang_spread)
-    }
 }

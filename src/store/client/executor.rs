@@ -2,13 +2,17 @@
 
 use sqlx::{Connection, PgConnection, PgPool, Postgres, Transaction, pool::PoolConnection};
 
-use super::calls::Call;
 use crate::{
     Error, Result,
-    store::statement::{Row, Statements},
+    store::statement::{Query, Row, Statements},
 };
 
 const READ_ONLY: &str = "25006";
+
+/// Makes a query, and can make it again for another connection.
+pub(crate) trait Call: Fn() -> Query + Send + Sync {}
+
+impl<F: Fn() -> Query + Send + Sync> Call for F {}
 
 /// Where jobs are enqueued: a `&PgPool`, or a `&mut` to a connection or transaction.
 ///
@@ -59,9 +63,9 @@ impl Executor<'_> {
 async fn on_pool<T: Row>(pool: &PgPool, statements: Statements, call: impl Call) -> Result<Vec<T>> {
     let mut suspects = pool.size();
     loop {
-        let mut lease = Lease { connection: pool.acquire().await?, sound: false };
-        let rows = statements.fetch(&mut lease.connection, call()).await;
-        lease.sound = !rows.as_ref().is_err_and(Error::is_transient);
+        let mut checked_out = CheckedOut { connection: pool.acquire().await?, reusable: false };
+        let rows = statements.fetch(&mut checked_out.connection, call()).await;
+        checked_out.reusable = !rows.as_ref().is_err_and(Error::is_transient);
         match rows {
             Err(error) if suspects > 0 && error.sqlstate().as_deref() == Some(READ_ONLY) => suspects -= 1,
             rows => return rows,
@@ -70,14 +74,14 @@ async fn on_pool<T: Row>(pool: &PgPool, statements: Statements, call: impl Call)
 }
 
 /// Keeps a connection out of the pool if its call failed in passing or was abandoned.
-struct Lease {
+struct CheckedOut {
     connection: PoolConnection<Postgres>,
-    sound: bool,
+    reusable: bool,
 }
 
-impl Drop for Lease {
+impl Drop for CheckedOut {
     fn drop(&mut self) {
-        if !self.sound {
+        if !self.reusable {
             self.connection.close_on_drop();
         }
     }

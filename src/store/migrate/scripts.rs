@@ -41,7 +41,6 @@ const DEFINITIONS: &[&str] = files!["sql":
     "views/health",
     "views/queues",
     "views/definitions",
-    "jobs/validate",
     "jobs/from_json",
     "jobs/waiting",
     "jobs/unique_keys",

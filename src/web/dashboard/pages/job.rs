@@ -40,7 +40,7 @@ pub(super) async fn page(
             |client| async move { Ok((client.job(id).await?, client.explain(id).await?, client.attempts(id).await?)) },
         )
         .await?;
-    let asked_for = options(&job).into_iter().filter(|(name, _)| *name != "depends on");
+    let asked_for = options(&job).into_iter().filter(|(name, _)| name != "depends on");
     let content = html! {
         h1 { "#" (id) " " span { (job.kind) } " " (badge(job.state.as_str())) }
         (explained(&job, &explanation))

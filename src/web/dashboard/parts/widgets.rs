@@ -76,7 +76,7 @@ pub fn table(headings: &[&str], rows: Markup) -> Markup {
 }
 
 /// Leaves out the empty values.
-pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, impl Render)>) -> Markup {
+pub fn facts(facts: impl IntoIterator<Item = (impl Render, impl Render)>) -> Markup {
     let rendered = facts.into_iter().map(|(name, value)| (name, value.render()));
     html! {
         dl.panel.facts {

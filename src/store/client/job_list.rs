@@ -12,13 +12,13 @@ use crate::{Error, Result};
 
 const JSONB_VERSION: u8 = 1;
 
-/// Holds only the JSON text, so that a large batch costs no more memory than it takes to send.
+/// Holds only the JSON text, so that a large list costs no more memory than it takes to send.
 #[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct JobList {
     elements: Vec<u8>,
 }
 
-impl Batch {
+impl JobList {
     pub(crate) fn push(&mut self, job: &(impl Serialize + ?Sized)) -> Result<()> {
         if !self.elements.is_empty() {
             self.elements.push(b',');
@@ -27,13 +27,13 @@ impl Batch {
     }
 }
 
-impl Type<Postgres> for Batch {
+impl Type<Postgres> for JobList {
     fn type_info() -> PgTypeInfo {
         <serde_json::Value as Type<Postgres>>::type_info()
     }
 }
 
-impl Encode<'_, Postgres> for Batch {
+impl Encode<'_, Postgres> for JobList {
     fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
         buffer.extend_from_slice(&[JSONB_VERSION, b'[']);
         buffer.extend_from_slice(&self.elements);
