@@ -1,10 +1,11 @@
 //! Runs slotwise and its peers in turn on one Postgres, and prints medians and ratios.
 
-mod arena;
 mod contender;
 mod measures;
 mod processes;
+mod releases;
 mod rows;
+mod testbed;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum};
@@ -12,6 +13,7 @@ use slotwise::LocalPostgres;
 
 use self::{
     processes::Process,
+    releases::Releases,
     rows::{Row, Table},
 };
 
@@ -20,9 +22,12 @@ struct Arguments {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
 
-    /// How many runs each median is taken over
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
-    runs: u8,
+    /// How many runs each median is taken over [default: 3, and 15 for cost]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: Option<u8>,
+
+    #[command(flatten)]
+    releases: Releases,
 
     #[command(subcommand)]
     child: Option<Child>,
@@ -37,14 +42,14 @@ enum Child {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { rows, runs, child } = Arguments::parse();
+    let Arguments { rows, runs, releases, child } = Arguments::parse();
     if let Some(Child::Be { process, url }) = child {
         return process.run(&url).await;
     }
 
     let settings = LocalPostgres::builder().loopback().setting("max_connections", 200);
     let postgres = settings.setting("shared_buffers", "1GB").setting("max_wal_size", "4GB").start()?;
-    let table = Table { postgres: &postgres, runs };
+    let table = Table { postgres: &postgres, runs, releases };
     println!("| Measure | Result | Beside | Ratio |\n|---|---|---|---|");
     for row in if rows.is_empty() { Row::value_variants() } else { &rows } {
         table.print(*row).await?;

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
-    arena::{Arena, enqueue_one},
     contender::Tuning,
+    testbed::{Testbed, enqueue_one},
 };
 
 pub fn median(mut values: Vec<f64>) -> f64 {
@@ -20,31 +20,31 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// Jobs a second, from the workers' start to the last committed completion, for jobs that are already enqueued.
-pub async fn work_off(arena: &mut Arena, jobs: i64) -> Result<f64> {
-    let started = arena.start(Tuning::Throughput).await?;
+pub async fn work_off(testbed: &mut Testbed, jobs: i64) -> Result<f64> {
+    let started = testbed.start(Tuning::Throughput).await?;
     // The database is asked only once the last job has run, so that the asking does not slow it.
-    arena.next_printed().await?;
-    while !sqlx::query_scalar(arena.contender.all_completed()).bind(jobs).fetch_one(&arena.pool).await? {
+    testbed.next_printed().await?;
+    while !sqlx::query_scalar(testbed.contender.all_completed()).bind(jobs).fetch_one(&testbed.pool).await? {
         sleep(Duration::from_millis(2)).await;
     }
     Ok(jobs as f64 / started.elapsed().as_secs_f64())
 }
 
-/// Jobs a second, in batches of 10,000 on one connection.
-pub async fn bulk_enqueue(arena: &Arena, jobs: i64) -> Result<f64> {
+/// Jobs a second, in lists of 10,000 on one connection.
+pub async fn bulk_enqueue(testbed: &Testbed, jobs: i64) -> Result<f64> {
     let started = Instant::now();
-    arena.enqueue(jobs).await?;
+    testbed.enqueue(jobs).await?;
     Ok(jobs as f64 / started.elapsed().as_secs_f64())
 }
 
 /// Jobs a second, a commit each, from 32 connections while the workers work them off.
-pub async fn single_enqueues(arena: &mut Arena) -> Result<f64> {
+pub async fn single_enqueues(testbed: &mut Testbed) -> Result<f64> {
     const DURATION: Duration = Duration::from_secs(5);
     let mut connections = Vec::new();
     for _ in 0..32 {
-        connections.push(arena.connect().await?);
+        connections.push(testbed.connect().await?);
     }
-    let (contender, started) = (arena.contender, arena.start(Tuning::Throughput).await?);
+    let (contender, started) = (testbed.contender, testbed.start(Tuning::Throughput).await?);
     let producers = JoinSet::from_iter(connections.into_iter().map(|mut connection| async move {
         let mut enqueued = 0;
         while started.elapsed() < DURATION {
@@ -58,28 +58,28 @@ pub async fn single_enqueues(arena: &mut Arena) -> Result<f64> {
 }
 
 /// The median milliseconds from the enqueue call to the handler's start, for jobs 15 to 35 ms apart.
-pub async fn idle_latency(arena: &mut Arena) -> Result<f64> {
+pub async fn idle_latency(testbed: &mut Testbed) -> Result<f64> {
     const WARM_UP: usize = 20;
-    let mut connection = arena.connect().await?;
-    arena.start(Tuning::Latency).await?;
+    let mut connection = testbed.connect().await?;
+    testbed.start(Tuning::Latency).await?;
     let mut latencies = Vec::new();
     for n in 0..300 + WARM_UP as u64 {
         sleep(Duration::from_millis(fastrand::u64(15..35))).await;
         let called = Instant::now();
-        enqueue_one(arena.contender, &mut connection, n, true).await?;
-        latencies.push((arena.next_printed().await?.1 - called).as_secs_f64() * 1e3);
+        enqueue_one(testbed.contender, &mut connection, n, true).await?;
+        latencies.push((testbed.next_printed().await?.1 - called).as_secs_f64() * 1e3);
     }
     Ok(median(latencies.split_off(WARM_UP)))
 }
 
 /// The same median over the last 10 s of a minute at 2,000 single enqueues a second.
-pub async fn steady_latency(arena: &mut Arena) -> Result<f64> {
+pub async fn steady_latency(testbed: &mut Testbed) -> Result<f64> {
     const PRODUCERS: u64 = 8;
     const PER_SECOND: u64 = 2_000;
-    let (contender, started) = (arena.contender, arena.start(Tuning::Throughput).await?);
+    let (contender, started) = (testbed.contender, testbed.start(Tuning::Throughput).await?);
     let mut producers = JoinSet::new();
     for first in 0..PRODUCERS {
-        let mut connection = arena.connect().await?;
+        let mut connection = testbed.connect().await?;
         producers.spawn(async move {
             let mut calls = Vec::new();
             for n in (first..60 * PER_SECOND).step_by(PRODUCERS as usize) {
@@ -97,16 +97,16 @@ pub async fn steady_latency(arena: &mut Arena) -> Result<f64> {
     }
     let mut latencies = Vec::new();
     for _ in 0..called_at.len() {
-        let (n, handled_at) = arena.next_printed().await?;
+        let (n, handled_at) = testbed.next_printed().await?;
         latencies.push((handled_at - called_at[&n]).as_secs_f64() * 1e3);
     }
     Ok(median(latencies))
 }
 
 /// The running scheduler's peak memory in MiB, and the percentage of a core that it uses over 20 idle seconds.
-pub async fn scheduler_footprint(arena: &Arena) -> Result<(f64, f64)> {
+pub async fn scheduler_footprint(testbed: &Testbed) -> Result<(f64, f64)> {
     const IDLE: Duration = Duration::from_secs(20);
-    let process = format!("/proc/{}", arena.scheduler_pid()?);
+    let process = format!("/proc/{}", testbed.scheduler_pid()?);
     let cpu_seconds = || -> Result<f64> {
         let nanoseconds = fs::read_dir(format!("{process}/task"))?.map(|thread| {
             let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;

@@ -1,16 +1,17 @@
-//! The rows of the table. Each sets slotwise beside a peer, or beside itself in better circumstances.
+//! The rows of the table. Each sets slotwise beside a peer, its previous release, or itself in better circumstances.
 
 use anyhow::Result;
 use clap::ValueEnum;
 use slotwise::LocalPostgres;
 
 use crate::{
-    arena::Arena,
     contender::{
         Contender::{self, GraphileNode, GraphileRust},
         SLOTWISE,
     },
     measures::{self, median},
+    releases::Releases,
+    testbed::Testbed,
 };
 
 const JOBS: i64 = 200_000;
@@ -38,6 +39,8 @@ pub enum Row {
     Crowded,
     Scale,
     Footprint,
+    Cost,
+    Upgrade,
 }
 
 /// What one run measures.
@@ -60,7 +63,8 @@ enum Obstacle {
 
 pub struct Table<'a> {
     pub postgres: &'a LocalPostgres,
-    pub runs: u8,
+    pub runs: Option<u8>,
+    pub releases: Releases,
 }
 
 impl Table<'_> {
@@ -98,6 +102,8 @@ impl Table<'_> {
                 self.beside_itself(&hard, ("200,000 jobs, 1 replica, analysed", usual)).await
             }
             Row::Footprint => self.print_footprint().await,
+            Row::Cost => self.releases.print_cost(self.postgres, self.runs.unwrap_or(15)).await,
+            Row::Upgrade => self.releases.print_upgrade(self.postgres).await,
         }
     }
 
@@ -120,7 +126,7 @@ impl Table<'_> {
     /// Takes the runs in turn, so that a drift in the machine's speed falls on all alike.
     async fn medians(&self, runs: &[Run]) -> Result<Vec<f64>> {
         let mut results = vec![Vec::new(); runs.len()];
-        for _ in 0..self.runs {
+        for _ in 0..self.runs.unwrap_or(3) {
             for (run, results) in runs.iter().zip(&mut results) {
                 results.push(self.run(*run).await?);
             }
@@ -130,38 +136,38 @@ impl Table<'_> {
     }
 
     async fn run(&self, run: Run) -> Result<f64> {
-        let arena = |contender| Arena::new(self.postgres, contender);
+        let testbed = |contender| Testbed::new(self.postgres, contender);
         match run {
             Run::WorkOff { contender, jobs, obstacle } => {
-                let mut arena = arena(contender).await?;
-                let _held = obstacle.put_in(&arena).await?;
-                arena.enqueue(jobs).await?;
+                let mut testbed = testbed(contender).await?;
+                let _held = obstacle.put_in(&testbed).await?;
+                testbed.enqueue(jobs).await?;
                 if obstacle != Obstacle::StaleStatistics {
-                    arena.execute("analyze").await?;
+                    testbed.execute("analyze").await?;
                 }
-                measures::work_off(&mut arena, jobs).await
+                measures::work_off(&mut testbed, jobs).await
             }
-            Run::BulkEnqueue(contender) => measures::bulk_enqueue(&arena(contender).await?, JOBS).await,
-            Run::SingleEnqueues(contender) => measures::single_enqueues(&mut arena(contender).await?).await,
+            Run::BulkEnqueue(contender) => measures::bulk_enqueue(&testbed(contender).await?, JOBS).await,
+            Run::SingleEnqueues(contender) => measures::single_enqueues(&mut testbed(contender).await?).await,
             Run::Latency { contender, crowd } => {
-                let mut arena = arena(contender).await?;
-                arena.execute(crowd.unwrap_or("select")).await?;
-                measures::idle_latency(&mut arena).await
+                let mut testbed = testbed(contender).await?;
+                testbed.execute(crowd.unwrap_or("select")).await?;
+                measures::idle_latency(&mut testbed).await
             }
             Run::SteadyLatency(obstacle) => {
-                let mut arena = arena(SLOTWISE).await?;
-                let _held = obstacle.put_in(&arena).await?;
-                measures::steady_latency(&mut arena).await
+                let mut testbed = testbed(SLOTWISE).await?;
+                let _held = obstacle.put_in(&testbed).await?;
+                measures::steady_latency(&mut testbed).await
             }
         }
     }
 
     async fn print_footprint(&self) -> Result<()> {
-        let mut arena = Arena::new(self.postgres, SLOTWISE).await?;
-        arena.execute(UNPLACEABLE_JOBS).await?;
-        arena.execute(MANY_WORKERS).await?;
-        measures::idle_latency(&mut arena).await?;
-        let (mebibytes, percent) = measures::scheduler_footprint(&arena).await?;
+        let mut testbed = Testbed::new(self.postgres, SLOTWISE).await?;
+        testbed.execute(UNPLACEABLE_JOBS).await?;
+        testbed.execute(MANY_WORKERS).await?;
+        measures::idle_latency(&mut testbed).await?;
+        let (mebibytes, percent) = measures::scheduler_footprint(&testbed).await?;
         println!("| Scheduler, 1,000,000 queued and 10,000 workers | {mebibytes:.0} MiB at most | | |");
         println!("| The same, idle | {percent:.2}% of a core | | |");
         Ok(())
@@ -170,11 +176,11 @@ impl Table<'_> {
 
 impl Obstacle {
     /// The obstacle stands until the connection is dropped.
-    async fn put_in(self, arena: &Arena) -> Result<Option<sqlx::PgConnection>> {
+    async fn put_in(self, testbed: &Testbed) -> Result<Option<sqlx::PgConnection>> {
         match self {
             Self::None => Ok(None),
-            Self::OpenSnapshot => arena.open_snapshot().await.map(Some),
-            Self::StaleStatistics => arena.execute(include_str!("stale_statistics.sql")).await.map(|()| None),
+            Self::OpenSnapshot => testbed.open_snapshot().await.map(Some),
+            Self::StaleStatistics => testbed.execute(include_str!("stale_statistics.sql")).await.map(|()| None),
         }
     }
 }

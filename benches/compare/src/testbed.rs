@@ -17,12 +17,12 @@ use tokio::{
 
 use crate::contender::{Contender, Tuning};
 
-const BATCH: i64 = 10_000;
+const LIST_JOBS: i64 = 10_000;
 
 /// The number of a job that printed it, and when.
 type Printed = (u64, Instant);
 
-pub struct Arena {
+pub struct Testbed {
     pub contender: Contender,
     pub pool: PgPool,
     url: String,
@@ -30,13 +30,9 @@ pub struct Arena {
     printed: (mpsc::UnboundedSender<Printed>, mpsc::UnboundedReceiver<Printed>),
 }
 
-impl Arena {
+impl Testbed {
     pub async fn new(postgres: &LocalPostgres, contender: Contender) -> Result<Self> {
-        let mut maintenance = PgConnection::connect(&postgres.url_of("template1")).await?;
-        for statement in ["drop database if exists arena with (force)", "create database arena", "checkpoint"] {
-            maintenance.execute(statement).await?;
-        }
-        let url = postgres.url_of("arena");
+        let url = fresh_database(postgres).await?;
         contender.migrate(&url).await?;
         let pool = PgPoolOptions::new().max_connections(4).connect(&url).await?;
         Ok(Self { contender, pool, url, children: Vec::new(), printed: mpsc::unbounded_channel() })
@@ -60,8 +56,8 @@ impl Arena {
 
     /// The last job prints its number.
     pub async fn enqueue(&self, jobs: i64) -> Result<()> {
-        for first in (1..=jobs).step_by(BATCH as usize) {
-            let last = jobs.min(first + BATCH - 1);
+        for first in (1..=jobs).step_by(LIST_JOBS as usize) {
+            let last = jobs.min(first + LIST_JOBS - 1);
             sqlx::query(self.contender.enqueue_range()).bind(first).bind(last).bind(jobs).execute(&self.pool).await?;
         }
         Ok(())
@@ -96,6 +92,15 @@ impl Arena {
     pub fn scheduler_pid(&self) -> Result<u32> {
         self.children.first().and_then(Child::id).context("no scheduler runs")
     }
+}
+
+/// Replaces the database of the run before, and returns its URL.
+pub async fn fresh_database(postgres: &LocalPostgres) -> Result<String> {
+    let mut maintenance = PgConnection::connect(&postgres.url_of("template1")).await?;
+    for statement in ["drop database if exists testbed with (force)", "create database testbed", "checkpoint"] {
+        maintenance.execute(statement).await?;
+    }
+    Ok(postgres.url_of("testbed"))
 }
 
 pub async fn enqueue_one(contender: Contender, connection: &mut PgConnection, n: u64, print: bool) -> Result<()> {
