@@ -9,7 +9,7 @@ use super::{KIND, Program, slotwise};
 
 /// One line, since the manual provisioner's commands are read by the line.
 const SCRIPT: &str = "cd \"$0\"; echo $$ >> started; echo $SLOTWISE_JOB_ID >> jobs; \
-    until [ -e may-finish ]; do sleep 0.1; done; echo \"$SLOTWISE_WORKER\"; echo $$ >> finished";
+    until [ -e may-finish ] || [ -e may-finish-$SLOTWISE_JOB_ID ]; do sleep 0.1; done; echo \"$SLOTWISE_WORKER\"; echo $$ >> finished";
 
 pub struct ControlledCommands(TempDir);
 
@@ -27,6 +27,10 @@ impl ControlledCommands {
     /// Also those that start later.
     pub fn let_all_finish(&self) {
         fs::write(self.0.path().join("may-finish"), "").unwrap();
+    }
+
+    pub fn let_finish(&self, job: i64) {
+        fs::write(self.0.path().join(format!("may-finish-{job}")), "").unwrap();
     }
 
     /// The last arguments of `worker` or `provision`. The result of a job is the worker's name.

@@ -1,36 +1,39 @@
 //! Databases that earlier releases left behind open whole, and their jobs finish.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
-use crate::support::*;
+use super::*;
 
 #[tokio::test]
 async fn every_stored_database_migrates_and_its_jobs_finish() {
-    let fresh = Db::new().await;
-    let current = fresh.call("schema_version", json!({})).await;
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-    for version in 1..=current.as_i64().unwrap() {
-        let dump = fs::read(format!("{folder}/schema-{version}.dump")).expect("run scripts/make-fixture.sh");
+    let current = Db::new().await.call("schema_revision", json!({})).await.as_u64().unwrap();
+    // The current revision gets its fixture when it is released, and may change until then.
+    for revision in (1..=current).filter(|&revision| revision < current || fixture(revision).exists()) {
         let db = Db::empty().await;
+        let dump = fs::read(fixture(revision)).expect("a released revision needs scripts/make-fixture.sh");
         db.server.program("pg_restore").args(["--no-owner", "--dbname", &db.name]).stdin(dump).succeeds().await;
-        db.run(&["migrate"]).await;
-        assert_same_schema(&db, &fresh).await;
+        migrate_keeping_every_row(&db).await;
+        assert_same_schema_as_a_new_install(&db).await;
         assert_whole(&db).await;
         finish_jobs(&db).await;
     }
 }
 
-/// Fails when `sql/` or a released migration has changed without a new migration, which no upgrade would install.
-async fn assert_same_schema(upgraded: &Db, fresh: &Db) {
-    // Views are compared by their columns only, since a dump does not keep their text.
-    let bodies =
-        "select format('%s %s', oid::regprocedure, prosrc) from pg_proc where pronamespace = 'slotwise'::regnamespace";
-    for description in [include_str!("../snapshots/schema.sql"), bodies] {
-        let (found, wanted) = (upgraded.column(description).await, fresh.column(description).await);
-        let missing = wanted.iter().find(|line| !found.contains(line));
-        let left_over = found.iter().find(|line| !wanted.contains(line));
-        assert_eq!((missing, left_over), (None, None), "this change needs a file in migrations/");
-    }
+fn fixture(revision: u64) -> PathBuf {
+    format!("{}/tests/fixtures/schema-{revision}.dump", env!("CARGO_MANIFEST_DIR")).into()
+}
+
+/// A row may gain columns. A job's state is left out, since a retry may fall due meanwhile.
+async fn migrate_keeping_every_row(db: &Db) {
+    let rows = ["jobs", "attempts", "schedules", "sticky_bindings"]
+        .map(|view| format!("select to_jsonb(r) - 'state' as cells from slotwise.{view} r"))
+        .join(" union all ");
+    db.execute(format!("create table stored as {rows}")).await;
+    db.run(&["migrate"]).await;
+    let changed =
+        format!("select cells from stored where not exists (select from ({rows}) now where now.cells @> stored.cells)");
+    assert_eq!(db.column(changed).await, [""; 0]);
+    assert_eq!(db.column(rows).await.len(), db.column("select cells from stored").await.len());
 }
 
 async fn states(db: &Db) -> Value {
