@@ -3,7 +3,7 @@
 -- Whether this replica is the one to record verdicts: the longest-running of those alive. A single pass, with the
 -- nil id, counts as a scheduler but is never chosen.
 create or replace function slotwise._report_presence(revision int, replica uuid, replica_name text, replica_version text)
-returns table (is_judge boolean, at bigint)
+returns table (stores_verdicts boolean, at bigint)
 language plpgsql security definer as $$
 declare
     now constant timestamptz := clock_timestamp();

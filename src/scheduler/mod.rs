@@ -5,7 +5,7 @@
 mod changes;
 mod mirror;
 mod observer;
-mod pace;
+mod periodic;
 mod replica;
 mod round;
 mod rounds;

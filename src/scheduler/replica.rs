@@ -25,22 +25,22 @@ pub(super) struct Replica {
     pub(super) observer: Option<Arc<dyn Observer>>,
     /// Notified by the rounds when the feed says that a sweep has work.
     pub(super) sweep_wanted: Notify,
-    is_judge: AtomicBool,
+    stores_verdicts: AtomicBool,
     in_touch: AtomicBool,
 }
 
 impl Replica {
     pub(super) fn new(id: ReplicaId, name: String, observer: Option<Arc<dyn Observer>>) -> Self {
-        Self { id, name, observer, sweep_wanted: Notify::new(), is_judge: false.into(), in_touch: true.into() }
+        Self { id, name, observer, sweep_wanted: Notify::new(), stores_verdicts: false.into(), in_touch: true.into() }
     }
 
     /// Whether this is the one replica that records verdicts.
-    pub(super) fn is_judge(&self) -> bool {
-        self.is_judge.load(Relaxed)
+    pub(super) fn stores_verdicts(&self) -> bool {
+        self.stores_verdicts.load(Relaxed)
     }
 
-    pub(super) fn checked_in(&self, is_judge: bool) {
-        self.is_judge.store(is_judge, Relaxed);
+    pub(super) fn checked_in(&self, stores_verdicts: bool) {
+        self.stores_verdicts.store(stores_verdicts, Relaxed);
         if !self.in_touch.swap(true, Relaxed) {
             tracing::info!("the database answers again");
         }

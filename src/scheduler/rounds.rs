@@ -102,7 +102,7 @@ impl<'a> Rounds<'a> {
             }
         }
 
-        if !self.replica.is_judge() {
+        if !self.replica.stores_verdicts() {
             self.verdicts = Verdicts::new();
         } else if self.verdicts.are_due() {
             self.verdicts.record(&mut self.link, mirror).await?;

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{mirror::Mirror, pace::Pace};
+use super::{mirror::Mirror, periodic::Periodic};
 use crate::{
     Result,
     ids::ClassId,
@@ -19,9 +19,9 @@ pub(super) struct Verdicts {
     /// What this replica last wrote, so that it need write only the difference.
     recorded: HashMap<ClassId, Verdict>,
     daemon_targets: BTreeMap<String, usize>,
-    pace: Pace,
-    /// Now and then all are written, in case a single pass or a former judge has written in between.
-    complete_pace: Pace,
+    pace: Periodic,
+    /// Now and then all are written, in case a single pass or another replica has written in between.
+    complete_pace: Periodic,
 }
 
 impl Verdicts {
@@ -29,8 +29,8 @@ impl Verdicts {
         Self {
             recorded: HashMap::new(),
             daemon_targets: BTreeMap::new(),
-            pace: Pace::every(Duration::from_millis(250)),
-            complete_pace: Pace::every(Duration::from_secs(30)),
+            pace: Periodic::every(Duration::from_millis(250)),
+            complete_pace: Periodic::every(Duration::from_secs(30)),
         }
     }
 

@@ -104,7 +104,7 @@ pub async fn steady_latency(testbed: &mut Testbed) -> Result<f64> {
 }
 
 /// The running scheduler's peak memory in MiB, and the percentage of a core that it uses over 20 idle seconds.
-pub async fn scheduler_footprint(testbed: &Testbed) -> Result<(f64, f64)> {
+pub async fn scheduler_size(testbed: &Testbed) -> Result<(f64, f64)> {
     const IDLE: Duration = Duration::from_secs(20);
     let process = format!("/proc/{}", testbed.scheduler_pid()?);
     let cpu_seconds = || -> Result<f64> {

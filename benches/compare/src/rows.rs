@@ -38,7 +38,7 @@ pub enum Row {
     SnapshotLatency,
     Crowded,
     Scale,
-    Footprint,
+    SchedulerSize,
     Cost,
     Upgrade,
 }
@@ -101,7 +101,7 @@ impl Table<'_> {
                 ];
                 self.beside_itself(&hard, ("200,000 jobs, 1 replica, analysed", usual)).await
             }
-            Row::Footprint => self.print_footprint().await,
+            Row::SchedulerSize => self.print_scheduler_size().await,
             Row::Cost => self.releases.print_cost(self.postgres, self.runs.unwrap_or(15)).await,
             Row::Upgrade => self.releases.print_upgrade(self.postgres).await,
         }
@@ -162,12 +162,12 @@ impl Table<'_> {
         }
     }
 
-    async fn print_footprint(&self) -> Result<()> {
+    async fn print_scheduler_size(&self) -> Result<()> {
         let mut testbed = Testbed::new(self.postgres, SLOTWISE).await?;
         testbed.execute(UNPLACEABLE_JOBS).await?;
         testbed.execute(MANY_WORKERS).await?;
         measures::idle_latency(&mut testbed).await?;
-        let (mebibytes, percent) = measures::scheduler_footprint(&testbed).await?;
+        let (mebibytes, percent) = measures::scheduler_size(&testbed).await?;
         println!("| Scheduler, 1,000,000 queued and 10,000 workers | {mebibytes:.0} MiB at most | | |");
         println!("| The same, idle | {percent:.2}% of a core | | |");
         Ok(())

@@ -15,7 +15,7 @@ use std::{
 use self::specs::RecentSpecs;
 use super::{
     changes::{ChangedClasses, Changes},
-    pace::Pace,
+    periodic::Periodic,
     replica::Replica,
 };
 use crate::{
@@ -44,7 +44,7 @@ pub(super) struct Mirror {
     pub(super) latest_round: Option<(Micros, ReplicaId)>,
     /// Jobs that may have finished without their dependants knowing.
     pub(super) unsettled_parents: Vec<JobId>,
-    pub(super) impairments_pace: Pace,
+    pub(super) impairments_pace: Periodic,
     /// Set after a commit that may have met locked queue items.
     pub(super) expect_locks: bool,
     /// Only for queues outside the default pool.
@@ -53,7 +53,7 @@ pub(super) struct Mirror {
     undescribed: ChangedClasses,
     recent_specs: RecentSpecs,
     passed_over: ChangedClasses,
-    passed_over_pace: Pace,
+    passed_over_pace: Periodic,
 }
 
 #[derive(Default)]
@@ -98,14 +98,14 @@ impl Mirror {
             pools: Pools::default(),
             latest_round: None,
             unsettled_parents: sweeps::unsettled_parents(link).await?,
-            impairments_pace: Pace::every(LOOK_AT_WORKERS),
+            impairments_pace: Periodic::every(LOOK_AT_WORKERS),
             expect_locks: false,
             pool_of_queue: HashMap::new(),
             impairments: HashMap::new(),
             undescribed: ChangedClasses::default(),
             recent_specs: RecentSpecs::default(),
             passed_over: ChangedClasses::default(),
-            passed_over_pace: Pace::every(LOOK_AT_LOCKS),
+            passed_over_pace: Periodic::every(LOOK_AT_LOCKS),
         };
         let settings = load::settings(link).await?;
         mirror.pool_of_queue = pool_of_queue(&settings);

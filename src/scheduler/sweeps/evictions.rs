@@ -31,7 +31,7 @@ impl Evictions {
     pub(super) async fn pass(&mut self, link: &mut Link, replica: &Replica) -> Result<bool> {
         let started = Instant::now();
         let check_in = replicas::check_in(link, replica.id, &replica.name).await?;
-        replica.checked_in(check_in.is_judge);
+        replica.checked_in(check_in.stores_verdicts);
         self.note_call(started, None);
 
         let evicted = sweeps::evict_workers(link, replica.id, check_in.at, self.cut_off).await?;

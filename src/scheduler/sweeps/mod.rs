@@ -12,7 +12,7 @@ use self::{
     evictions::Evictions,
     timetable::{Timetable, WHEN_BUSY},
 };
-use super::{pace::Pace, replica::Replica};
+use super::{periodic::Periodic, replica::Replica};
 use crate::{
     Error, Result,
     store::{
@@ -38,7 +38,7 @@ impl<'a> Sweeps<'a> {
     /// Ends only with an error that cannot pass.
     pub(super) async fn run(&mut self) -> Error {
         let mut timetable = Timetable::new();
-        let mut forecasts = Pace::every(FORECAST_PERIOD);
+        let mut forecasts = Periodic::every(FORECAST_PERIOD);
         loop {
             if let Err(fatal) = self.run_due(&mut timetable, &mut forecasts).await {
                 return fatal;
@@ -50,7 +50,7 @@ impl<'a> Sweeps<'a> {
         }
     }
 
-    async fn run_due(&mut self, timetable: &mut Timetable, forecasts: &mut Pace) -> Result<()> {
+    async fn run_due(&mut self, timetable: &mut Timetable, forecasts: &mut Periodic) -> Result<()> {
         if forecasts.is_due() {
             forecasts.done();
             if let Err(error) = self.forecast(timetable).await {

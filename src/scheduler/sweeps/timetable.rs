@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::{
-    scheduler::pace::Pace,
+    scheduler::periodic::Periodic,
     store::scheduler::sweeps::{Position, Sweep},
 };
 
@@ -35,7 +35,7 @@ const ON_REQUEST: [Sweep; 5] = [Sweep::Lost, Sweep::Cancellations, Sweep::Gangs,
 /// One sweep's way through its rows. A walk takes as many passes as its budget demands.
 pub(super) struct Walk {
     /// When the next walk is due. A request during one is kept for it, since its work may lie behind `position`.
-    next_walk: Pace,
+    next_walk: Periodic,
     /// `None` between walks.
     pub(super) position: Option<Position>,
     resumes_at: Instant,
@@ -64,7 +64,8 @@ pub(super) struct Timetable(Vec<Walk>);
 
 impl Timetable {
     pub(super) fn new() -> Self {
-        let walk = |&sweep| Walk { next_walk: Pace::every(period(sweep)), position: None, resumes_at: Instant::now() };
+        let walk =
+            |&sweep| Walk { next_walk: Periodic::every(period(sweep)), position: None, resumes_at: Instant::now() };
         Self(Sweep::ALL.iter().map(walk).collect())
     }
 
@@ -93,7 +94,7 @@ mod tests {
     fn a_walk_goes_on_at_once_and_a_request_during_it_brings_another() {
         let mut timetable = Timetable::new();
         let walk = timetable.walk(Sweep::Lost);
-        walk.next_walk = Pace::every(Duration::from_secs(3600));
+        walk.next_walk = Periodic::every(Duration::from_secs(3600));
         assert!(walk.begin_pass());
         assert!(!walk.begin_pass());
 

@@ -14,7 +14,7 @@ use crate::{
 #[derive(FromRow)]
 pub(crate) struct CheckIn {
     /// Whether this is the replica to record verdicts.
-    pub(crate) is_judge: bool,
+    pub(crate) stores_verdicts: bool,
     pub(crate) at: Micros,
 }
 

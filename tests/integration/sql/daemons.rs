@@ -15,7 +15,8 @@ async fn counts(db: &Db) -> Value {
 async fn a_minute_passes(db: &Db) {
     db.execute(
         "update slotwise.daemon_run
-         set started_at = started_at - interval '1 minute', ended_at = ended_at - interval '1 minute'",
+         set started_at = started_at - interval '1 minute', ended_at = ended_at - interval '1 minute';
+         update slotwise.assignment set assigned_at = assigned_at - interval '1 minute'",
     )
     .await;
     db.round().await;
@@ -131,7 +132,11 @@ async fn a_new_definition_rolls_out_worker_by_worker_and_halts_while_it_fails() 
     // As after several failures, so that the back-off outlasts the next round.
     db.execute("update slotwise.daemon_run set quick_ends = 5 where worker_name = 'a'").await;
     assert!(a.fail(&a.only_held().await, "bad release").await);
-    db.execute("update slotwise.daemon_run set started_at = started_at - interval '10 seconds'").await;
+    db.execute(
+        "update slotwise.daemon_run set started_at = started_at - interval '10 seconds';
+         update slotwise.assignment set assigned_at = assigned_at - interval '10 seconds'",
+    )
+    .await;
     db.round().await;
     assert_eq!(stops().await, [0, 0]);
     assert_eq!(counts(&db).await, json!([2, 1, 1, 1]));

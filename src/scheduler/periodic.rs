@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-pub(super) struct Pace {
+pub(super) struct Periodic {
     period: Duration,
     began_at: Instant,
     due_at: Instant,
 }
 
-impl Pace {
+impl Periodic {
     /// Due now, and then once a period.
     pub(super) fn every(period: Duration) -> Self {
         let now = Instant::now();
