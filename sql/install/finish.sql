@@ -37,12 +37,13 @@ begin
     revoke all on all tables in schema slotwise from public;
     revoke all on all sequences in schema slotwise from public;
 
-    -- A function with a new signature keeps the grants that were made by hand.
+    -- Grants that were made by hand pass to a function's new signature, and to what processes now ask as they start.
     for object in
         select successor.oid::regprocedure as signature, granted.grantee::regrole as grantee
-        from pg_proc retired join pg_proc successor on retired.proname = '_retired_' || successor.proname,
-            aclexplode(retired.proacl) granted
-        where (retired.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
+        from pg_proc earlier, pg_proc successor, aclexplode(earlier.proacl) granted
+        where (earlier.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
+            and (earlier.proname = '_retired_' || successor.proname
+                or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished'))
     loop
         execute format('grant execute on function %s to %s', object.signature, object.grantee);
     end loop;

@@ -1,12 +1,13 @@
 -- The indexes that were added to tables which may be large. Every query is correct without them.
-create index concurrently if not exists job_by_sticky_key_and_id on slotwise.job (sticky_key, id) where sticky_key is not null;
-
 -- With the job in the key, a sweep can resume among any number of jobs that have the same time.
 create index concurrently if not exists deferred_item_by_time_and_job on slotwise.deferred_item (ready_at, job_id) where parents_left = 0;
 
 create index concurrently if not exists deferred_item_by_expiry_and_job on slotwise.deferred_item (expires_at, job_id) where expires_at is not null;
 
 create index concurrently if not exists queue_item_by_expiry_and_job on slotwise.queue_item (expires_at, job_id) where expires_at is not null;
+
+-- Last, since it reads every retained job.
+create index concurrently if not exists job_by_sticky_key_and_id on slotwise.job (sticky_key, id) where sticky_key is not null;
 
 -- An index is dropped only once the one that replaces it is valid.
 select slotwise._record_built_indexes();

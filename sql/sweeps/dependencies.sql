@@ -2,6 +2,7 @@
 -- that a step of a chain waits for no sweep.
 
 -- Applies the ends of these parents to `per_parent` of the children of each, and passes over those that are locked.
+-- It looks at ten times as many at most, so a child behind more locked ones waits for their transaction.
 create or replace function slotwise._settle_children(parents bigint[], per_parent int, out edges bigint, out cancelled bigint[])
 language plpgsql as $$
 declare
@@ -19,11 +20,14 @@ begin
         from (
             select h.job_id, h.state from slotwise.history h where h.job_id = any (parents) and h.state is not null offset 0
         ) h, lateral (
-            select d.ctid, d.child from slotwise.dependency d
-            where d.parent = h.job_id and not d.settled and (
-                (select true from slotwise.deferred_item i where i.job_id = d.child for update skip locked)
-                or (select true from slotwise.deferred_item i where i.job_id = d.child) is null)
-            limit per_parent for update skip locked
+            select d.ctid, d.child
+            from (
+                select d.ctid, d.child from slotwise.dependency d where d.parent = h.job_id and not d.settled
+                limit 10 * per_parent
+            ) seen, lateral (select d.ctid, d.child from slotwise.dependency d where d.ctid = seen.ctid for update skip locked) d
+            where (select true from slotwise.deferred_item i where i.job_id = seen.child for update skip locked)
+                or (select true from slotwise.deferred_item i where i.job_id = seen.child) is null
+            limit per_parent
         ) edge
         group by edge.child
     loop

@@ -13,7 +13,7 @@ begin
     if usage <> 'null' then
         measured := slotwise._parse_resources('usage', usage);
     end if;
-    select w.end_reason, w.resources, w.condition, w.overloaded, w.drained, w.busy_above, w.taken_over_at,
+    select w.end_reason, w.resources, w.condition, w.overloaded, w.drained, w.busy_above, w.taken_over_at, w.name,
         least(w.unhealthy_after, w.evict_after) as patience
     into self from slotwise._worker w where w.id = worker;
 
@@ -21,7 +21,12 @@ begin
     next_in := greatest(least(coalesce(self.patience, '9 seconds'), '9 seconds') / 3, '10 milliseconds');
     taken_over := self.taken_over_at is not null;
     if not found or self.end_reason is not null then
-        status := case when self.end_reason = 'replaced' or taken_over then 'replaced' else 'evicted' end;
+        status := case
+            when self.end_reason = 'replaced' or taken_over or exists (
+                select from slotwise.worker w where w.name = self.name and w.ended_at is null and w.taken_over_at is null
+            ) then 'replaced'
+            else 'evicted'
+        end;
         return;
     elsif taken_over and slotwise._retire_if_empty(worker) then
         status := 'replaced';

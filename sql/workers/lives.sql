@@ -51,6 +51,9 @@ begin
     if found then
         perform slotwise._publish('worker', subject => holder), slotwise._wake_worker(holder, 'stop');
     end if;
+    -- A holder that was evicted may only be frozen. When it wakes, it must not take the name back.
+    update slotwise.worker w set taken_over_at = clock_timestamp()
+    where w.id = (select n.worker from slotwise.worker_name n where n.name = locked_name) and w.end_reason = 'evicted';
 end $$;
 
 -- Ends a life that was taken over if it holds nothing, and says whether it does. No round can add to it any more.

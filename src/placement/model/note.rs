@@ -74,9 +74,7 @@ impl TryFrom<StoredNote> for Note {
     type Error = String;
 
     fn try_from(stored: StoredNote) -> Result<Self, String> {
-        stored.read().ok_or_else(|| {
-            format!("slotwise.planner_note has a malformed row, which is safe to delete: {}", json!(stored))
-        })
+        stored.read().ok_or_else(|| format!("{} is no value for the topic {:?}", stored.value, stored.topic))
     }
 }
 

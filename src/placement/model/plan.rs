@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Devices, Micros, Note};
 use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
 
-/// A proposal, which the database accepts whole or not at all.
+/// A proposal. The database may refuse it, or leave out the jobs that have gone or are locked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// In the order of decision. A gang's members are adjacent, from member 0.

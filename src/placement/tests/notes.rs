@@ -30,6 +30,6 @@ fn a_malformed_note_is_an_error_that_shows_it() {
         stored("other", "", "", json!(1)),
     ] {
         let error = from_value::<Note>(note.clone()).unwrap_err().to_string();
-        assert!(error.contains("safe to delete") && error.contains(note["topic"].as_str().unwrap()), "{error}");
+        assert!(error.contains(note["topic"].as_str().unwrap()), "{error}");
     }
 }

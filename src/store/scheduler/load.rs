@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
+use serde_json::Value;
 use sqlx::{FromRow, types::Json};
 
 use crate::{
     Result,
     ids::{AssignmentId, JobId, WorkerId},
-    placement::{Condition, Devices, Holding, Memory, Micros, PoolSettings, Resources, WorkerSpec},
+    placement::{Condition, Devices, Holding, Memory, Micros, Note, PastGrant, PoolSettings, Resources, WorkerSpec},
     store::link::Link,
 };
 
@@ -103,7 +105,19 @@ pub(crate) async fn homes(link: &mut Link, keys: Vec<(String, String)>) -> Resul
     link.fetch(query!("scheduler/load_homes").bind(pools).bind(sticky_keys)).await
 }
 
+#[derive(Deserialize)]
+struct MemoryRow {
+    notes: Vec<Value>,
+    grants: Vec<PastGrant>,
+}
+
+/// Notes only order what may start anyway, so a malformed one is reported and stops no round.
 pub(crate) async fn memory(link: &mut Link, pool: &str) -> Result<Memory> {
-    let (Json(memory),) = link.fetch_one(query!("scheduler/load_memory").bind(pool)).await?;
-    Ok(memory)
+    let (Json(MemoryRow { notes, grants }),) = link.fetch_one(query!("scheduler/load_memory").bind(pool)).await?;
+    let read = |note: &Value| {
+        let report =
+            |cause: &_| tracing::error!(pool, %note, %cause, "delete this malformed row of slotwise.planner_note");
+        Note::deserialize(note).inspect_err(report).ok()
+    };
+    Ok(Memory { notes: notes.iter().filter_map(read).collect(), grants })
 }

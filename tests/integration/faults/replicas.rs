@@ -46,7 +46,7 @@ async fn a_frozen_replica_is_taken_over() {
 async fn a_replica_frozen_between_its_round_and_the_commit_is_taken_over() {
     let db = Cluster::shared().await.db().await;
     let proxy = Proxy::to(&db.url).await;
-    proxy.go_silent_before_commit_of("_commit_plan");
+    proxy.go_silent_before_commit_of("_commit_round");
     let worker = db.worker("w", json!({})).await;
     let first = start_replica(&db, db.slotwise(&["scheduler", "--poll-only"]).env("DATABASE_URL", &proxy.url)).await;
     let id = db.enqueue(json!({})).await;

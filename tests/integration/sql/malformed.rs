@@ -18,16 +18,14 @@ async fn a_scheduler_reports_a_malformed_event_and_goes_on() {
 }
 
 #[tokio::test]
-async fn a_malformed_note_stops_rounds_until_it_is_deleted_as_the_error_says() {
+async fn a_scheduler_reports_a_malformed_note_and_goes_on() {
     let db = Db::new().await;
     db.worker("a", json!({})).await;
     let job = db.enqueue(json!({})).await;
     let note = json!({"topic": "round_robin", "queue": "default", "tenant": "", "value": 7});
     db.execute(format!("select slotwise._keep_note('default', '{note}')")).await;
 
-    let error = db.slotwise(&["scheduler", "--once"]).fails().await;
-    assert!(error.contains("slotwise.planner_note") && error.contains("round_robin"), "{error}");
-    db.execute("delete from slotwise.planner_note").await;
-    db.round().await;
+    let log = db.run(&["scheduler", "--once"]).await.stderr;
+    assert!(["ERROR", "slotwise.planner_note", "round_robin"].iter().all(|word| log.contains(word)), "{log}");
     assert_eq!(db.state(job).await, "running");
 }

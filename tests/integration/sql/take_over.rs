@@ -216,3 +216,16 @@ async fn a_name_is_remembered_while_a_life_that_was_taken_over_is_at_work() {
     two_days_later().await;
     assert_eq!(db.value("select count(*) from slotwise.worker_name").await, 0);
 }
+
+#[tokio::test]
+async fn an_evicted_life_that_wakes_after_another_has_its_name_hears_replaced() {
+    for take_over in [true, false] {
+        let db = Db::new().await;
+        let old = db.worker("host", machine(false)).await;
+        db.call("evict_worker", json!({"name": "host"})).await;
+        assert_eq!(status(&old).await, "evicted");
+        let _new = db.worker("host", machine(take_over)).await;
+        let answer = old.heartbeat().await;
+        assert_eq!((&answer["status"], &answer["taken_over"]), (&json!("replaced"), &json!(take_over)));
+    }
+}

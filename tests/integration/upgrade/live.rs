@@ -174,3 +174,15 @@ async fn a_new_worker_takes_over_from_an_old_one_around_its_device() {
     assert_eq!(db.column(held).await, ["0", "1"]);
     assert_eq!(db.outcomes(long).await, ["completed"]);
 }
+
+#[tokio::test]
+async fn grants_that_were_made_by_hand_serve_a_new_worker() {
+    let db = previous_db().await;
+    let (role, url) = db.role("by_hand").await;
+    db.execute(format!(
+        "grant usage on schema slotwise to {role}; grant execute on all functions in schema slotwise to {role}"
+    ))
+    .await;
+    db.run(&["migrate"]).await;
+    let _worker = start_worker(&db, "w", ControlledCommands::finishing_at_once().worker(&url, "w", &[])).await;
+}

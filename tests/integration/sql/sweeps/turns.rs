@@ -51,14 +51,31 @@ async fn a_child_is_settled_behind_locked_ones_and_beside_a_large_family() {
     let parents = db.enqueue_many([json!({}), json!({})]).await;
     load(&db, BACKLOG, &format!(r#"'{{"depends_on": [{}]}}'"#, parents[0])).await;
     let only_child = db.enqueue(json!({"depends_on": [parents[1]]})).await;
-    let _application = lock_first_half(&db, "deferred_item", "job_id").await;
+    let application = db.begin().await;
+    application.execute("select from slotwise.deferred_item order by job_id limit 30 for update").await;
     db.call("cancel_jobs", json!({"state": "queued"})).await;
     shrink_budget(&db, "0").await;
 
     db.execute(format!("select slotwise._settle_dependencies(array{parents:?})")).await;
     assert_eq!(db.state(only_child).await, "cancelled");
     db.round().await;
-    assert_eq!(db.count("blocked").await, u64::from(BACKLOG / 2));
+    assert_eq!(db.count("blocked").await, 30);
+}
+
+#[tokio::test]
+async fn a_family_that_is_all_locked_is_not_read_whole() {
+    let db = fresh().await;
+    let parent = db.enqueue(json!({})).await;
+    load(&db, BACKLOG, &format!(r#"'{{"depends_on": [{parent}]}}'"#)).await;
+    db.call("cancel", json!({"job_id": parent})).await;
+    shrink_budget(&db, "0").await;
+    let application = db.begin().await;
+    application.execute("select from slotwise.deferred_item for update").await;
+
+    let settle = format!("select * from slotwise._settle_dependencies(array[{parent}])");
+    let (settled, reads) = with_reads(&db.connect().await, settle).await;
+    assert_eq!(settled, json!({"changed": false, "left_over": [parent]}));
+    assert!(reads.iter().all(|(_, rows)| *rows < i64::from(BACKLOG)), "{reads:?}");
 }
 
 #[tokio::test]
