@@ -13,7 +13,7 @@ macro_rules! files {
 }
 
 /// Forward only. After a release, a change under `sql/` needs a new entry too, even an empty one.
-const MIGRATIONS: &[&str] = files!["migrations": "0001_tables", "0002_live_upgrades"];
+const MIGRATIONS: &[&str] = files!["migrations": "0001_tables", "0002_second_release"];
 
 /// The revision of the schema that this release installs.
 pub(crate) const REVISION: i32 = MIGRATIONS.len() as i32;

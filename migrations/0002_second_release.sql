@@ -41,3 +41,11 @@ insert into slotwise.migration_step (work, name) values ('index', 'job_by_sticky
 insert into slotwise.migration_step (work, name)
 values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_expiry_and_job'),
     ('index', 'queue_item_by_expiry_and_job');
+
+-- Dependencies, retries and cancellations -----------------------------------------------------------------------------
+
+-- Schedules -----------------------------------------------------------------------------------------------------------
+
+-- Health --------------------------------------------------------------------------------------------------------------
+
+-- Restores and publications -------------------------------------------------------------------------------------------
