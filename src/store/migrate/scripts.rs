@@ -38,7 +38,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "operators/queues",
     "views/jobs",
     "views/workers",
-    "views/health",
+    "views/schedulers",
     "views/queues",
     "views/definitions",
     "jobs/from_json",
@@ -86,10 +86,18 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/records",
     "provision/fleets",
     "provision/snapshot",
+    "health/migration",
+    "health/schedulers",
+    "health/workers",
+    "views/health",
     "released/provisioner",
     "released/scheduler",
     "install/finish",
 ];
+
+/// `slotwise doctor` also runs this rule of `health` where there is no schema, so its file is a bare query.
+const SNAPSHOT_PROBLEM_VIEW: &str =
+    concat!("create or replace view slotwise._snapshot_problem as\n", sql_file!("sql", "health/snapshots"), ";");
 
 const LARGE_INDEXES: &str = sql_file!("sql", "install/large_indexes");
 
@@ -109,7 +117,7 @@ pub fn migration_script() -> String {
         begin = sql_file!("sql", "install/begin"),
         lock = sql_file!("sql", "install/lock"),
         migrations = Vec::from_iter(migrations).join("\n"),
-        definitions = DEFINITIONS.join("\n"),
+        definitions = [&[SNAPSHOT_PROBLEM_VIEW], DEFINITIONS].concat().join("\n"),
         large_indexes = LARGE_INDEXES.replace(" concurrently", ""),
     )
 }

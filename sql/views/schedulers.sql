@@ -1,0 +1,7 @@
+-- Replicas.
+
+create or replace view slotwise.schedulers as
+select name, last_seen, last_seen > statement_timestamp() - interval '5 seconds' as alive, started_at, version
+from slotwise.scheduler;
+
+comment on view slotwise.schedulers is 'Scheduler replicas seen in the last ten minutes. Each checks in every second.';
