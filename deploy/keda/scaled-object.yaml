@@ -5,6 +5,8 @@ metadata:
   name: slotwise
 spec:
   secretTargetRef:
+    # KEDA connects from its own namespace, where a Service's short name does not resolve. Give the full one:
+    # postgres://viewer:PASSWORD@postgres.slotwise.svc.cluster.local/app
     - { parameter: connection, name: slotwise, key: viewer-url }
 ---
 apiVersion: keda.sh/v1alpha1

@@ -85,6 +85,10 @@ async fn a_crashed_pod_is_replaced_and_one_that_can_never_start_ends_it() {
     set_state(&namespace, &crashed, json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})).await;
     fleet.logs("OOMKilled").await;
 
+    let unstarted = json!({"terminated": {"exitCode": 128, "reason": "StartError", "message": "driver not loaded"}});
+    set_state(&namespace, &only_pod(&namespace).await, unstarted).await;
+    fleet.logs("StartError: driver not loaded").await;
+
     let next = only_pod(&namespace).await;
     assert_ne!(next["metadata"]["name"], crashed["metadata"]["name"]);
     set_state(&namespace, &next, json!({"waiting": {"reason": "InvalidImageName", "message": "bad tag"}})).await;

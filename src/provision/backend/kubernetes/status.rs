@@ -1,15 +1,18 @@
 //! What a pod's status says about its worker.
 
-use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStateWaiting, Pod, PodStatus};
 
 use super::template::CONTAINER;
 use crate::provision::{Failure, Instance};
 
-/// A pull that fails is not here: the registry may be down, or the image still on its way.
-const NEVER_STARTS: [&str; 4] = ["InvalidImageName", "ErrImageNeverPull", "StartError", "ContainerCannotRun"];
+/// The one reason to wait that no other node or later time can mend.
+const BAD_IMAGE_NAME: &str = "InvalidImageName";
 
-/// A mistake in the flags, and a shell's codes for a program that it cannot run or find.
-const HOPELESS_EXIT_CODES: [i32; 3] = [2, 126, 127];
+/// These end a pod's start, but may be the fault of its node: a driver that is not ready, a mount, a missing image.
+const FAILED_STARTS: [&str; 4] = ["StartError", "ContainerCannotRun", "RunContainerError", "ErrImageNeverPull"];
+
+/// The worker's exit code for a mistake in its flags.
+const BAD_FLAGS: i32 = 2;
 
 /// `None` for a pod that was deleted by force, and that only a finalizer keeps.
 pub(super) fn instance(pod: &Pod) -> Option<Instance> {
@@ -26,22 +29,39 @@ pub(super) fn instance(pod: &Pod) -> Option<Instance> {
 fn ending(status: &PodStatus) -> Option<Failure> {
     for container in status.init_container_statuses.iter().chain(&status.container_statuses).flatten() {
         let Some(state) = &container.state else { continue };
-        if let Some(waiting) = state.waiting.as_ref().filter(|waiting| never_starts(&waiting.reason)) {
-            return Some(Failure::permanent(sentence(&waiting.reason, &waiting.message)));
+        if let Some(ContainerStateWaiting { reason, message }) = &state.waiting {
+            match reason.as_deref() {
+                Some(BAD_IMAGE_NAME) => return Some(Failure::permanent(sentence(reason, message))),
+                Some(why) if FAILED_STARTS.contains(&why) => {
+                    return Some(Failure::transient(sentence(reason, message)));
+                }
+                _ => {}
+            }
         }
         if let Some(terminated) = state.terminated.as_ref().filter(|_| container.name == CONTAINER) {
             return Some(exit(terminated));
         }
     }
-    matches!(status.phase.as_deref(), Some("Succeeded" | "Failed"))
-        .then(|| Failure::transient(sentence(&status.reason.clone().or(status.phase.clone()), &status.message)))
+    matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")).then(|| {
+        let own = status.reason.is_some().then(|| sentence(&status.reason, &status.message));
+        let why = own.or_else(|| failed_preparation(status));
+        Failure::transient(why.unwrap_or_else(|| sentence(&status.phase, &status.message)))
+    })
+}
+
+fn failed_preparation(status: &PodStatus) -> Option<String> {
+    status.init_container_statuses.iter().flatten().find_map(|container| {
+        let terminated = container.state.as_ref()?.terminated.as_ref().filter(|ended| ended.exit_code != 0)?;
+        Some(format!("init container {}: {}", container.name, exit(terminated)))
+    })
 }
 
 fn exit(terminated: &ContainerStateTerminated) -> Failure {
     let last_line = terminated.message.as_deref().and_then(|log| log.trim().lines().last()).map(str::to_owned);
     let cause = format!("exit code {}, {}", terminated.exit_code, sentence(&terminated.reason, &last_line));
     let lacks_command = last_line.is_some_and(|line| line.starts_with("error: cannot run "));
-    if lacks_command || never_starts(&terminated.reason) || HOPELESS_EXIT_CODES.contains(&terminated.exit_code) {
+    let has_started = terminated.reason.as_deref().is_none_or(|reason| !FAILED_STARTS.contains(&reason));
+    if has_started && (lacks_command || terminated.exit_code == BAD_FLAGS) {
         Failure::permanent(cause)
     } else {
         Failure::transient(cause)
@@ -55,10 +75,6 @@ fn holdup(status: &PodStatus) -> Option<String> {
         let unmet = status.conditions.iter().flatten().find(|condition| condition.status == "False")?;
         Some(sentence(&unmet.reason, &unmet.message))
     })
-}
-
-fn never_starts(reason: &Option<String>) -> bool {
-    reason.as_deref().is_some_and(|reason| NEVER_STARTS.contains(&reason))
 }
 
 fn sentence(reason: &Option<String>, message: &Option<String>) -> String {
@@ -80,9 +96,11 @@ mod tests {
     }
 
     #[test]
-    fn a_missing_program_is_permanent_and_a_crash_is_not() {
+    fn only_what_the_worker_itself_refuses_is_permanent() {
         for (terminated, is_permanent) in [
-            (json!({"exitCode": 128, "reason": "StartError"}), true),
+            (json!({"exitCode": 128, "reason": "StartError"}), false),
+            (json!({"exitCode": 2, "reason": "ContainerCannotRun"}), false),
+            (json!({"exitCode": 127, "message": "error while loading shared libraries: libcuda.so.1"}), false),
             (json!({"exitCode": 1, "message": "error: cannot run \"x\"; give a path\n"}), true),
             (json!({"exitCode": 2}), true),
             (json!({"exitCode": 1, "message": "error: cannot reach the database"}), false),
@@ -98,6 +116,17 @@ mod tests {
         assert_eq!(of_container("proxy", json!({"terminated": {"exitCode": 2}})), Instance::alive("pod"));
         let evicted = of(json!({"phase": "Failed", "reason": "Evicted", "message": "low on memory"}));
         assert_eq!(evicted, Instance::ended("pod", Failure::transient("Evicted: low on memory")));
+    }
+
+    #[test]
+    fn a_failed_start_of_any_container_says_why() {
+        let absent =
+            of_container(CONTAINER, json!({"waiting": {"reason": "ErrImageNeverPull", "message": "not here"}}));
+        assert_eq!(absent, Instance::ended("pod", Failure::transient("ErrImageNeverPull: not here")));
+        let state = json!({"terminated": {"exitCode": 128, "reason": "StartError", "message": "no mount"}});
+        let unprepared = of(json!({"phase": "Failed", "initContainerStatuses": [{"name": "fetch", "state": state}]}));
+        let why = Failure::transient("init container fetch: exit code 128, StartError: no mount");
+        assert_eq!(unprepared, Instance::ended("pod", why));
     }
 
     #[test]
