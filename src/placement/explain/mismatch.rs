@@ -54,7 +54,8 @@ fn failing_term(
     if narrowed {
         who += &format!(" and {meet} the terms before it");
     }
-    let mut values: Vec<_> = fleet.catalog().values(&term.key, workers).collect();
+    let mut values: Vec<_> =
+        fleet.catalog().values(&term.key, workers).map(|value| if value.is_empty() { "\"\"" } else { value }).collect();
     values.sort_unstable();
     let labelled = Term { key: term.key.clone(), op: Operator::Exists, values: Vec::new() };
     let what = match fleet.catalog().meeting(&labelled, workers.clone()).len() {

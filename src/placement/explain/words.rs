@@ -33,15 +33,26 @@ pub fn list<T: AsRef<str>>(entries: &[T]) -> String {
 /// As in "2 slots, cpu 1.5, memory 20Gi".
 pub fn amounts(room: &Room) -> String {
     let slots = (room.slots > 0).then(|| count(room.slots, "slot"));
-    let resources = room.resources.iter().map(|(name, amount)| format!("{name} {}", quantity(amount.approximate())));
+    let resources = room
+        .resources
+        .iter()
+        .map(|(name, amount)| format!("{} {}", resource_name(name), quantity(amount.approximate())));
     list(&slots.into_iter().chain(resources).collect::<Vec<_>>())
 }
 
 /// As in `{"slots": 2, "cpu": 1.5}`.
 pub fn numbers(room: &Room) -> Value {
     let slots = (room.slots > 0).then(|| ("slots".to_owned(), Value::from(room.slots)));
-    let resources = room.resources.iter().map(|(name, &amount)| (name.clone(), units(amount)));
+    let resources = room.resources.iter().map(|(name, &amount)| (resource_name(name), units(amount)));
     Value::Object(resources.chain(slots).collect())
+}
+
+/// `slots` and `members` are taken, so resources of those names get a prefix, as do those that would collide in turn.
+fn resource_name(name: &str) -> String {
+    match name.trim_start_matches("resource.") {
+        "slots" | "members" => format!("resource.{name}"),
+        _ => name.to_owned(),
+    }
 }
 
 fn units(amount: Quantity) -> Value {

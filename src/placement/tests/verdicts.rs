@@ -56,6 +56,16 @@ fn bytes_get_a_suffix_in_the_sentence_and_stay_exact_in_the_shortfall() {
 }
 
 #[test]
+fn a_resource_named_slots_or_members_keeps_its_own_amount() {
+    let mut pool = fleet();
+    let job =
+        pool.enqueue(json!({"slots": 4, "gang": 3, "resources": {"slots": 5, "members": 6, "resource.slots": 7}}));
+    let lacking =
+        json!({"slots": 2, "members": 3, "resource.slots": 5, "resource.members": 6, "resource.resource.slots": 7});
+    assert_eq!(pool.verdict(job).shortfall, lacking);
+}
+
+#[test]
 fn a_job_too_large_is_told_what_an_empty_worker_lacks() {
     let detail = "needs 4 slots, cpu 5.5; even when empty, the closest of 2 matching workers lacks 2 slots, cpu 1.5";
     let job = json!({"slots": 4, "resources": {"cpu": 5.5}, "concurrency_key": "x"});
