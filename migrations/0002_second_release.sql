@@ -46,6 +46,28 @@ values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_e
 
 -- Schedules -----------------------------------------------------------------------------------------------------------
 
+-- A parsed cron expression. The numbers ascend.
+create type slotwise.cron as (
+    expression text,
+    seconds int[],
+    minutes int[],
+    hours int[],
+    days text[],
+    months int[],
+    weekdays text[],
+    needs_both_days boolean, -- or else either day field is enough
+    is_fixed_time boolean    -- it fires once a day also when the clocks skip or repeat its time
+);
+
+alter table slotwise.schedule
+    add column parsed slotwise.cron,
+    add column caveat text, -- why it is still read by the first release's rules
+    add column review_at timestamptz not null default '-infinity'; -- when to work out next_run_at anew
+create index schedule_by_turn on slotwise.schedule (
+    (case when next_run_at is null and error is null then '-infinity' else least(next_run_at, review_at) end), name);
+
+insert into slotwise.migration_step (work, name) values ('fill', 'schedules'), ('fill', 'whole_errors');
+
 -- Health --------------------------------------------------------------------------------------------------------------
 
 -- Restores and publications -------------------------------------------------------------------------------------------

@@ -71,7 +71,6 @@
 #[doc(hidden)]
 pub mod cli;
 mod client;
-mod cron;
 mod error;
 mod ids;
 mod job;

@@ -7,3 +7,4 @@ drop function if exists slotwise._sweep_due(), slotwise._sweep_deadlines(), slot
     slotwise._sweep_gangs(), slotwise._sweep_daemons(), slotwise._sweep_retention(), slotwise._sweep_records(),
     slotwise._sweep_feed(), slotwise._due_schedules(), slotwise._finish_gang, slotwise._settle_children(bigint[]),
     slotwise._remove_jobs(text, boolean, bigint[], timestamptz), slotwise._remove_old_workers, slotwise._remove_old_bindings;
+drop function if exists slotwise._advance_schedule;

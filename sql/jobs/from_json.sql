@@ -39,11 +39,14 @@ begin
         begin
             if key = 'delay' then
                 delay := value #>> '{}';
+            elsif key = 'run_at' then
+                job.run_at := slotwise._parse_time(value #>> '{}');
             else
                 job := jsonb_populate_record(job, jsonb_build_object(key, value));
             end if;
         exception when data_exception then
-            perform slotwise._refuse(key, format('cannot be %s: %s', left(value::text, 80), left(sqlerrm, 200)));
+            perform slotwise._refuse(key, format('cannot be %s: %s',
+                slotwise._left(value::text, 80), slotwise._left(sqlerrm, 200)));
         end;
     end loop;
     return slotwise._validated(slotwise._without_defaults(job), delay);

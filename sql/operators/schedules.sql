@@ -1,48 +1,96 @@
--- Schedule definitions. Only schedulers parse cron; here the fields are merely counted.
+-- Schedule definitions. What is accepted here can fire.
 
-create or replace function slotwise.put_schedule(name text, cron text, job jsonb, timezone text = 'UTC') returns void
-language plpgsql security definer as $$
-#variable_conflict use_variable
-declare
-    fields constant int := (select count(*) from regexp_matches(left(cron, 256), '\S+', 'g'));
-    zone text := 'UTC';
+create or replace function slotwise._check_scheduled_job(job jsonb) returns void
+language plpgsql as $$
 begin
-    perform slotwise._check_name('name', name), slotwise._check_name('cron', cron);
-    if fields not in (5, 6) then
-        perform slotwise._refuse('cron',
-            format('%s has %s fields; it needs five, or six with seconds first', slotwise._quoted(cron), fields));
-    end if;
-    if timezone <> 'UTC' then
-        select z.name into zone from pg_timezone_names z
-        where lower(z.name) = lower(timezone) and z.name !~ '^(posix|right/|localtime$|Factory$)';
-        if not found then
-            perform slotwise._refuse('timezone',
-                format('%s is not the name of a zone, such as Europe/Berlin', slotwise._quoted(timezone)));
-        end if;
-    end if;
     begin
-        perform slotwise._job_from_json(job);
+        perform slotwise._check_parents_exist((slotwise._job_from_json(job)).depends_on);
         perform slotwise._check_size(part, octet_length((job -> part)::text)) from unnest('{payload, metadata}'::text[]) part;
-    exception when invalid_parameter_value or program_limit_exceeded then
+    exception when invalid_parameter_value or program_limit_exceeded or no_data_found then
         raise using errcode = sqlstate, message = 'job: ' || sqlerrm;
     end;
     if coalesce(job ->> 'run_at', job ->> 'delay') is not null then
         perform slotwise._refuse('job', 'must have no run_at or delay: the schedule says when it runs');
     end if;
+end $$;
+
+-- The zone of a schedule, which its expression may name in place of the argument.
+create or replace function slotwise._schedule_zone(cron text, timezone text) returns text
+language plpgsql as $$
+declare
+    given constant text := slotwise._zone_name('timezone', coalesce(timezone, 'UTC'));
+    own text := slotwise._cron_zone(cron);
+begin
+    if own is null then
+        return given;
+    end if;
+    own := slotwise._zone_name('cron: CRON_TZ', own);
+    if given not in ('UTC', own) then
+        perform slotwise._refuse('cron', format('names the zone %s, but timezone is %s; give one of them', own, given));
+    end if;
+    return own;
+end $$;
+
+-- Reads an expression as the first release did, and says in `caveat` if this one would refuse it or read it otherwise.
+create or replace function slotwise._parse_earlier_cron(expression text, out parsed slotwise.cron, out caveat text)
+language plpgsql as $$
+begin
+    parsed := slotwise._parse_cron(expression, as_first_release => true);
+    begin
+        if (slotwise._parse_cron(expression, as_first_release => false)).needs_both_days <> parsed.needs_both_days then
+            caveat := format(
+                'cron %s fires when either day field matches, but crontab needs both when one starts with *; '
+                'put the schedule again to follow crontab, or with a range in place of that * to keep its days',
+                slotwise._quoted(expression));
+        end if;
+    exception when invalid_parameter_value then
+        caveat := sqlerrm || '; put the schedule again with an expression that says what is meant';
+    end;
+end $$;
+
+create or replace function slotwise.put_schedule(name text, cron text, job jsonb, timezone text = 'UTC') returns void
+language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+    now constant timestamptz := clock_timestamp();
+    zone text;
+    reading record;
+    first_firing timestamptz;
+begin
+    perform slotwise._check_name('name', name), slotwise._check_name('cron', cron);
+    zone := slotwise._schedule_zone(cron, timezone);
+    begin
+        select slotwise._parse_cron(cron, as_first_release => false) as parsed, null::text as caveat into reading;
+    exception when invalid_parameter_value then
+        -- An application that puts its schedules at each start must still start after an upgrade.
+        if not exists (select from slotwise.schedule s where (s.name, s.cron, s.timezone) = (name, cron, zone)) then
+            raise;
+        end if;
+        select * into reading from slotwise._parse_earlier_cron(cron);
+        perform slotwise._warn(reading.caveat);
+    end;
+    first_firing := slotwise._next_firing(reading.parsed, zone, now);
+    if first_firing is null then
+        perform slotwise._refuse('cron', format('%s names a time that never comes in %s', slotwise._quoted(cron), zone));
+    end if;
+    perform slotwise._check_scheduled_job(job);
 
     -- A new job for the same times keeps its place, so that putting a schedule at each start misses no firing.
-    update slotwise.schedule s set job = job where (s.name, s.cron, s.timezone) = (name, cron, zone);
+    update slotwise.schedule s set job = job, parsed = reading.parsed, caveat = reading.caveat, error = null, review_at = default
+    where (s.name, s.cron, s.timezone) = (name, cron, zone)
+        and ((s.parsed).needs_both_days <> (reading.parsed).needs_both_days) is not true;
     if not found then
-        insert into slotwise.schedule values (name, cron, zone, job, clock_timestamp())
+        insert into slotwise.schedule (name, cron, timezone, job, covered_until, next_run_at, parsed, caveat)
+        values (name, cron, zone, job, now, first_firing, reading.parsed, reading.caveat)
         on conflict on constraint schedule_pkey do update
-        set (cron, timezone, job, covered_until, next_run_at, error)
-            = (excluded.cron, excluded.timezone, excluded.job, excluded.covered_until, null, null);
+        set (cron, timezone, job, covered_until, next_run_at, parsed, caveat, error, review_at) = (
+            excluded.cron, excluded.timezone, excluded.job, now, first_firing, excluded.parsed, excluded.caveat, null, default);
     end if;
     perform slotwise._publish('sweep');
 end $$;
 
 comment on function slotwise.put_schedule is
-    'Enqueues "job" once per firing of a cron expression: five fields, or six with seconds first.';
+    'Enqueues "job" once per firing of a cron expression: five fields, six with seconds first, or a nickname such as @daily.';
 
 create or replace function slotwise.drop_schedule(name text) returns boolean
 language plpgsql security definer as $$

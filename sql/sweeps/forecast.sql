@@ -9,7 +9,7 @@ declare
     until constant timestamptz := now + make_interval(secs => horizon);
 begin
     return query
-    select next.sweep, greatest(date_part('epoch', next.at - now), 0)
+    select next.sweep, date_part('epoch', greatest(next.at, now) - now)
     from (
         select 'due', min(d.ready_at) from slotwise.deferred_item d where d.parents_left = 0 and d.ready_at <= until
         union all
@@ -19,8 +19,7 @@ begin
         union all
         select 'timeouts', min(a.deadline) from slotwise.assignment a where a.deadline <= until
         union all
-        select 'schedules', min(coalesce(s.next_run_at, now)) from slotwise.schedule s
-        where s.next_run_at <= until or s.next_run_at is null and s.error is null
+        select 'schedules', min(t.at) from slotwise._schedule_turn t where t.at <= until
     ) as next (sweep, at)
     where next.at is not null;
 end $$;

@@ -6,6 +6,22 @@ begin
     raise invalid_parameter_value using message = argument || ' ' || cause;
 end $$;
 
+-- Only a transaction's first warning is raised, so that a list of jobs does not repeat it.
+create or replace function slotwise._warn(warning text) returns void
+language plpgsql as $$
+begin
+    if current_setting('slotwise.warned', true) is distinct from 'on' then
+        raise warning using message = warning;
+        perform slotwise._withhold_warnings();
+    end if;
+end $$;
+
+create or replace function slotwise._withhold_warnings() returns void
+language plpgsql as $$
+begin
+    perform set_config('slotwise.warned', 'on', true);
+end $$;
+
 create or replace function slotwise._check_limit(argument text, amount bigint, most bigint, unit text) returns void
 language plpgsql as $$
 begin
@@ -17,8 +33,8 @@ end $$;
 
 -- A user's text as part of a message: short, in quotes and on one line.
 create or replace function slotwise._quoted(value text) returns text
-language sql immutable as $$
-    select coalesce(to_json(case when length(value) > 80 then left(value, 80) || '...' else value end)::text, 'null')
+language sql stable as $$
+    select coalesce(to_json(slotwise._left(value, 80) || case when length(value) > 80 then '...' else '' end)::text, 'null')
 $$;
 
 create or replace function slotwise._check_name(argument text, value text) returns void

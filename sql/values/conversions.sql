@@ -25,14 +25,3 @@ create or replace function slotwise._micros(moment timestamptz) returns bigint
 language sql stable as $$
     select (extract(epoch from moment) * 1000000)::bigint
 $$;
-
--- Error text is never refused: it is cut to 16 KiB, between characters.
-create or replace function slotwise._cut(error text) returns text
-language plpgsql immutable as $$
-begin
-    error := left(error, 16384);
-    while octet_length(error) > 16384 loop
-        error := left(error, -((octet_length(error) - 16384 + 3) / 4));
-    end loop;
-    return error;
-end $$;

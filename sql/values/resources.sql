@@ -16,6 +16,11 @@ begin
             'gives %s as %s, which is not a quantity from 0 to 10E such as 2, 0.5, "500m" or "4Gi"',
             slotwise._quoted(resource), slotwise._quoted(quantity #>> '{}')));
     end if;
+    -- Measured use is left out, since every heartbeat would repeat the warning.
+    if parts[2] = 'm' and units > 0 and argument <> 'usage' and resource ~* 'memory|storage|disk|^(mem|v?ram)$' then
+        perform slotwise._warn(format('%s gives %s as %sm, which is %s bytes, since m means a thousandth; did you mean %3$sMi?',
+            argument, slotwise._quoted(resource), parts[1], trim_scale(units)));
+    end if;
     return ceil(units * 1000)::text;
 end $$;
 

@@ -14,7 +14,7 @@ begin
         parts := regexp_match(term, '^(!?)\s*(.*)$');
         key := parts[2];
         op := case parts[1] when '!' then 'absent' else 'exists' end;
-    elsif term ~ format('^%1$s\s*(==?|!=|[<>]=?)\s*%1$s$', word) then
+    elsif term ~ format('^%1$s\s*(==?|!=|[<>]=?)\s*(%1$s)?$', word) then
         parts := regexp_match(term, format('^(%s)\s*([=!<>]+)\s*(.*)$', word));
         key := parts[1];
         op := '{"=": "in", "==": "in", "!=": "not_in", ">": "gt", ">=": "ge", "<": "lt", "<=": "le"}'::jsonb ->> parts[2];
@@ -23,7 +23,8 @@ begin
             perform slotwise._refuse(argument,
                 format('has the term %s, but %s needs a decimal number', slotwise._quoted(term), parts[2]));
         end if;
-    elsif term ~* format('^%1$s\s+(not)?in\s*\(\s*%1$s(\s*,\s*%1$s)*\s*\)$', word) then
+    -- A value may be empty. "k in ()" is refused all the same: it comes from an empty list, and would match k="".
+    elsif term ~* format('^%1$s\s+(not)?in\s*\(\s*(%1$s)?(\s*,\s*(%1$s)?)*\s*\)$', word) and term !~ '\(\s*\)' then
         parts := regexp_match(term, format('^(%s)\s+([a-z]+)\s*\(\s*(.*\S)\s*\)$', word), 'i');
         key := parts[1];
         op := case length(parts[2]) when 2 then 'in' else 'not_in' end;
@@ -78,7 +79,7 @@ begin
     for selector, weight in select * from jsonb_each(prefers) loop
         if not weight @? 'strict $ ? (@ >= -2147483648 && @ <= 2147483647 && @.floor() == @)' then
             perform slotwise._refuse('prefers', format('gives %s the weight %s, which is not a 32-bit integer',
-                slotwise._quoted(selector), left(weight::text, 80)));
+                slotwise._quoted(selector), slotwise._left(weight::text, 80)));
         end if;
         preferences := preferences
             || jsonb_build_object('selector', slotwise._parse_selector('prefers', selector), 'weight', weight::int);

@@ -77,8 +77,12 @@ create or replace view slotwise.pools as
 with worker as materialized (
     select pool, status, slots, free_slots, resources, free_resources from slotwise.workers
 )
-select p.name, counted.*, amounts.resources, amounts.free_resources, p.unhealthy_after, p.evict_after, p.stop_timeout,
-    p.reserve_after, p.busy_above, p.min_workers, p.max_workers
+select p.name, counted.*, amounts.resources, amounts.free_resources,
+    case when not isfinite(p.unhealthy_after) then '1000 years' else p.unhealthy_after end as unhealthy_after,
+    case when not isfinite(p.evict_after) then '1000 years' else p.evict_after end as evict_after,
+    case when not isfinite(p.stop_timeout) then '1000 years' else p.stop_timeout end as stop_timeout,
+    case when not isfinite(p.reserve_after) then '1000 years' else p.reserve_after end as reserve_after,
+    p.busy_above, p.min_workers, p.max_workers
 from slotwise.pool p,
     lateral (
         select count(*) filter (where status <> 'offline') as workers,

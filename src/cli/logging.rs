@@ -36,12 +36,16 @@ impl Logging {
         Ok(())
     }
 
-    /// Only RUST_LOG lets other crates log: sqlx would repeat Postgres's notices, and quote statements.
+    /// Only RUST_LOG lets other crates log, since sqlx would quote statements. Postgres's warnings do pass.
     fn filter(&self, default_level: &str) -> anyhow::Result<EnvFilter> {
+        let own = |level: &str| match level {
+            "off" | "error" => format!("slotwise={level}"),
+            _ => format!("slotwise={level},sqlx::postgres::notice=warn"),
+        };
         let directives = match (&self.log_level, std::env::var("RUST_LOG")) {
-            (Some(level), _) => format!("slotwise={level}"),
+            (Some(level), _) => own(level),
             (None, Ok(directives)) if !directives.is_empty() => directives,
-            _ => format!("slotwise={default_level}"),
+            _ => own(default_level),
         };
         EnvFilter::try_new(directives)
             .map_err(|error| anyhow!("RUST_LOG is not valid ({error}); write it like slotwise=debug"))

@@ -23,7 +23,10 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(super) fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
-    text.parse().map_err(|_| "write a date, a time and a zone, as in 2030-01-31T09:00:00Z or 2030-01-31T09:00:00+01:00")
+    text.parse().map_err(|_| {
+        "write a date with the year first, a time and a zone, as in 2030-01-31T09:00:00Z or \
+         2030-01-31T09:00:00+01:00; other forms are ambiguous"
+    })
 }
 
 pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -3,7 +3,7 @@
 use sqlx::types::Json;
 
 use super::Client;
-use crate::{NewJob, Result, cron::Cron, store::client::calls};
+use crate::{NewJob, Result, store::client::calls};
 
 /// A job to enqueue at every firing of a cron expression.
 ///
@@ -22,7 +22,7 @@ pub struct NewSchedule {
 }
 
 impl NewSchedule {
-    /// `cron` has five fields, or six with seconds first.
+    /// `cron` has five fields, or six with seconds first, or is a nickname such as `@daily`.
     pub fn new(name: impl Into<String>, cron: impl Into<String>, job: impl Into<NewJob>) -> Self {
         Self { name: name.into(), cron: cron.into(), job: job.into(), timezone: "UTC".to_owned() }
     }
@@ -37,8 +37,6 @@ impl Client {
     /// Creates a schedule, or replaces the one of its name.
     pub async fn put_schedule(&self, schedule: NewSchedule) -> Result<()> {
         let NewSchedule { name, cron, job, timezone } = schedule;
-        // SQL only counts the fields.
-        Cron::parse(&cron)?;
         self.execute(calls::put_schedule(&name, &cron, Json(&job.into_arguments()?), &timezone)).await
     }
 

@@ -25,7 +25,7 @@ const EXAMPLES: &str = r#"Examples:
 pub(in crate::cli) struct PutSchedule {
     /// A name for the schedule
     name: String,
-    /// Five fields, or six with seconds first; quote it
+    /// Five fields, six with seconds first, or a nickname such as @daily; quote it
     cron: String,
     /// The kind of its job
     kind: String,

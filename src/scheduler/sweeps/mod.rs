@@ -1,7 +1,6 @@
 //! The loop of sweeps. They take turns of one bounded pass, and one that has spent its budget goes on at its next turn.
 
 mod evictions;
-mod schedules;
 mod timetable;
 
 use std::time::Duration;
@@ -105,7 +104,6 @@ impl<'a> Sweeps<'a> {
         let started = Instant::now();
         let changed = match sweep {
             Sweep::Evictions => self.evict(position).await.map(Some),
-            Sweep::Schedules => schedules::pass(&mut self.link, position).await.map(Some),
             _ => self.pass_in_sql(sweep, position).await,
         };
         self.evictions.note_call(started, changed.as_ref().err());

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, TryFromFloatSecsError};
 
-use chrono::{DateTime, Utc};
 use sqlx::FromRow;
 
 use crate::{
@@ -15,7 +14,7 @@ use crate::{
 /// Declares each sweep once, with its name in SQL.
 macro_rules! sweeps {
     ($($sweep:ident = $name:literal,)+) => {
-        /// All but `Evictions` and `Schedules`, which the replica has a part in, are `_sweep_<name>` in `sql/sweeps`.
+        /// All but `Evictions`, which the replica has a part in, are `_sweep_<name>` in `sql/sweeps`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Sweep {
             $($sweep,)+
@@ -125,44 +124,6 @@ pub(crate) struct Settled {
 
 pub(crate) async fn settle_dependencies(link: &mut Link, parents: &[JobId]) -> Result<Settled> {
     link.fetch_one(query!("scheduler/settle_dependencies").bind(parents)).await
-}
-
-#[derive(FromRow)]
-pub(crate) struct DueSchedule {
-    pub(crate) name: String,
-    pub(crate) cron: String,
-    pub(crate) timezone: String,
-    /// No firing up to this time is owed.
-    pub(crate) covered_until: DateTime<Utc>,
-    pub(crate) now: DateTime<Utc>,
-    /// How long the pass may go on advancing schedules.
-    #[sqlx(rename = "seconds", try_from = "f64")]
-    pub(crate) pass_time: Span,
-}
-
-impl DueSchedule {
-    pub(crate) fn position(&self) -> Position {
-        Position(self.name.clone())
-    }
-}
-
-/// As many as one pass may advance.
-pub(crate) async fn due_schedules(link: &mut Link, after: Option<&Position>) -> Result<Vec<DueSchedule>> {
-    link.fetch(query!("scheduler/due_schedules").bind(after)).await
-}
-
-#[derive(Default)]
-pub(crate) struct Advance {
-    pub(crate) fire_at: Option<DateTime<Utc>>,
-    pub(crate) next_at: Option<DateTime<Utc>>,
-    pub(crate) error: Option<String>,
-}
-
-/// False if another replica was first, or the schedule has changed or is locked.
-pub(crate) async fn advance_schedule(link: &mut Link, schedule: &DueSchedule, advance: Advance) -> Result<bool> {
-    let query = query!("scheduler/advance_schedule").bind(&schedule.name).bind(schedule.covered_until);
-    let query = query.bind(advance.fire_at).bind(advance.next_at).bind(advance.error);
-    link.fetch_one(query).await.map(|(advanced,)| advanced)
 }
 
 #[cfg(test)]

@@ -2,15 +2,18 @@
 
 mod access;
 mod cancel_and_retry;
+mod cron;
 mod daemons;
 mod deadlines;
 mod dependencies;
+mod encodings;
 mod enqueue;
 mod explain;
 mod extremes;
 mod fairness;
 mod gangs;
 mod housekeeping;
+mod input;
 mod limits;
 mod malformed;
 mod open_transactions;

@@ -96,18 +96,22 @@ impl Db {
 impl Server {
     /// A new database with the schema installed.
     pub async fn db(&self) -> Db {
-        self.copy_of(MIGRATED).await
+        self.create(&["--template", MIGRATED]).await
     }
 
     /// A new database with nothing in it.
     pub async fn empty_db(&self) -> Db {
-        self.copy_of("template0").await
+        self.create(&["--template", "template0"]).await
     }
 
-    async fn copy_of(&self, template: &str) -> Db {
+    pub async fn empty_db_in(&self, encoding: &str) -> Db {
+        self.create(&["--template", "template0", "--locale", "C", "--encoding", encoding]).await
+    }
+
+    async fn create(&self, flags: &[&str]) -> Db {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let name = format!("test_{}", NEXT.fetch_add(1, Ordering::Relaxed));
-        self.program("createdb").args(["--template", template, &name]).succeeds().await;
+        self.program("createdb").args(flags).args([&name]).succeeds().await;
         Db::open(self.clone(), name).await
     }
 }

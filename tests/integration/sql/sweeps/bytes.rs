@@ -74,8 +74,9 @@ async fn schedules_are_weighed_and_counted_and_all_fire() {
              update slotwise.schedule set covered_until = now() - interval '400 days'"
         ))
         .await;
-        shrink_budget(&db, "0").await;
-        assert_eq!(rows_in(&db, "_due_schedules(null)").await, page);
+        shrink_budget(&db, "1 hour").await;
+        let fired = db.row(pass_of("schedules", &Value::Null)).await["changed"].as_i64().unwrap();
+        assert!((page..=2 * page).contains(&fired), "{fired}");
         db.round().await;
         assert_eq!(rows_in(&db, "job").await, COUNT);
     }

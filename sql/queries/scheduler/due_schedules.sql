@@ -1,1 +1,0 @@
-select name, cron, timezone, covered_until, now, seconds from slotwise._due_schedules($1)

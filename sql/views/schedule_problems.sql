@@ -1,0 +1,10 @@
+-- The schedules that `health` names.
+
+create or replace view slotwise._schedule_problem as
+select s.name, format('schedule %s %s', to_json(s.name), case
+    when s.error is null then 'runs as an earlier release read it: ' || s.caveat
+    else format('%s: %s; correct it with put_schedule, or remove it with drop_schedule',
+        case when s.next_run_at is null then 'cannot fire' else 'did not enqueue its job' end, s.error)
+end) as detail
+from slotwise.schedule s
+where s.error is not null or s.caveat is not null;
