@@ -10,6 +10,17 @@ begin
         where (argument like '% text') = of_type_text);
 end $$;
 
+-- Postgres reads "1,5 hours" as a day and five hours.
+create or replace function slotwise._is_interval_with_comma(key text, value jsonb) returns boolean
+language plpgsql stable as $$
+begin
+    if jsonb_typeof(value) <> 'string' or value::text !~ '[0-9],[0-9]' then
+        return false;
+    end if;
+    return key || ' interval'
+        = any (string_to_array(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), ', '));
+end $$;
+
 create or replace function slotwise._job_from_json(options jsonb) returns slotwise.job
 language plpgsql as $$
 declare
@@ -31,6 +42,9 @@ begin
         elsif key <> all (others) then
             perform slotwise._refuse(slotwise._quoted(key), 'is not an argument of enqueue' || coalesce(
                 '; did you mean ' || slotwise._closest(key, texts || others) || '?', ''));
+        elsif jsonb_typeof(value) = 'string' and slotwise._is_interval_with_comma(key, value) then
+            perform slotwise._refuse(key, format(
+                'cannot be %s: a comma in a number is ambiguous; write it as in "1.5 hours"', slotwise._quoted(value #>> '{}')));
         end if;
         -- Data frames write whole numbers as 3.0.
         if jsonb_typeof(value) = 'number' and key = any (others) then

@@ -6,10 +6,11 @@ select name, case when next_run_at is null and error is null then '-infinity' el
 from slotwise.schedule;
 
 -- Parses a schedule that the first release stored, or leaves it with the error that keeps it from firing.
-create or replace function slotwise._with_parsed_cron(stored slotwise.schedule) returns slotwise.schedule
+create or replace function slotwise._taken_from_first_release(stored slotwise.schedule) returns slotwise.schedule
 language plpgsql as $$
 declare
     reading record;
+    option record;
 begin
     select * into reading from slotwise._parse_earlier_cron(stored.cron);
     if slotwise._cron_zone(stored.cron) is not null then
@@ -18,12 +19,15 @@ begin
     -- One that could not fire so far has missed nothing.
     if stored.next_run_at is null and stored.error is not null then
         stored.covered_until := clock_timestamp();
+        stored.error := null;
     end if;
     stored.parsed := reading.parsed;
     stored.caveat := reading.caveat;
-    if stored.next_run_at is null then
-        stored.error := null;
-    end if;
+    for option in select * from jsonb_each(stored.job) o where slotwise._is_interval_with_comma(o.key, o.value) loop
+        stored.job := stored.job || jsonb_build_object(option.key, (option.value #>> '{}')::interval);
+        stored.caveat := concat_ws('; ', stored.caveat, format('its job''s %s of %s means %s; put the schedule again '
+            'without the comma', option.key, option.value, stored.job ->> option.key));
+    end loop;
     return stored;
 exception when invalid_parameter_value then
     stored.parsed := null;
@@ -36,8 +40,9 @@ create or replace function slotwise._save_schedule(changed slotwise.schedule) re
 language plpgsql as $$
 begin
     update slotwise.schedule s
-    set (timezone, covered_until, next_run_at, last_run_at, last_job_id, error, parsed, caveat, review_at) = (
-        changed.timezone, changed.covered_until, changed.next_run_at, changed.last_run_at, changed.last_job_id,
+    set (timezone, job, covered_until, next_run_at, last_run_at, last_job_id, error, parsed, caveat, review_at) = (
+        changed.timezone, case when s.job = changed.job then s.job else changed.job end, -- a large one is not written again
+        changed.covered_until, changed.next_run_at, changed.last_run_at, changed.last_job_id,
         changed.error, changed.parsed, changed.caveat, changed.review_at)
     where s.name = changed.name;
 end $$;
@@ -53,7 +58,7 @@ begin
         limit 200 for update skip locked
     loop
         stored.review_at := clock_timestamp();
-        perform slotwise._save_schedule(slotwise._with_parsed_cron(stored));
+        perform slotwise._save_schedule(slotwise._taken_from_first_release(stored));
     end loop;
     return case when found then passes + 1 end;
 end $$;
@@ -88,7 +93,7 @@ declare
     firings record;
 begin
     if (due.parsed).expression is distinct from due.cron then
-        due := slotwise._with_parsed_cron(due);
+        due := slotwise._taken_from_first_release(due);
     end if;
     -- The rules of a zone can change before a firing that is months away.
     if due.review_at <= now then

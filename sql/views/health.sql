@@ -4,6 +4,7 @@
 create or replace view slotwise.health as
 select problem, detail from slotwise._scheduler_problem
 union all select problem, detail from slotwise._worker_problem
+union all select 'broken_schedule', detail from slotwise._schedule_problem
 union all select problem, detail from slotwise._migration_problem
 union all select problem, detail from slotwise._snapshot_problem;
 

@@ -21,6 +21,8 @@ words! {
         NoScheduler = "no_scheduler",
         /// A pool has fewer than `min_workers` that are healthy and not draining.
         TooFewWorkers = "too_few_workers",
+        /// A schedule has failed, or is still read by an earlier release's rules.
+        BrokenSchedule = "broken_schedule",
         /// A transaction or a replication slot keeps vacuum from removing finished work.
         OldSnapshot = "old_snapshot",
         /// The second part of a migration is running, or was interrupted.

@@ -61,6 +61,7 @@ async fn a_fixed_time_fires_once_on_a_day_when_the_clocks_change() {
         ("30 1 * * *", "America/New_York", "2021-11-07 06:10Z", ["2021-11-08 06:30", "2021-11-09 06:30"]),
         ("30 2 31 10 *", "Europe/Berlin", "2021-01-01 00:00Z", ["2021-10-31 00:30", "2022-10-31 01:30"]),
         ("30 2 28 3 *", "Europe/Berlin", "2020-07-01 00:00Z", ["2021-03-28 01:00", "2022-03-28 00:30"]),
+        ("30 2 * * *", "CET", "2021-03-27 12:00Z", ["2021-03-28 01:00", "2021-03-29 00:30"]),
         ("15 2 * * *", "Australia/Lord_Howe", "2021-10-02 00:00Z", ["2021-10-02 15:30", "2021-10-03 15:15"]),
         ("45 1 * * *", "Australia/Lord_Howe", "2021-04-03 00:00Z", ["2021-04-03 14:45", "2021-04-04 15:15"]),
         ("@daily", "America/Santiago", "2021-09-04 12:00Z", ["2021-09-05 04:00", "2021-09-06 03:00"]),
@@ -90,10 +91,9 @@ async fn a_step_keeps_its_pace_when_the_clocks_change() {
 async fn noon_is_when_the_databases_clock_says_so_in_every_zone() {
     let db = Db::new().await;
     let differing = "select name from pg_timezone_names, generate_series(0, 9, 3) months,
-            lateral (select current_date + make_interval(months => months, hours => 12)) as day (noon),
-            set_config('timezone', name, true) zone, lateral (select noon::timestamptz where zone is not null) as local (at)
-        where name !~ '^(posix|right)/'
-            and slotwise._next_firing((select slotwise._parse_cron('0 12 * * *', false)), name, at - interval '5 hours') <> at";
+            timezone(name, current_date + make_interval(months => months, hours => 12)) noon
+        where name ~ '/' and name !~ '^(posix|right)/'
+            and slotwise._next_firing((select slotwise._parse_cron('0 12 * * *', false)), name, noon - interval '5 hours') <> noon";
     assert_eq!(db.column(differing).await, [""; 0]);
 }
 

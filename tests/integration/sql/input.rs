@@ -64,6 +64,17 @@ async fn a_time_means_the_same_under_every_date_style_or_is_refused() {
 }
 
 #[tokio::test]
+async fn a_decimal_comma_in_an_interval_is_refused() {
+    let db = Db::new().await;
+    for option in ["delay", "timeout"] {
+        let jobs = json!({"jobs": [{"kind": KIND, option: "1,5 hours"}]});
+        db.refuses_call("enqueue_many", jobs).await.is(BAD_ARGUMENT, "1.5 hours");
+    }
+    let job = db.enqueue_many([json!({"timeout": "1 day, 2:00:00", "payload": "1,5", "tenant": "1,5"})]).await[0];
+    assert_eq!(db.job(job).await["timeout"], "1 day 02:00:00");
+}
+
+#[tokio::test]
 async fn thousandths_of_a_byte_are_accepted_with_one_warning() {
     let db = Db::new().await;
     let warnings = async |call: &str| {

@@ -61,9 +61,10 @@ async fn a_schedule_that_can_no_longer_fire_shows_why_and_stops_no_other() {
     assert_eq!(db.column(named).await, ["bad_job", "bad_zone"]);
 
     put(&db, "bad_job", "@yearly", json!({})).await;
-    put(&db, "bad_zone", "@yearly", json!({})).await;
+    let remedy = "select split_part(detail, 'run: ', 2) from slotwise.health where problem = 'broken_schedule'";
+    db.execute(db.value(remedy).await.as_str().unwrap()).await;
     db.round().await;
-    assert_eq!(db.column("select name from slotwise._schedule_problem").await, [""; 0]);
+    assert_eq!(db.column(remedy).await, [""; 0]);
 }
 
 #[tokio::test]

@@ -48,6 +48,18 @@ async fn schedules_fire_as_before_and_are_named_until_they_are_put_right() {
 }
 
 #[tokio::test]
+async fn a_scheduled_job_keeps_an_interval_that_is_now_refused() {
+    let db = previous_db().await;
+    let job = json!({"kind": KIND, "timeout": "1,5 hours"});
+    db.call("put_schedule", json!({"name": "s", "cron": "0 0 1 1 *", "job": job})).await;
+    db.execute("update slotwise.schedule set covered_until = now() - interval '2 years'").await;
+    db.run(&["migrate"]).await;
+    db.round().await;
+    assert_eq!(db.value("select timeout from slotwise.jobs").await, "1 day 05:00:00");
+    assert!(problems(&db).await["s"].as_str().unwrap().contains("without the comma"));
+}
+
+#[tokio::test]
 async fn an_error_that_was_cut_inside_a_character_is_mended() {
     let db = Server::shared().empty_db_in("SQL_ASCII").await;
     previous(&db.url, &["migrate"]).succeeds().await;
