@@ -2,10 +2,18 @@
 
 use std::{io, time::Duration};
 
+use sqlx::{
+    error::DatabaseError,
+    postgres::{PgDatabaseError, PgSeverity},
+};
+
 use crate::{JobId, JobState};
 
 /// The result of a slotwise call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The SQLSTATE under which the relay gives sqlx the cause of a connection that was not made.
+pub(crate) const CANNOT_CONNECT: &str = "08001";
 
 /// A failed call. Its text is one line that gives the cause and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -113,6 +121,16 @@ impl Error {
         }
     }
 
+    /// For the error of a statement that slotwise wrote. `From` also meets the application's own.
+    pub(crate) fn of_own_statement(error: sqlx::Error) -> Self {
+        match error.as_database_error() {
+            Some(refusal) if refusal.code().as_deref() == Some("42501") => {
+                Self::PermissionDenied(refusal.message().into())
+            }
+            _ => error.into(),
+        }
+    }
+
     pub(crate) fn sqlstate(&self) -> Option<String> {
         match self {
             Self::Database(sqlx::Error::Database(error)) => error.code().map(Into::into),
@@ -135,6 +153,10 @@ impl From<sqlx::Error> for Error {
         use sqlx::Error::{Database, Io, PoolTimedOut, Protocol, Tls};
         let refusal = match &error {
             Database(refusal) => refusal,
+            Io(cause) if cause.to_string().contains("UnsupportedCertVersion") => {
+                let remedy = "the server's certificate is of X.509 version 1, so restart this process, and in Rust use slotwise::connect";
+                return Self::Unreachable(io::Error::new(cause.kind(), remedy).into());
+            }
             Io(_) | Tls(_) | Protocol(_) | PoolTimedOut => return Self::Unreachable(error),
             _ => return Self::Database(error),
         };
@@ -145,12 +167,23 @@ impl From<sqlx::Error> for Error {
             }
             // All of class 22, so that text which Postgres cannot store counts as a bad argument too.
             Some(code) if code.starts_with("22") => Self::InvalidArgument(message),
+            Some("54000") if message.starts_with("total size of jsonb") => {
+                Self::LimitExceeded(format!("{message}: a list of jobs may take 256 MiB in Postgres; split it"))
+            }
             Some("54000" | "54001") => Self::LimitExceeded(message),
             Some("26000" | "42P05") => Self::BehindPooler(message),
             Some("P0002") => Self::NotFound(message),
-            Some("42501") => Self::PermissionDenied(message),
+            Some("42501") if message.ends_with("schema slotwise") => Self::PermissionDenied(message),
+            Some(CANNOT_CONNECT) if is_from_pooler(&**refusal) => Self::Unreachable(io::Error::other(message).into()),
+            Some("XX000") if is_from_pooler(&**refusal) => Self::Unreachable(error),
             Some("3F000" | "42883" | "42P01") if message.contains("slotwise") => Self::NotMigrated,
             _ => Self::Database(error),
         }
     }
+}
+
+/// Postgres's own errors name the routine that raised them, and if a statement is at fault, the session goes on.
+fn is_from_pooler(refusal: &dyn DatabaseError) -> bool {
+    let refusal = refusal.try_downcast_ref::<PgDatabaseError>();
+    refusal.is_some_and(|refusal| refusal.routine().is_none() || refusal.severity() == PgSeverity::Fatal)
 }

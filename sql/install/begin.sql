@@ -1,5 +1,8 @@
 -- Each statement must see what a concurrent migration committed while this one waited.
 set transaction isolation level read committed;
+set local statement_timeout = 0;
+set local lock_timeout = 0;
+set local standard_conforming_strings = on;
 set local client_min_messages = warning;
 set local search_path = pg_catalog, pg_temp;
 

@@ -43,7 +43,8 @@ begin
         from pg_proc earlier, pg_proc successor, aclexplode(earlier.proacl) granted
         where (earlier.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
             and (earlier.proname = '_retired_' || successor.proname
-                or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished'))
+                or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished')
+                or earlier.proname in ('schema_version', 'enqueue', 'enqueue_many') and successor.proname = '_limit_transaction')
     loop
         execute format('grant execute on function %s to %s', object.signature, object.grantee);
     end loop;

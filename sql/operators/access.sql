@@ -3,7 +3,7 @@
 create or replace function slotwise._apply_access(grantee text, level text) returns void
 language plpgsql as $$
 declare
-    everyone constant name[] := '{schema_version, schema_revision, _migration_is_finished}';
+    everyone constant name[] := '{schema_version, schema_revision, _migration_is_finished, _limit_transaction}';
     producer constant name[] := everyone || '{enqueue, enqueue_many}';
     worker constant name[] := producer || '{check_worker, register_worker, heartbeat, receive, complete, complete_many,
         fail, fail_many, release, release_many, set_labels, deregister_worker, parent_results}';

@@ -1,1 +1,1 @@
-begin isolation level read committed; set local idle_in_transaction_session_timeout = {}
+begin isolation level read committed; select slotwise._limit_transaction(idle_ms => {})

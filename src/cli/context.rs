@@ -34,7 +34,7 @@ impl Context {
     }
 
     /// For a service that should outwait a database that is down.
-    pub(super) fn lazy_pool(&self) -> anyhow::Result<PgPool> {
-        Ok(connect_lazily(self.database_url()?)?)
+    pub(super) async fn lazy_pool(&self) -> anyhow::Result<PgPool> {
+        Ok(connect_lazily(self.database_url()?).await?)
     }
 }

@@ -32,7 +32,7 @@ pub(super) struct RunDashboard {
 
 impl RunDashboard {
     pub(super) async fn run(self, context: &Context) -> Result<()> {
-        let pool = context.lazy_pool()?;
+        let pool = context.lazy_pool().await?;
         // A wrong password or a missing schema will not mend itself.
         match check_schema(&mut Link::new(&pool, Statements::PoolerSafe)).await {
             Err(error) if error.is_transient() => tracing::warn!(%error, "the dashboard will keep trying"),

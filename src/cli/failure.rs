@@ -5,7 +5,10 @@ use std::{
     process::ExitCode,
 };
 
-use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
+use clap::error::{
+    ContextValue,
+    ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion},
+};
 
 use super::terminal::harmless;
 
@@ -24,20 +27,25 @@ pub(super) fn report_usage(error: &clap::Error) -> ExitCode {
     if matches!(error.kind(), DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand) {
         error.exit();
     }
-    let rendered = error.to_string();
+    let rendered = error.context().fold(error.to_string(), |text, (_, quoted)| without_password(text, quoted));
     let cause_and_tips: Vec<String> = rendered
         .trim_start_matches("error: ")
         .split("\n\n")
         .take_while(|paragraph| !paragraph.starts_with("Usage:") && !paragraph.starts_with("For more information"))
-        .map(|paragraph| paragraph.split_whitespace().map(without_password).collect::<Vec<_>>().join(" "))
+        .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     print(&format!("{}; see --help", cause_and_tips.join("; ")));
     ExitCode::from(USAGE_ERROR)
 }
 
 /// clap quotes a misplaced argument, which may be the database URL.
-fn without_password(word: &str) -> &str {
-    if word.contains("postgres://") || word.contains("postgresql://") { "<database URL>" } else { word }
+fn without_password(text: String, quoted: &ContextValue) -> String {
+    let is_url =
+        |argument: &str| ["postgres://", "postgresql://", "password="].iter().any(|sign| argument.contains(sign));
+    match quoted {
+        ContextValue::String(argument) if is_url(argument) => text.replace(argument, "<database URL>"),
+        _ => text,
+    }
 }
 
 fn print(message: &str) {

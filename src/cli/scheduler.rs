@@ -38,7 +38,7 @@ pub(super) struct RunScheduler {
 
 impl RunScheduler {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
-        let pool = if self.once { context.pool().await? } else { context.lazy_pool()? };
+        let pool = if self.once { context.pool().await? } else { context.lazy_pool().await? };
         let mut scheduler = Scheduler::new(pool.clone()).poll_only(self.poll_only);
         if let Some(name) = self.name {
             scheduler = scheduler.name(name);

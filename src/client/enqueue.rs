@@ -101,7 +101,10 @@ fn list_of(jobs: impl IntoIterator<Item: Into<NewJob>>) -> Result<JobList> {
     let mut list = JobList::default();
     for (index, job) in jobs.into_iter().enumerate() {
         let pushed = job.into().into_arguments().and_then(|arguments| list.push(&arguments));
-        pushed.map_err(|error| Error::InvalidArgument(format!("jobs[{index}]: {error}")))?;
+        pushed.map_err(|error| match error {
+            Error::LimitExceeded(_) => error,
+            _ => Error::InvalidArgument(format!("jobs[{index}]: {error}")),
+        })?;
     }
     Ok(list)
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool};
+use sqlx::{AssertSqlSafe, Executor, PgConnection, PgPool};
 
 use super::{
-    connect::{open, options_of, within},
-    statement::{Query, Row, Statements, only},
+    connect::{open, within},
+    statement::{Query, Row, Statements, WATCH_CLIENT, fetch_in_transaction, only},
 };
 use crate::{Error, Result};
 
@@ -58,28 +58,24 @@ impl Link {
         Ok(rows)
     }
 
-    /// Taken out, so that a failed or abandoned call closes it: it may be dead, or lead to a demoted server.
+    /// Taken out, so that a failed or abandoned call closes it, which also ends its statement on the server.
     async fn take_connection(&mut self) -> Result<PgConnection> {
         if let Some(connection) = self.connection.take() {
             return Ok(connection);
         }
-        let mut connection = open(&options_of(&self.pool)).await?;
+        let mut connection = open(&self.pool).await?;
         if self.statements == Statements::Prepared {
-            within(self.time_limit, async { Ok(connection.execute(PREPARE_SESSION).await?) }).await?;
+            let prepare = AssertSqlSafe(format!("{PREPARE_SESSION};\n{WATCH_CLIENT}"));
+            within(self.time_limit, async { Ok(connection.execute(prepare).await?) }).await?;
         }
         Ok(connection)
     }
 
     async fn fetch_on<T: Row>(&self, connection: &mut PgConnection, query: Query) -> Result<Vec<T>> {
-        if self.statements == Statements::Prepared {
-            return self.statements.fetch(connection, query).await;
+        match self.statements {
+            Statements::Prepared => self.statements.fetch(connection, query).await,
+            Statements::PoolerSafe => fetch_in_transaction(connection, query, Some(self.time_limit)).await,
         }
-        // The server keeps the same limit, so a process that freezes before its commit does not keep its locks.
-        let begin = format!(include_str!("../../sql/queries/begin.sql"), self.time_limit.as_millis());
-        let mut transaction = connection.begin_with(AssertSqlSafe(begin)).await?;
-        let rows = self.statements.fetch(&mut transaction, query).await?;
-        transaction.commit().await?;
-        Ok(rows)
     }
 
     pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<T> {

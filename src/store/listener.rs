@@ -6,13 +6,13 @@ use sqlx::{
     PgPool,
     postgres::{PgListener, PgPoolOptions},
 };
-use tokio::time::Instant;
+use tokio::{task::JoinSet, time::Instant};
 
 use super::{
-    connect::{CONNECT_TIMEOUT, options_of, within},
+    connect::{options_of, time_to_connect, within},
     statement::{Query, Row, only},
 };
-use crate::Result;
+use crate::{Error, Result};
 
 /// A listener hears nothing from a dead connection, so a quiet one is tested this often.
 const PROBE_AFTER: Duration = Duration::from_secs(5);
@@ -23,6 +23,7 @@ pub(crate) struct Listener {
     pool: PgPool,
     channel: String,
     connection: Option<PgListener>,
+    connecting: JoinSet<Result<PgListener>>,
     heard_at: Instant,
     reconnect_at: Instant,
 }
@@ -40,7 +41,14 @@ pub(crate) enum Wake {
 impl Listener {
     pub(crate) fn new(pool: &PgPool, channel: String) -> Self {
         let now = Instant::now();
-        Self { pool: pool.clone(), channel, connection: None, heard_at: now, reconnect_at: now }
+        Self {
+            pool: pool.clone(),
+            channel,
+            connection: None,
+            connecting: JoinSet::new(),
+            heard_at: now,
+            reconnect_at: now,
+        }
     }
 
     /// Safe to drop at any point.
@@ -68,22 +76,16 @@ impl Listener {
         Ok(Wake::Notified(all.map(|notification| notification.payload().to_owned()).collect()))
     }
 
+    /// Connects in the background, since a login may take longer than any wait.
     async fn reconnect(&mut self, longest: Duration) -> Result<Wake> {
-        if Instant::now() < self.reconnect_at {
-            tokio::time::sleep_until(self.reconnect_at.min(Instant::now() + longest)).await;
-            return Ok(Wake::TimedOut);
+        if self.connecting.is_empty() {
+            self.connecting.spawn(listen(self.pool.clone(), self.channel.clone(), self.reconnect_at));
         }
-        self.reconnect_at = Instant::now() + RECONNECT_AFTER;
-        // Never reused, because the session may hold an advisory lock.
-        let single = PgPoolOptions::new().max_connections(1).after_release(|_, _| Box::pin(async { Ok(false) }));
-        let single = single.acquire_timeout(CONNECT_TIMEOUT).connect_lazy_with(options_of(&self.pool));
-        let listen = async {
-            let mut connection = PgListener::connect_with(&single).await?;
-            connection.eager_reconnect(false);
-            connection.listen(&self.channel).await?;
-            Ok(connection)
+        let Ok(Some(connected)) = tokio::time::timeout(longest, self.connecting.join_next()).await else {
+            return Ok(Wake::TimedOut);
         };
-        self.connection = Some(within(TIME_LIMIT, listen).await?);
+        self.reconnect_at = Instant::now() + RECONNECT_AFTER;
+        self.connection = Some(connected.map_err(|ended| Error::System(ended.into()))??);
         self.heard_at = Instant::now();
         Ok(Wake::Gap)
     }
@@ -91,8 +93,21 @@ impl Listener {
     /// Runs `query` in the listening session, if there is one.
     pub(crate) async fn fetch_one<T: Row>(&mut self, query: Query) -> Result<Option<T>> {
         let Some(mut connection) = self.connection.take() else { return Ok(None) };
-        let rows = within(TIME_LIMIT, async { Ok(query.fetch_all(&mut connection).await?) }).await?;
+        let rows =
+            within(TIME_LIMIT, async { query.fetch_all(&mut connection).await.map_err(Error::of_own_statement) })
+                .await?;
         (self.connection, self.heard_at) = (Some(connection), Instant::now());
         Ok(Some(T::from_row(&only(rows)?)?))
     }
+}
+
+async fn listen(pool: PgPool, channel: String, start: Instant) -> Result<PgListener> {
+    tokio::time::sleep_until(start).await;
+    // Never reused, because the session may hold an advisory lock.
+    let single = PgPoolOptions::new().max_connections(1).after_release(|_, _| Box::pin(async { Ok(false) }));
+    let single = single.acquire_timeout(time_to_connect(&pool)).connect_lazy_with(options_of(&pool));
+    let mut connection = PgListener::connect_with(&single).await?;
+    connection.eager_reconnect(false);
+    within(TIME_LIMIT, async { Ok(connection.listen(&channel).await?) }).await?;
+    Ok(connection)
 }

@@ -15,6 +15,7 @@ use crate::{
         output::{Output, note},
     },
     client::raw,
+    store::statement::BEGIN,
     text::count,
 };
 
@@ -43,7 +44,7 @@ async fn store(pool: &PgPool, file: &JobFile, jobs: &[&RawValue]) -> Result<Vec<
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} jobs, {eta} left")?;
     let progress = ProgressBar::new(jobs.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.tick();
-    let mut transaction = pool.begin().await.map_err(Error::from)?;
+    let mut transaction = pool.begin_with(BEGIN).await.map_err(Error::from)?;
     let mut enqueued = Vec::with_capacity(jobs.len());
     while enqueued.len() < jobs.len() {
         let list = next_list(&jobs[enqueued.len()..]);

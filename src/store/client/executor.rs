@@ -4,7 +4,7 @@ use sqlx::{Connection, PgConnection, PgPool, Postgres, Transaction, pool::PoolCo
 
 use crate::{
     Error, Result,
-    store::statement::{Query, Row, Statements},
+    store::statement::{Query, Row, Statements, WATCH_CLIENT},
 };
 
 const READ_ONLY: &str = "25006";
@@ -64,6 +64,10 @@ async fn on_pool<T: Row>(pool: &PgPool, statements: Statements, call: impl Call)
     let mut suspects = pool.size();
     loop {
         let mut checked_out = CheckedOut { connection: pool.acquire().await?, reusable: false };
+        // A named statement has no transaction to carry the setting, so the first one is preceded by it.
+        if statements == Statements::Prepared && checked_out.connection.cached_statements_size() == 0 {
+            sqlx::raw_sql(WATCH_CLIENT).execute(&mut *checked_out.connection).await?;
+        }
         let rows = statements.fetch(&mut checked_out.connection, call()).await;
         checked_out.reusable = !rows.as_ref().is_err_and(Error::is_transient);
         match rows {
@@ -73,7 +77,7 @@ async fn on_pool<T: Row>(pool: &PgPool, statements: Statements, call: impl Call)
     }
 }
 
-/// Keeps a connection out of the pool if its call failed in passing or was abandoned.
+/// Keeps a connection out of the pool if its call failed in passing or was abandoned. Closing ends its statement.
 struct CheckedOut {
     connection: PoolConnection<Postgres>,
     reusable: bool,
@@ -94,8 +98,7 @@ async fn on_connection<T: Row>(
 ) -> Result<Vec<T>> {
     // A pooler-safe call commits a transaction of its own, which must never be the caller's.
     if statements == Statements::PoolerSafe && !connection.is_in_transaction() && began_by_hand(connection).await? {
-        let rows = call().persistent(false).fetch_all(connection).await?;
-        return Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?);
+        return statements.fetch_bare(connection, call()).await;
     }
     statements.fetch(connection, call()).await
 }

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 const JSONB_VERSION: u8 = 1;
 
+/// The most that a jsonb value holds.
+const MAX_BYTES: usize = 256 << 20;
+
 /// Holds only the JSON text, so that a large list costs no more memory than it takes to send.
 #[derive(Default)]
 pub(crate) struct JobList {
@@ -23,7 +26,11 @@ impl JobList {
         if !self.elements.is_empty() {
             self.elements.push(b',');
         }
-        serde_json::to_writer(&mut self.elements, job).map_err(|error| Error::InvalidArgument(error.to_string()))
+        serde_json::to_writer(&mut self.elements, job).map_err(|error| Error::InvalidArgument(error.to_string()))?;
+        if self.elements.len() >= MAX_BYTES {
+            return Err(Error::LimitExceeded("a list of jobs may take 256 MiB as JSON; split it".to_owned()));
+        }
+        Ok(())
     }
 }
 

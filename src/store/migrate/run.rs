@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::{AssertSqlSafe, Connection, Executor, PgPool};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgPool, postgres::PgPoolOptions};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Error, Result,
     store::{
-        connect::{open, options_of},
+        connect::{open, options_of, time_to_connect},
         link::Link,
         statement::Statements,
     },
@@ -23,6 +23,16 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Another process is running the second part.
 const OBJECT_IN_USE: &str = "55006";
+
+/// In place of the role's and the database's. The second part has no transaction in which to set them.
+const SESSION_SETTINGS: [(&str, &str); 5] = [
+    ("statement_timeout", "0"),
+    ("lock_timeout", "0"),
+    ("default_transaction_isolation", "read committed"),
+    ("search_path", "pg_catalog,pg_temp"),
+    ("standard_conforming_strings", "on"),
+];
+const LIFT_TIME_LIMIT: &str = include_str!("../../../sql/queries/migrate/lift_time_limit.sql");
 
 /// Installs the `slotwise` schema or brings it up to date, under live traffic.
 ///
@@ -37,6 +47,7 @@ const OBJECT_IN_USE: &str = "55006";
 /// [`Error::CannotMigrate`] if the role lacks the right, and [`Error::SchemaTooNew`] if a later release has broken the
 /// public interface.
 pub async fn migrate(pool: &PgPool) -> Result<()> {
+    let pool = &without_time_limits(pool).await?;
     let mut give_up_at = Instant::now() + PATIENCE;
     let mut awaits_another = false;
     loop {
@@ -54,6 +65,16 @@ pub async fn migrate(pool: &PgPool) -> Result<()> {
             outcome => return outcome,
         }
         sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
+    }
+}
+
+/// The settings go with the login, since `SET` would stay behind in a pooler's connection. A pooler may refuse them.
+async fn without_time_limits(pool: &PgPool) -> Result<PgPool> {
+    let options = options_of(pool).options(SESSION_SETTINGS);
+    let unlimited = PgPoolOptions::new().acquire_timeout(time_to_connect(pool)).connect_lazy_with(options);
+    match open(&unlimited).await {
+        Ok(connection) => Ok(connection.close().await.map(|()| unlimited)?),
+        Err(_) => Ok(pool.clone()),
     }
 }
 
@@ -95,9 +116,10 @@ async fn progress(pool: &PgPool) -> Result<Progress> {
 }
 
 async fn execute(pool: &PgPool, scripts: Vec<String>) -> Result<()> {
-    let mut connection = open(&options_of(pool)).await?;
+    let mut connection = open(pool).await?;
+    connection.execute(LIFT_TIME_LIMIT).await?;
     for script in scripts {
-        connection.execute(AssertSqlSafe(script)).await?;
+        connection.execute(AssertSqlSafe(script)).await.map_err(Error::of_own_statement)?;
     }
     Ok(connection.close().await?)
 }

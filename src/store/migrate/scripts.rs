@@ -38,6 +38,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "workers/condition",
     "rounds/shapes",
     "operators/settings",
+    "operators/transactions",
     "operators/pools",
     "operators/queues",
     "views/jobs",

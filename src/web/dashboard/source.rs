@@ -1,6 +1,6 @@
 //! Where the pages get their rows.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use tokio::{sync::Semaphore, time::timeout};
 
@@ -9,16 +9,14 @@ use super::{
     span::{STEPS, Span},
 };
 use crate::{
-    Client, Error, Result,
+    Client, Result,
     client::steps::Step,
-    store::connect::within,
     views::{Daemon, Demand, Problem, Queue, Schedule, Scheduler, Worker},
     web::cached::Cached,
 };
 
 const SEARCHES_AT_ONCE: usize = 3;
 const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
-const SEARCH_LIMIT: Duration = Duration::from_secs(120);
 
 pub(super) struct Source {
     pub(super) workers: Cached<Worker>,
@@ -29,7 +27,7 @@ pub(super) struct Source {
     pub(super) daemons: Cached<Daemon>,
     pub(super) schedules: Cached<Schedule>,
     steps: [Cached<Step>; Span::ALL.len()],
-    searches: Arc<Semaphore>,
+    searches: Semaphore,
     client: Client,
 }
 
@@ -47,7 +45,7 @@ impl Source {
             daemons: Cached::new(&client, |client| async move { client.daemons().await }),
             schedules: Cached::new(&client, |client| async move { client.schedules().await }),
             steps: Span::ALL.map(steps),
-            searches: Arc::new(Semaphore::new(SEARCHES_AT_ONCE)),
+            searches: Semaphore::new(SEARCHES_AT_ONCE),
             client,
         }
     }
@@ -56,21 +54,14 @@ impl Source {
         &self.steps[span as usize]
     }
 
-    /// A read of jobs, which cannot be cached. Postgres goes on with one that a browser has given up on, so it keeps
-    /// its turn until it ends, and slow ones do not pile up.
+    /// A read of jobs, which cannot be cached. Only a few run at once, and Postgres ends one that is given up.
     pub(super) async fn search<T, F>(&self, read: impl FnOnce(Client) -> F) -> Result<T, Failure>
     where
-        T: Send + 'static,
-        F: Future<Output = Result<T>> + Send + 'static,
+        F: Future<Output = Result<T>>,
     {
-        let read = within(SEARCH_LIMIT, read(self.client.clone()));
         let in_turn = async {
-            let turn = self.searches.clone().acquire_owned().await;
-            let search = tokio::spawn(async move {
-                let _turn = turn;
-                read.await
-            });
-            search.await.map_err(|ended| Error::System(ended.into()))?
+            let _turn = self.searches.acquire().await;
+            read(self.client.clone()).await
         };
         Ok(timeout(SEARCH_PATIENCE, in_turn).await.map_err(|_| Failure::too_slow(SEARCH_PATIENCE))??)
     }

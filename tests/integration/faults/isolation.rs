@@ -26,3 +26,43 @@ async fn a_serializable_default_causes_no_conflicts() {
         assert!(!service.logs().contains("serialize"), "{}", service.logs());
     }
 }
+
+#[tokio::test]
+async fn unusual_defaults_change_nothing_for_slotwises_own_connections() {
+    let settings = [
+        "default_transaction_isolation = 'repeatable read'",
+        "datestyle = 'SQL, DMY'",
+        "intervalstyle = sql_standard",
+        "timezone = 'Pacific/Chatham'",
+        "search_path = ''",
+        "standard_conforming_strings = off",
+    ];
+    for flags in [&[][..], &["--poll-only"]] {
+        let (usual, db) = (Db::new().await, Db::empty().await);
+        for setting in settings {
+            db.execute(format!("alter database {} set {setting}", db.name)).await;
+        }
+        db.run(&["migrate"]).await;
+        let mut shown = Vec::new();
+        for db in [&usual, &db] {
+            db.run(&["configure-queue", "q", "--retention", "36h"]).await;
+            let options =
+                ["--queue", "q", "--timeout", "25h 1s", "--run-at", "2999-03-04T05:06:07Z", "--requires", "a=b"];
+            db.slotwise(&["enqueue", "other", r#"{"path": "a\\b"}"#]).args(options).succeeds().await;
+            let job = db.run(&["jobs", "--json"]).await.json()[0].clone();
+            let queues = db.run(&["queues", "--json"]).await.json();
+            let queue = queues.as_array().unwrap().iter().find(|queue| queue["name"] == "q").unwrap();
+            let values = [&job["payload"], &job["timeout"], &job["run_at"], &job["requires"], &queue["retention"]];
+            assert!(values.iter().all(|value| !value.is_null()), "{job} {queue}");
+            shown.push(json!(values));
+        }
+        assert_eq!(shown[0], shown[1]);
+
+        let service = Service::start(&db, &db.url, flags).await;
+        service.finish_job().await;
+        for read in ["status", "workers", "pools", "health", "throughput", "demand", "schedulers"] {
+            db.run(&[read]).await;
+        }
+        service.assert_unharmed(&db).await;
+    }
+}

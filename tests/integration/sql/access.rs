@@ -15,7 +15,7 @@ async fn login(db: &Db, access: &str) -> (Sql, String) {
 async fn callable(sql: &Sql) -> Vec<Value> {
     sql.column(
         "select proname from pg_proc where pronamespace = 'slotwise'::regnamespace
-            and has_function_privilege(oid, 'execute') and proname !~ '^schema_|^_migration_is_finished$' order by 1",
+            and has_function_privilege(oid, 'execute') and proname !~ '^schema_|^_migration_is_finished$|^_limit_transaction$' order by 1",
     )
     .await
 }

@@ -15,13 +15,17 @@ pub struct PgBouncer {
 
 impl PgBouncer {
     pub async fn before(db: &Db) -> Self {
+        Self::with_servers(db, 2).await
+    }
+
+    pub async fn with_servers(db: &Db, servers: u32) -> Self {
         let (directory, port, server_port) = (open_directory(), free_port(), port_of(&db.url));
         let (credentials, _) = db.url.trim_start_matches("postgres://").split_once('@').unwrap();
         let (user, password) = credentials.split_once(':').unwrap();
         let configuration = format!(
             "[databases]\n* = host=127.0.0.1 port={server_port}\n\
              [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_file = users\n\
-             pool_mode = transaction\ndefault_pool_size = 2\n"
+             pool_mode = transaction\ndefault_pool_size = {servers}\n"
         );
         fs::write(directory.path().join("pgbouncer.ini"), configuration).unwrap();
         fs::write(directory.path().join("users"), format!("\"{user}\" \"{password}\"\n")).unwrap();

@@ -13,7 +13,7 @@ pub(super) fn with_port(url: &str, port: u16) -> String {
 }
 
 /// For a program that binds it later, and so below the ports that outgoing connections take.
-pub(super) fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     let mut candidates = std::iter::repeat_with(|| fastrand::u16(10_000..20_000));
     candidates.find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()).unwrap()
 }

@@ -3,7 +3,11 @@
 use std::{
     io,
     net::Ipv4Addr,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
 use tokio::{
@@ -21,17 +25,21 @@ pub struct Proxy {
 }
 
 /// What a connection is given as it opens.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Route {
     port: u16,
     silence: CancellationToken,
     trapped_call: Option<&'static str>,
+    delay: Duration,
+    /// If it is there, logins are refused and counted.
+    refusals: Option<Arc<AtomicUsize>>,
+    requests: Option<Arc<Mutex<String>>>,
 }
 
 impl Proxy {
     pub async fn to(url: &str) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
-        let route = Route { port: port_of(url), silence: CancellationToken::new(), trapped_call: None };
+        let route = Route { port: port_of(url), ..Route::default() };
         let proxy = Self { url: with_port(url, listener.local_addr().unwrap().port()), route: Arc::new(route.into()) };
         let route = proxy.route.clone();
         tokio::spawn(async move {
@@ -57,19 +65,38 @@ impl Proxy {
         self.route.lock().unwrap().trapped_call = Some(function);
     }
 
+    /// Keeps each new connection waiting, as a database does that has to wake.
+    pub fn delay_logins(&self, delay: Duration) {
+        self.route.lock().unwrap().delay = delay;
+    }
+
+    /// Answers each new connection with XX000, as some poolers do while they have no server. Counts those.
+    pub fn refuse_as_a_pooler(&self) -> Arc<AtomicUsize> {
+        self.route.lock().unwrap().refusals.insert(Arc::default()).clone()
+    }
+
+    /// All that clients send on new connections.
+    pub fn record(&self) -> Arc<Mutex<String>> {
+        self.route.lock().unwrap().requests.insert(Arc::default()).clone()
+    }
+
     pub fn is_silent(&self) -> bool {
         self.route.lock().unwrap().silence.is_cancelled()
     }
 
     /// New connections work from now on, and lead to the server of `url`.
     pub fn lead_to(&self, url: &str) {
-        *self.route.lock().unwrap() =
-            Route { port: port_of(url), silence: CancellationToken::new(), trapped_call: None };
+        *self.route.lock().unwrap() = Route { port: port_of(url), ..Route::default() };
     }
 }
 
 impl Route {
     async fn relay(self, mut client: TcpStream) -> io::Result<()> {
+        tokio::time::sleep(self.delay).await;
+        if let Some(refusals) = self.refusals {
+            refusals.fetch_add(1, Ordering::Relaxed);
+            return refuse(client, "SFATAL\0VFATAL\0CXX000\0Mno server is available\0\0").await;
+        }
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
@@ -78,6 +105,7 @@ impl Route {
             let (mut buffer, mut called) = (vec![0; 1 << 16], false);
             while let length @ 1.. = from_client.read(&mut buffer).await? {
                 let text = String::from_utf8_lossy(&buffer[..length]);
+                self.requests.iter().for_each(|requests| requests.lock().unwrap().push_str(&text));
                 called |= self.trapped_call.is_some_and(|function| text.contains(function));
                 if called && text.contains("COMMIT") {
                     self.silence.cancel();
@@ -94,4 +122,12 @@ impl Route {
             ended = tokio::io::copy(&mut from_server, &mut to_client) => ended.map(drop),
         }
     }
+}
+
+async fn refuse(mut client: TcpStream, fields: &str) -> io::Result<()> {
+    const ASKS_FOR_TLS: usize = 8;
+    while client.read(&mut [0; 1024]).await? == ASKS_FOR_TLS {
+        client.write_all(b"N").await?;
+    }
+    client.write_all(&[b"E", &(fields.len() as u32 + 4).to_be_bytes()[..], fields.as_bytes()].concat()).await
 }
