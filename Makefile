@@ -5,7 +5,7 @@ SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
-.PHONY: demo test test-versions soak lint check-package compare
+.PHONY: demo test test-full test-versions soak lint check-package compare
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -17,7 +17,12 @@ test:
 	@scripts/build-release.sh >/dev/null
 	cargo test --locked --all-features --no-fail-fast
 
-# The same on the oldest and the newest supported Postgres.
+# What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
+test-full: test
+	TEST_SURROUNDINGS=publication cargo test --locked --all-features --test integration
+	TEST_SURROUNDINGS=odd-settings cargo test --locked --all-features --test integration
+
+# The tests on the oldest and the newest supported Postgres.
 test-versions:
 	scripts/with-postgres.sh 14 $(MAKE) test
 	scripts/with-postgres.sh 18 $(MAKE) test

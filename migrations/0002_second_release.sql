@@ -71,3 +71,17 @@ insert into slotwise.migration_step (work, name) values ('fill', 'schedules'), (
 -- Health --------------------------------------------------------------------------------------------------------------
 
 -- Restores and publications -------------------------------------------------------------------------------------------
+
+-- A restore brings the row of an epoch along, so it says where it was written. The epoch under way ends here.
+delete from slotwise.epoch;
+alter table slotwise.epoch add column written_in text not null, add column began_at timestamptz not null;
+
+-- A change on its way to the lock of its pool. No row outlives its transaction.
+create unlogged table slotwise.fence_request (
+    pool text not null,
+    made_at timestamptz not null,
+    repeats int not null -- how many requests came before it in the same statement
+);
+
+-- A queue that has changed its pool, until a sweep has seen that none of its jobs runs in another.
+create table slotwise.moved_queue (name text constraint moved_queue_pkey primary key);

@@ -8,34 +8,47 @@ language sql as $$
     select pg_try_advisory_xact_lock(x'736c6f70'::int, hashtext(pool))
 $$;
 
-create or replace function slotwise._await_round(pool text) returns void
-language sql as $$
-    select pg_advisory_xact_lock_shared(x'736c6f70'::int, hashtext(pool))
-$$;
+create or replace function slotwise._fence_at_commit(pool text, repeats int = 0) returns void
+language plpgsql as $$
+begin
+    set constraints slotwise.fence deferred;
+    insert into slotwise.fence_request values (pool, statement_timestamp(), repeats);
+end $$;
+
+-- SET CONSTRAINTS fires a deferred trigger early, and the caller may then stay open. So a request first defers itself
+-- anew. Only a commit fires each of those in turn, within one statement.
+create or replace function slotwise._fence_request() returns trigger
+language plpgsql security definer as $$
+declare
+    repeats constant int := case when new.made_at = statement_timestamp() then new.repeats + 1 else 0 end;
+begin
+    delete from slotwise.fence_request where ctid = new.ctid;
+    if repeats < 4 then
+        perform slotwise._fence_at_commit(new.pool, repeats);
+    else
+        perform pg_advisory_xact_lock_shared(x'736c6f70'::int, hashtext(new.pool));
+    end if;
+    return null;
+end $$;
 
 create or replace function slotwise._fence_worker() returns trigger
 language plpgsql security definer as $$
 begin
-    perform slotwise._await_round(new.pool);
+    perform slotwise._fence_at_commit(new.pool);
     return null;
 end $$;
 
 create or replace function slotwise._fence_queue() returns trigger
 language plpgsql security definer as $$
-declare
-    old_pool text := coalesce(old.pool, 'default');
 begin
-    perform slotwise._await_round(old_pool);
-    if new.pool <> old_pool then
-        perform slotwise._check_queue_is_still(new.name);
-    end if;
+    perform slotwise._fence_at_commit(coalesce(old.pool, 'default'));
     return null;
 end $$;
 
 create or replace function slotwise._fence_daemon() returns trigger
 language plpgsql security definer as $$
 begin
-    perform slotwise._await_round(coalesce((select q.pool from slotwise.queue q where q.name = old.queue), 'default'));
+    perform slotwise._fence_at_commit(coalesce((select q.pool from slotwise.queue q where q.name = old.queue), 'default'));
     return null;
 end $$;
 
@@ -44,6 +57,10 @@ do $$
 declare
     fenced constant regclass[] := array(select tgrelid from pg_trigger where tgname = 'fence');
 begin
+    if 'slotwise.fence_request'::regclass <> all (fenced) then
+        create constraint trigger fence after insert on slotwise.fence_request
+        initially deferred for each row execute function slotwise._fence_request();
+    end if;
     if 'slotwise.worker'::regclass <> all (fenced) then
         create constraint trigger fence after update of labels, taken_over_at, ended_at on slotwise.worker
         initially deferred for each row execute function slotwise._fence_worker();

@@ -5,6 +5,7 @@ set local lock_timeout = 0;
 set local standard_conforming_strings = on;
 set local client_min_messages = warning;
 set local search_path = pg_catalog, pg_temp;
+set local standard_conforming_strings = on;
 
 -- One migration at a time. The key spells "slot".
 do $$ begin perform pg_advisory_xact_lock(x'736c6f74'::int, 0); end $$;

@@ -4,19 +4,25 @@ comment on schema slotwise is 'The slotwise job scheduler. Views and functions a
 
 do $$
 declare
+    -- Every call enters through a definer function, which has these settings unless it names its own. Its queries are
+    -- written as index probes, and stay so whatever the statistics or the caller say. Its text reads and prints alike.
+    pinned constant text[] := array[
+        'search_path = pg_catalog, pg_temp', 'plan_cache_mode = force_generic_plan', 'jit = off',
+        'enable_seqscan = off', 'enable_bitmapscan = off', 'enable_indexscan = on', 'enable_tidscan = on',
+        'enable_nestloop = on', 'enable_hashjoin = on', 'enable_hashagg = on', 'enable_sort = on',
+        'standard_conforming_strings = on', 'array_nulls = on', 'extra_float_digits = 1', 'datestyle = iso, mdy',
+        'intervalstyle = postgres'];
     object record;
 begin
     for object in
-        select p.oid::regprocedure as signature, p.proname, p.prosecdef from pg_proc p
-        where p.pronamespace = 'slotwise'::regnamespace
+        select p.oid::regprocedure as signature, p.proname, (
+            select string_agg('set ' || setting, ' ') from unnest(pinned) setting
+            where p.prosecdef and split_part(setting, ' ', 1) <> all (select lower(split_part(unnest(p.proconfig), '=', 1)))
+        ) as settings
+        from pg_proc p where p.pronamespace = 'slotwise'::regnamespace
     loop
-        -- Every call enters through a definer function. Its queries are written as index probes, and these settings
-        -- keep them so when a table was empty at the last ANALYZE and holds a million rows now.
-        if object.prosecdef then
-            execute format(
-                'alter function %s set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan
-                    set enable_seqscan = off set enable_bitmapscan = off set jit = off',
-                object.signature);
+        if object.settings is not null then
+            execute format('alter function %s %s', object.signature, object.settings);
         end if;
         if object.proname ~ '^_' then
             execute format('comment on function %s is %L', object.signature, 'Private.');
@@ -32,12 +38,12 @@ begin
         execute format('comment on %s %s is %L', object.kind, object.name, 'Private.');
     end loop;
 
-    revoke all on schema slotwise from public;
-    revoke all on all functions in schema slotwise from public;
-    revoke all on all tables in schema slotwise from public;
-    revoke all on all sequences in schema slotwise from public;
+    perform slotwise._close_to_public();
+    -- The others wait for the second part, since this locks each table.
+    perform slotwise._identify_rows(name) from slotwise._unidentified_table where is_published;
 
-    -- Grants that were made by hand pass to a function's new signature, and to what processes now ask as they start.
+    -- Grants that were made by hand pass to a function's new signature, and to the functions that clients now call in
+    -- place of what they were granted.
     for object in
         select successor.oid::regprocedure as signature, granted.grantee::regrole as grantee
         from pg_proc earlier, pg_proc successor, aclexplode(earlier.proacl) granted
@@ -45,6 +51,11 @@ begin
             and (earlier.proname = '_retired_' || successor.proname
                 or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished')
                 or earlier.proname in ('schema_version', 'enqueue', 'enqueue_many') and successor.proname = '_limit_transaction')
+        union
+        select reader.oid::regprocedure, granted.grantee::regrole
+        from pg_class jobs, aclexplode(jobs.relacl) granted, pg_proc reader
+        where jobs.oid = 'slotwise.jobs'::regclass and granted.privilege_type = 'SELECT'
+            and reader.oid in ('slotwise.job'::regproc, 'slotwise._job_outcome'::regproc)
     loop
         execute format('grant execute on function %s to %s', object.signature, object.grantee);
     end loop;
@@ -54,7 +65,7 @@ begin
     from slotwise.access a join pg_roles r on r.rolname = a.role
     where has_schema_privilege(r.oid, 'slotwise', 'usage');
 
-    perform slotwise._ensure_pool('default'), slotwise._ensure_epoch();
+    perform slotwise._ensure_epoch();
     insert into slotwise.migration_step (work, name) values ('clean_up', 'retired functions') on conflict do nothing;
 
     -- The schedulers that run now are older than the schema. The event outdates a plan that is about to commit.

@@ -10,7 +10,8 @@ comment on function slotwise.schema_version is 'The version of the public interf
 create or replace function slotwise.schema_revision() returns int
 language plpgsql stable security definer as $$
 begin
-    return (select max(version) from slotwise.migration);
+    -- A restore of the schema alone leaves no record.
+    return coalesce((select max(version) from slotwise.migration), slotwise._defined_revision());
 end $$;
 
 comment on function slotwise.schema_revision is 'How many migrations have been applied.';
@@ -19,7 +20,7 @@ comment on function slotwise.schema_revision is 'How many migrations have been a
 create or replace function slotwise._check_revision(who text, built_for int) returns void
 language plpgsql as $$
 declare
-    installed constant int := (select max(version) from slotwise.migration);
+    installed constant int := coalesce((select max(version) from slotwise.migration), slotwise._defined_revision());
 begin
     if installed <> built_for then
         raise object_not_in_prerequisite_state using message = format(

@@ -3,7 +3,8 @@
 
 create or replace function slotwise._migration_is_finished() returns boolean
 language sql stable security definer as $$
-    select not exists (select from slotwise.migration_step)
+    select not exists (select from slotwise.migration_step) and not exists (select from slotwise._open_to_public)
+        and exists (select from slotwise.migration) and exists (select from slotwise.pool where name = 'default')
 $$;
 
 -- The server goes on with a build whose client was killed, so locks tell more here than processes do.

@@ -1,31 +1,39 @@
 -- Access levels. Grants are recorded, because an upgrade that replaces a function may drop its grants.
 
+-- What each level adds to those that it includes. A test fails for a public function that is not listed here.
+create or replace view slotwise._access_level (name, includes, functions, reads_views) as
+values
+    ('everyone', '{}'::text[], '{schema_version, schema_revision, _migration_is_finished, _limit_transaction}'::name[], false),
+    ('producer', '{everyone}', '{enqueue, enqueue_many}', false),
+    ('client', '{everyone, producer}', '{job, _job_outcome, explain, cancel}', false),
+    ('worker', '{everyone, producer}', '{check_worker, register_worker, heartbeat, receive, complete, complete_many, fail,
+        fail_many, release, release_many, set_labels, deregister_worker, parent_results}', false),
+    ('viewer', '{everyone}', '{job, _job_outcome, explain, find_jobs, _hearing_since}', true),
+    ('operator', '{everyone, viewer}', '{cancel, cancel_jobs, retry, retry_jobs, pause_queue, resume_queue, drain_worker,
+        resume_worker, evict_worker}', true),
+    ('admin', '{everyone, producer, client, worker, viewer, operator}', '{configure_queue, configure_pool, put_daemon,
+        stop_daemon, put_schedule, drop_schedule, unbind, grant_access, revoke_access}', true);
+
 create or replace function slotwise._apply_access(grantee text, level text) returns void
 language plpgsql as $$
 declare
-    everyone constant name[] := '{schema_version, schema_revision, _migration_is_finished, _limit_transaction}';
-    producer constant name[] := everyone || '{enqueue, enqueue_many}';
-    worker constant name[] := producer || '{check_worker, register_worker, heartbeat, receive, complete, complete_many,
-        fail, fail_many, release, release_many, set_labels, deregister_worker, parent_results}';
-    viewer constant name[] := everyone || '{explain, find_jobs, _hearing_since}';
+    granted constant slotwise._access_level := (select l from slotwise._access_level l where l.name = level);
+    listed constant name[] := array(
+        select unnest(l.functions) from slotwise._access_level l where l.name = any (granted.includes || granted.name));
     object text;
 begin
     execute format('grant usage on schema slotwise to %I', grantee);
     for object in
         select p.oid::regprocedure from pg_proc p
-        where p.pronamespace = 'slotwise'::regnamespace and p.prosecdef and case level
-            when 'producer' then p.proname = any (producer)
-            when 'worker' then p.proname = any (worker)
-            when 'viewer' then p.proname = any (viewer)
-            else p.prorettype <> 'trigger'::regtype
-        end
+        where p.pronamespace = 'slotwise'::regnamespace and p.prosecdef
+            -- Schedulers and provisioners call private functions.
+            and (p.proname = any (listed) or level = 'admin' and p.proname ~ '^_' and p.prorettype <> 'trigger'::regtype)
     loop
         execute format('grant execute on function %s to %I', object, grantee);
     end loop;
     for object in
         select c.oid::regclass from pg_class c
-        where c.relnamespace = 'slotwise'::regnamespace and c.relkind = 'v' and c.relname !~ '^_'
-            and level in ('viewer', 'admin')
+        where c.relnamespace = 'slotwise'::regnamespace and c.relkind = 'v' and c.relname !~ '^_' and granted.reads_views
     loop
         execute format('grant select on %s to %I', object, grantee);
     end loop;
@@ -42,16 +50,22 @@ end $$;
 create or replace function slotwise.grant_access(role text, access text) returns void
 language plpgsql security definer as $$
 #variable_conflict use_variable
+declare
+    signature text;
 begin
-    perform slotwise._check_choice('access', coalesce(access, ''), '{producer, worker, viewer, admin}'),
-        slotwise._check_role(role);
+    perform slotwise._check_role(role), slotwise._check_choice(
+        'access', coalesce(access, ''), array(select l.name from slotwise._access_level l where l.name <> 'everyone'));
+    -- After a restore without privileges, the use of the schema would bring all of these with it.
+    for signature in select o.name from slotwise._open_to_public o where o.runs_as_owner loop
+        execute format('revoke all on function %s from public', signature);
+    end loop;
     -- A role that was dropped and made again must not get the levels of the old one at the next upgrade.
     delete from slotwise.access a where a.role = role and not has_schema_privilege(role, 'slotwise', 'usage');
     insert into slotwise.access values (role, access) on conflict do nothing;
     perform slotwise._apply_access(role, access);
 end $$;
 
-comment on function slotwise.grant_access is 'Adds an access level to a role: producer, worker, viewer or admin.';
+comment on function slotwise.grant_access is 'Adds an access level to a role: producer, client, worker, viewer, operator or admin.';
 
 create or replace function slotwise.revoke_access(role text) returns void
 language plpgsql security definer as $$

@@ -19,7 +19,6 @@ begin
         slotwise._check_size('payload', octet_length(payload::text)), slotwise._check_at_least('slots', slots, 1),
         slotwise._check_choice('restart', restart, '{always, on_failure, never}');
 
-    set constraints slotwise.fence deferred;
     insert into slotwise.daemon as d values (
         name, nextval('slotwise.revision'), kind, coalesce(payload, '{}'), queue, requires, nullif(slots, 1), resources,
         slotwise._parse_needs(requires, null, resources), coalesce(restart, 'always'), clock_timestamp())
@@ -40,7 +39,6 @@ create or replace function slotwise.stop_daemon(name text) returns void
 language plpgsql security definer as $$
 #variable_conflict use_variable
 begin
-    set constraints slotwise.fence deferred;
     delete from slotwise.daemon d where d.name = name;
     if not found then
         raise no_data_found

@@ -5,13 +5,24 @@ select null::text as name, 'default' as pool, false as paused, 'most_free_slots'
     null::int as concurrency_limit, null::int as rate_limit, interval '1 second' as rate_period,
     interval '1 day' as retention, interval '14 days' as failed_retention;
 
-create or replace function slotwise._check_queue_is_still(queue_name text) returns void
+-- A move cannot see the jobs that start after its snapshot. Each pool counts only its own against a limit, so such a
+-- queue starts nothing in its new pool until they have ended.
+create or replace view slotwise._queue_in_two_pools as
+select m.name from slotwise.moved_queue m join slotwise.queue q on q.name = m.name
+where (
+    select true from slotwise.assignment a
+    where a.queue = m.name and (select w.pool from slotwise.worker w where w.id = a.worker) <> q.pool limit 1);
+
+create or replace function slotwise._move_queue(queue_name text, new_pool text) returns void
 language plpgsql as $$
 begin
     if exists (select from slotwise.assignment a where a.queue = queue_name) then
         perform slotwise._refuse('pool', format(
             'cannot change while jobs of queue %s run; pause the queue and let them finish', slotwise._quoted(queue_name)));
     end if;
+    perform slotwise._ensure_pool(new_pool);
+    -- The update keeps a sweep from removing the row of an earlier move.
+    insert into slotwise.moved_queue values (queue_name) on conflict (name) do update set name = queue_name;
 end $$;
 
 create or replace function slotwise._change_queue(queue_name text, changes jsonb) returns void
@@ -21,7 +32,6 @@ declare
     new slotwise.queue;
 begin
     perform slotwise._check_name('queue', queue_name);
-    set constraints slotwise.fence deferred;
     insert into slotwise.queue
     select queue_name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention
     from slotwise._queue_defaults on conflict do nothing;
@@ -29,7 +39,7 @@ begin
     select * into old from slotwise.queue q where q.name = queue_name for update;
     new := jsonb_populate_record(old, changes);
     if new.pool <> old.pool then
-        perform slotwise._check_queue_is_still(queue_name), slotwise._ensure_pool(new.pool);
+        perform slotwise._move_queue(queue_name, new.pool);
     end if;
     update slotwise.queue q
     set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention)

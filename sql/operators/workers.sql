@@ -21,7 +21,6 @@ declare
 begin
     update slotwise.worker_name n set drained = is_drained where n.name = _set_drained.worker_name;
     -- Touching the worker's row sets off its fence.
-    set constraints slotwise.fence deferred;
     update slotwise.worker w set labels = w.labels where w.id = latest and w.ended_at is null;
     if found then
         perform slotwise._publish('worker', subject => latest), slotwise._wake_worker(latest, 'stop');

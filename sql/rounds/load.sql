@@ -7,7 +7,8 @@ language sql stable security definer as $$
         'reserve_after', slotwise._micros(p.reserve_after),
         'queues', (
             select jsonb_object_agg(q.name, jsonb_build_object(
-                'strategy', q.strategy, 'weight', q.weight, 'paused', q.paused, 'concurrency_limit', q.concurrency_limit,
+                'strategy', q.strategy, 'weight', q.weight, 'concurrency_limit', q.concurrency_limit,
+                'paused', q.paused or q.name in (select name from slotwise._queue_in_two_pools),
                 'rate_limit', q.rate_limit, 'rate_period', slotwise._micros(q.rate_period)))
             from slotwise.queue q where q.pool = p.name),
         'daemons', (

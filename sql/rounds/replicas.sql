@@ -8,7 +8,7 @@ language plpgsql security definer as $$
 declare
     now constant timestamptz := clock_timestamp();
 begin
-    perform slotwise._check_revision('this scheduler', revision);
+    perform slotwise._check_revision('this scheduler', revision), slotwise._ensure_epoch();
     insert into slotwise.scheduler as s values (replica, replica_name, replica_version, now, now, now)
     on conflict on constraint scheduler_pkey do update set name = replica_name, last_seen = now,
         in_touch_since = case when s.last_seen < now - interval '1.5 seconds' then now else s.in_touch_since end;

@@ -56,6 +56,8 @@ select j.id as job_id, coalesce(q.pool, 'default') as pool,
     case
         when q.paused then format('queue %s is paused; resume it with resume_queue', j.queue)
         when not alive then 'no scheduler is running; start one with: slotwise scheduler'
+        when j.queue in (select name from slotwise._queue_in_two_pools) then
+            format('queue %s has moved, and waits for its jobs that still run in another pool', j.queue)
         else coalesce(v.detail, 'no round has judged it yet')
     end as detail,
     case when alive and q.paused is not true then v.shortfall end as shortfall

@@ -1,7 +1,8 @@
 -- A heartbeat writes its own row, which no round, sweep or report locks.
 
 create or replace function slotwise.heartbeat(
-    worker uuid, usage jsonb = null, out status text, out stop bigint[], out next_in interval, out taken_over boolean
+    worker uuid, usage jsonb = null,
+    out status text, out stop bigint[], out next_in interval, out taken_over boolean, out epoch bigint
 )
 language plpgsql security definer as $$
 #variable_conflict use_variable
@@ -18,6 +19,7 @@ begin
     into self from slotwise._worker w where w.id = worker;
 
     stop := '{}';
+    epoch := slotwise._epoch_number();
     next_in := greatest(least(coalesce(self.patience, '9 seconds'), '9 seconds') / 3, '10 milliseconds');
     taken_over := self.taken_over_at is not null;
     if not found or self.end_reason is not null then
@@ -52,4 +54,4 @@ end $$;
 
 comment on function slotwise.heartbeat is
     'Keeps a worker alive. Answers active, draining, evicted or replaced, the assignments to stop, when to call next, '
-    'and whether this life was taken over.';
+    'whether this life was taken over, and an epoch: when that changes, receive again from 0.';

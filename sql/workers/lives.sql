@@ -16,7 +16,6 @@ end $$;
 create or replace function slotwise._end_life(worker uuid, why text) returns void
 language plpgsql as $$
 begin
-    set constraints slotwise.fence deferred;
     update slotwise.worker w set ended_at = clock_timestamp(), end_reason = why
     where w.id = _end_life.worker and w.ended_at is null;
     if found then
@@ -44,7 +43,6 @@ begin
         slotwise._quoted(locked_name), slotwise._quoted(w.pool), slotwise._quoted(new_pool)))
     from slotwise.worker w where w.name = locked_name and w.ended_at is null and w.pool <> new_pool;
 
-    set constraints slotwise.fence deferred;
     update slotwise.worker w set taken_over_at = clock_timestamp()
     where w.name = locked_name and w.ended_at is null and w.taken_over_at is null
     returning w.id into holder;

@@ -105,7 +105,6 @@ language plpgsql security definer as $$
 #variable_conflict use_variable
 begin
     perform slotwise._check_labels(labels);
-    set constraints slotwise.fence deferred;
     update slotwise.worker w set labels = coalesce(labels, '{}') where w.id = worker and w.ended_at is null;
     if not found then
         raise no_data_found using message = format('worker %s is not registered; register it again', worker);

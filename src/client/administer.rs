@@ -16,6 +16,10 @@ words! {
         Viewer = "viewer",
         /// Everything.
         Admin = "admin",
+        /// Enqueue, and read, await, explain or cancel any job by its id.
+        Client = "client",
+        /// What a viewer may, and cancel, retry, pause, resume, drain and evict.
+        Operator = "operator",
     }
 }
 

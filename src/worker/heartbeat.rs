@@ -30,11 +30,12 @@ pub(super) struct Heartbeat<'a> {
     interval: Duration,
     unknown_status: Option<String>,
     taken_over: bool,
+    epoch: Option<i64>,
 }
 
 impl<'a> Heartbeat<'a> {
     pub(super) fn new(life: &'a Life<'a>, link: &'a mut Link) -> Self {
-        Self { life, link, interval: FIRST_INTERVAL, unknown_status: None, taken_over: false }
+        Self { life, link, interval: FIRST_INTERVAL, unknown_status: None, taken_over: false, epoch: None }
     }
 
     /// Beats until the database ends this life, or meets an error that will not pass.
@@ -42,7 +43,7 @@ impl<'a> Heartbeat<'a> {
         let mut backoff = Backoff::default();
         loop {
             match self.beat().await {
-                Ok(HeartbeatAnswer { status, stop, next_in, taken_over }) => {
+                Ok(HeartbeatAnswer { status, stop, next_in, taken_over, epoch }) => {
                     backoff.succeeded("send a heartbeat");
                     if taken_over && !std::mem::replace(&mut self.taken_over, true) {
                         tracing::info!("taken over; this worker finishes its jobs and then exits");
@@ -55,6 +56,10 @@ impl<'a> Heartbeat<'a> {
                             return Err(Error::Replaced(self.life.settings.registration.name.clone()));
                         }
                         LifeStatus::Unknown(word) => self.complain_of(word),
+                    }
+                    if self.epoch.replace(epoch).is_some_and(|known| known != epoch) {
+                        // The receiver then compares what the worker holds with what the database has.
+                        self.life.links.reset();
                     }
                     if !stop.is_empty() {
                         self.life.held().stop(&stop.into_iter().collect());

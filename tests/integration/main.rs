@@ -12,6 +12,7 @@ mod command;
 mod command_line;
 mod dashboard;
 mod dashboard_browser;
+mod databases;
 mod demo;
 #[cfg(feature = "kubernetes")]
 mod deploy;

@@ -1,4 +1,4 @@
-//! Installing, upgrading and restoring the schema.
+//! Installing the schema, and repeating that.
 
 use futures_util::future::join_all;
 use slotwise::{CancellationToken, Error, Scheduler};
@@ -9,12 +9,12 @@ async fn migrate_three_at_once(db: &Db) {
     join_all([(); 3].map(|()| db.run(&["migrate"]))).await;
 }
 
-async fn apply_with_psql(db: &Db, script: &str) {
+pub async fn apply_with_psql(db: &Db, script: &str) {
     let psql = db.server.program("psql").args(["--no-psqlrc", "--set", "ON_ERROR_STOP=1", &db.name]);
     psql.stdin(script).succeeds().await;
 }
 
-async fn dump(db: &Db, options: &[&str]) -> String {
+pub async fn dump(db: &Db, options: &[&str]) -> String {
     db.server.program("pg_dump").args(options).args([&db.name]).succeeds().await.stdout
 }
 
@@ -23,7 +23,7 @@ async fn schema(db: &Db) -> Vec<String> {
     dump(db, &["--schema-only"]).await.lines().filter(|line| !line.starts_with('\\')).map(Into::into).collect()
 }
 
-async fn assert_works_a_job(db: &Db) {
+pub async fn assert_works_a_job(db: &Db) {
     let worker = db.worker("prover", json!({"kinds": ["proof"]})).await;
     let id = db.enqueue(json!({"kind": "proof"})).await;
     db.round().await;
@@ -216,61 +216,4 @@ async fn an_application_may_call_it_with_no_right_while_nothing_is_left_to_do() 
     slotwise::migrate(&producer).await.unwrap();
     add_fill(&db).await;
     assert!(matches!(slotwise::migrate(&producer).await, Err(Error::CannotMigrate(_))));
-}
-
-/// Leaves a job in each state, and returns the worker that holds the running one.
-async fn fill_every_state(db: &Db) -> SqlWorker {
-    let worker = db.worker("holder", json!({"slots": 3})).await;
-    let ids = db.enqueue_many(vec![json!({"max_attempts": 1}); 3]).await;
-    db.enqueue(json!({"kind": "unserved", "schedule_timeout": "1 millisecond"})).await;
-    let settle = async || {
-        db.round().await;
-        db.count("expired").await
-    };
-    eventually_eq(settle, 1).await;
-    let held = worker.held().await;
-    assert!(worker.complete(&held[0]).await && worker.fail(&held[1], "broke").await);
-
-    let cancelled = db.enqueue(json!({})).await;
-    db.call("cancel", json!({"job_id": cancelled})).await;
-    db.enqueue(json!({"depends_on": [ids[2]]})).await;
-    db.enqueue(json!({"unique_key": "once", "sticky_key": "home", "concurrency_key": "one"})).await;
-    db.enqueue(json!({"gang": 2})).await;
-    db.enqueue(json!({"delay": "5 seconds"})).await;
-    worker
-}
-
-#[tokio::test]
-async fn a_dump_restored_into_a_new_cluster_loses_and_strands_nothing() {
-    const JOBS: &str = "select * from slotwise.jobs order by id";
-    let restored = Server::dedicated().await.empty_db().await;
-    let original = Db::new().await;
-    // Transaction ids are not carried over, so the new cluster's must lie well behind for the test to notice.
-    original
-        .execute("do $$ begin for i in 1..2000 loop perform pg_current_xact_id(); rollback; end loop; end $$")
-        .await;
-    let holder = fill_every_state(&original).await;
-    let jobs = original.rows(JOBS).await;
-    for state in ["scheduled", "blocked", "queued", "running", "completed", "failed", "cancelled", "expired"] {
-        assert!(jobs.iter().any(|job| job["state"] == state), "no job is {state}");
-    }
-
-    apply_with_psql(&restored, &dump(&original, &[]).await).await;
-    // The scheduled job may have come due meanwhile.
-    let without_state = |jobs: Vec<Value>| jobs.into_iter().map(|job| merged(job, json!({"state": null})));
-    assert!(without_state(restored.rows(JOBS).await).eq(without_state(jobs)));
-
-    let held = json!({"worker": holder.id, "assignment": holder.only_held().await["assignment"]});
-    assert_eq!(restored.call("complete", held).await, true);
-    restored.call("deregister_worker", json!({"worker": holder.id})).await;
-    let successor = restored.worker("successor", json!({"slots": 8})).await;
-    restored.enqueue(json!({})).await;
-    let _scheduler = restored.spawn(&["scheduler"]);
-    let work_off = async || {
-        successor.complete_all().await;
-        restored.count("completed").await
-    };
-    eventually_eq(work_off, 7).await;
-    assert_eq!(restored.column("select id from slotwise.jobs where finished_at is null").await, [0; 0]);
-    assert_eq!(successor.row().await["free_slots"], 8);
 }

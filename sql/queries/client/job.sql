@@ -1,6 +1,5 @@
 select to_json(found)
 from (
     select id, kind, state, payload, result, error, attempt, worker, daemon, created_at, finished_at, {options}
-    from slotwise.jobs
-    where id = $1
+    from slotwise.job($1)
 ) as found

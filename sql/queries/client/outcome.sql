@@ -1,1 +1,1 @@
-select to_json(state), result::text, error from slotwise.jobs where id = $1
+select to_json(state), result::text, error from slotwise._job_outcome($1)

@@ -11,8 +11,9 @@ use crate::{
 
 /// Let a database role use slotwise
 ///
-/// A producer may only enqueue. A worker may also run jobs, and so can see any payload. A viewer may read the views
-/// and explain jobs. An admin may do everything.
+/// A producer may only enqueue. A client may also read, await and cancel any job by its id. A worker may enqueue and
+/// run jobs, and so can see any payload. A viewer may read the views and explain jobs. An operator may also cancel,
+/// retry, pause, resume, drain and evict. An admin may do everything.
 #[derive(Args)]
 #[command(after_help = "Example:\n  slotwise grant-access web_app producer")]
 pub(in crate::cli) struct GrantAccess {

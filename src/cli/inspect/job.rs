@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    Client, JobId, JobState,
+    Client, Error, JobId, JobState,
     cli::output::{Column, Output, Tabular, fields, table},
     text::{devices, gist, moment, optional, options, relative, shortened, took},
     views::{Attempt, Explanation, Job},
@@ -26,19 +26,27 @@ pub(in crate::cli) struct ShowJob {
 struct Report {
     #[serde(flatten)]
     job: Job,
-    attempts: Vec<Attempt>,
+    attempts: Option<Vec<Attempt>>,
     explanation: Explanation,
 }
 
 impl ShowJob {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let job = client.job(self.id).await?;
-        let report =
-            Report { job, attempts: client.attempts(self.id).await?, explanation: client.explain(self.id).await? };
+        let attempts = match client.attempts(self.id).await {
+            // The level `client` has the job, and not the view of attempts.
+            Err(Error::PermissionDenied(_)) => None,
+            attempts => Some(attempts?),
+        };
+        let report = Report { job, attempts, explanation: client.explain(self.id).await? };
         self.output.show(&report, |Report { job, attempts, explanation }| {
             let owned = |fields: Fields| fields.into_iter().map(|(name, value)| (name.to_owned(), value));
             let described = fields(owned(identity(job, explanation)).chain(options(job)).chain(owned(contents(job))));
-            if attempts.is_empty() { described } else { format!("{described}\n\n{}", table(attempts)) }
+            match attempts.as_deref() {
+                None => format!("{described}\n\nIts attempts need viewer access."),
+                Some([]) => described,
+                Some(attempts) => format!("{described}\n\n{}", table(attempts)),
+            }
         })
     }
 }

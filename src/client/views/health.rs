@@ -27,5 +27,7 @@ words! {
         OldSnapshot = "old_snapshot",
         /// The second part of a migration is running, or was interrupted.
         UnfinishedMigration = "unfinished_migration",
+        /// Any role that may use the schema can call private functions, as after a restore without privileges.
+        OpenToPublic = "open_to_public",
     }
 }

@@ -16,7 +16,7 @@ fn period(sweep: Sweep) -> Duration {
     Duration::from_millis(match sweep {
         Sweep::Evictions => 400,
         Sweep::Lost | Sweep::Cancellations | Sweep::Gangs | Sweep::Daemons | Sweep::Retention => 1_000,
-        Sweep::Feed | Sweep::ServedStops => 2_000,
+        Sweep::Feed | Sweep::ServedStops | Sweep::MovedQueues => 2_000,
         // The forecast brings these forward to when they have work.
         Sweep::Expiry | Sweep::Timeouts | Sweep::Schedules | Sweep::Due => 10_000,
         Sweep::OldBackpressure

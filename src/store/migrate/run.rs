@@ -79,40 +79,27 @@ async fn without_time_limits(pool: &PgPool) -> Result<PgPool> {
 }
 
 async fn try_migrate(pool: &PgPool) -> Result<()> {
-    let is_behind = match progress(pool).await? {
-        Progress::Finished => return Ok(()),
-        progress => progress == Progress::Behind,
-    };
-    if is_behind {
-        execute(pool, vec![migration_script()]).await?;
-        if progress(pool).await? == Progress::Finished {
-            return Ok(());
-        }
-        tracing::info!("the new schema works; building its indexes, once the transactions that are open have ended");
+    if is_finished(pool).await? {
+        return Ok(());
     }
+    // On a schema of this revision, it mends what a restore left out.
+    execute(pool, vec![migration_script()]).await?;
+    if is_finished(pool).await? {
+        return Ok(());
+    }
+    tracing::info!("the schema works; building its indexes, once the transactions that are open have ended");
     execute(pool, migration_second_part().split("\n\n").map(str::to_owned).collect()).await
 }
 
-#[derive(PartialEq, Eq)]
-enum Progress {
-    Behind,
-    SecondPartLeft,
-    Finished,
-}
-
-async fn progress(pool: &PgPool) -> Result<Progress> {
+async fn is_finished(pool: &PgPool) -> Result<bool> {
     let mut link = Link::new(pool, Statements::PoolerSafe);
     link.set_time_limit(PATIENCE);
-    Ok(match Installed::read(&mut link).await {
-        Err(Error::NotMigrated) => Progress::Behind,
-        Err(error) => return Err(error),
-        Ok(installed) if installed.is_behind() => Progress::Behind,
-        Ok(installed) if installed.is_ahead() => Progress::Finished,
-        Ok(_) => match link.fetch_one(query!("migrate/is_finished")).await? {
-            (true,) => Progress::Finished,
-            (false,) => Progress::SecondPartLeft,
-        },
-    })
+    match Installed::read(&mut link).await {
+        Err(Error::NotMigrated) => Ok(false),
+        Err(error) => Err(error),
+        Ok(installed) if installed.is_behind() || installed.is_ahead() => Ok(installed.is_ahead()),
+        Ok(_) => link.fetch_one(query!("migrate/is_finished")).await.map(|(finished,)| finished),
+    }
 }
 
 async fn execute(pool: &PgPool, scripts: Vec<String>) -> Result<()> {

@@ -21,6 +21,8 @@ pub(crate) const REVISION: i32 = MIGRATIONS.len() as i32;
 /// The current functions and views, each after those it is built on.
 const DEFINITIONS: &[&str] = files!["sql":
     "install/revision",
+    "install/mend",
+    "install/replica_identities",
     "install/steps",
     "values/conversions",
     "values/text",
@@ -53,6 +55,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "jobs/enqueue",
     "jobs/enqueue_many",
     "jobs/find",
+    "jobs/read",
     "jobs/cancel",
     "jobs/retry",
     "workers/lives",
@@ -83,6 +86,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/gangs",
     "sweeps/daemons",
     "sweeps/cron",
+    "sweeps/moves",
     "sweeps/dependencies",
     "sweeps/removal",
     "sweeps/retention",

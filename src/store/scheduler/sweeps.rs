@@ -43,6 +43,7 @@ sweeps! {
     Daemons = "daemons",
     Schedules = "schedules",
     Due = "due",
+    MovedQueues = "moved_queues",
     Retention = "retention",
     Feed = "feed",
     ServedStops = "served_stops",

@@ -13,6 +13,8 @@ pub(crate) struct HeartbeatAnswer {
     pub next_in: Duration,
     /// A successor holds the name, and leaves this life its jobs.
     pub taken_over: bool,
+    /// Changes with a crash, failover or restore.
+    pub epoch: i64,
 }
 
 pub(crate) enum LifeStatus {
@@ -38,7 +40,7 @@ impl From<String> for LifeStatus {
 
 pub(crate) async fn send(link: &mut Link, worker: WorkerId, usage: Option<&Resources>) -> Result<HeartbeatAnswer> {
     let query = query!("worker/heartbeat").bind(worker).bind(usage.map(Json));
-    let (status, stop, seconds, taken_over): (String, _, f64, _) = link.fetch_one(query).await?;
+    let (status, stop, seconds, taken_over, epoch): (String, _, f64, _, _) = link.fetch_one(query).await?;
     let next_in = Duration::from_secs_f64(seconds.clamp(0.01, 3600.0));
-    Ok(HeartbeatAnswer { status: status.into(), stop, next_in, taken_over })
+    Ok(HeartbeatAnswer { status: status.into(), stop, next_in, taken_over, epoch })
 }

@@ -1,4 +1,4 @@
-//! The four access levels.
+//! The access levels.
 
 use super::*;
 
@@ -54,10 +54,20 @@ async fn each_level_has_what_it_needs_and_no_more() {
     let for_workers = "check_worker complete complete_many deregister_worker enqueue enqueue_many fail fail_many heartbeat \
         parent_results receive register_worker release release_many set_labels";
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
-    assert_eq!(callable(&viewer).await, ["_hearing_since", "explain", "find_jobs"]);
+    assert_eq!(callable(&viewer).await, ["_hearing_since", "_job_outcome", "explain", "find_jobs", "job"]);
+    let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
+    assert_eq!(callable(&client).await, ["_job_outcome", "cancel", "enqueue", "enqueue_many", "explain", "job"]);
+    let mut for_operators = callable(&operator).await;
+    let for_viewers = callable(&viewer).await;
+    for_operators.retain(|function| !for_viewers.contains(function));
+    let changes =
+        "cancel cancel_jobs drain_worker evict_worker pause_queue resume_queue resume_worker retry retry_jobs";
+    assert_eq!(for_operators, Vec::from_iter(changes.split(' ')));
 
     let views = db.column(format!("{VIEWS} order by 1")).await;
-    for (role, readable) in [(&producer, &[][..]), (&worker, &[]), (&viewer, &views), (&admin, &views)] {
+    for (role, readable) in
+        [(&producer, &[][..]), (&client, &[]), (&worker, &[]), (&viewer, &views), (&operator, &views), (&admin, &views)]
+    {
         assert_eq!(relations(role, "select").await, readable);
         assert_eq!(relations(role, "insert, update, delete, truncate").await, [""; 0]);
     }
@@ -133,4 +143,43 @@ async fn a_bad_role_or_level_is_refused() {
     {
         db.refuses_call("grant_access", json!({"role": role, "access": access})).await.is(BAD_ARGUMENT, cause);
     }
+}
+
+#[tokio::test]
+async fn a_level_decides_on_every_public_function_and_names_none_that_is_missing() {
+    let db = Db::new().await;
+    let listed = "select unnest(functions) from slotwise._access_level";
+    let defined = "select proname from pg_proc where pronamespace = 'slotwise'::regnamespace";
+    let undecided = db.column(format!("{defined} and proname !~ '^_' except {listed}")).await;
+    assert_eq!(undecided, [""; 0], "give these a level in sql/operators/access.sql");
+    assert_eq!(db.column(format!("{listed} except {defined}")).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_client_follows_its_job_and_an_operator_steers_from_the_command_line() {
+    let db = Db::new().await;
+    let ((client, client_url), (_, operator_url)) = (login(&db, "client").await, login(&db, "operator").await);
+    let worker = db.worker("w", json!({})).await;
+    let waiting = db.slotwise(&["enqueue", "task", "--wait"]).env("DATABASE_URL", &client_url).spawn();
+    let work = async || {
+        db.round().await;
+        worker.complete_all().await.len()
+    };
+    eventually_eq(work, 1).await;
+    assert!(waiting.finish().await.status.success());
+
+    let id = client.enqueue(json!({"payload": {"n": 1}})).await;
+    assert_eq!(client.call("job", json!({"job_id": id})).await, db.job(id).await);
+    client.refuses_call("job", json!({"job_id": id + 1})).await.is(UNKNOWN, "does not exist");
+    let run =
+        async |url: &str, line: &str| db.slotwise(&[]).args(line.split(' ')).env("DATABASE_URL", url).succeeds().await;
+    for command in ["job", "explain", "cancel"] {
+        run(&client_url, &format!("{command} {id}")).await;
+    }
+    for line in
+        [&format!("retry {id}"), "pause-queue default", "resume-queue default", "drain w", "resume w", "evict w"]
+    {
+        run(&operator_url, line).await;
+    }
+    assert_eq!(db.state(id).await, "queued");
 }

@@ -10,7 +10,9 @@ use std::{
 use sqlx::PgPool;
 
 use super::{
-    Finished, KIND, Process, Program, Server, Sql, SqlWorker, Value, json, merged, server::MIGRATED, slotwise,
+    Finished, KIND, Process, Program, Server, Sql, SqlWorker, Value, json, merged,
+    server::{EMPTY, MIGRATED},
+    slotwise,
 };
 
 /// Has all the methods of [`Sql`], each of which commits by itself.
@@ -36,7 +38,7 @@ impl Db {
     async fn open(server: Server, name: String) -> Self {
         let url = server.postgres.url_of(&name);
         let pool = slotwise::connect(&url).await.unwrap();
-        Self { sql: Sql::Pool(pool.clone()), server, name, url, pool }
+        Self { sql: Sql::pool_like(&pool), server, name, url, pool }
     }
 
     /// A connection of its own, for `set role` and the like.
@@ -101,7 +103,7 @@ impl Server {
 
     /// A new database with nothing in it.
     pub async fn empty_db(&self) -> Db {
-        self.create(&["--template", "template0"]).await
+        self.create(&["--template", EMPTY]).await
     }
 
     pub async fn empty_db_in(&self, encoding: &str) -> Db {

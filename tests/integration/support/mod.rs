@@ -17,6 +17,7 @@ pub mod http;
 mod process;
 mod server;
 mod sql;
+mod surroundings;
 mod wait;
 mod worker;
 
@@ -31,6 +32,7 @@ pub use process::{Finished, Process, Program, slotwise};
 pub use serde_json::{Value, json};
 pub use server::Server;
 pub use sql::Sql;
+pub use surroundings::{Surroundings, set_odd_settings};
 pub use wait::{PATIENCE, eventually, eventually_eq, soon};
 pub use worker::SqlWorker;
 

@@ -8,7 +8,10 @@ use std::{
 use slotwise::{LocalPostgres, LocalPostgresBuilder};
 use tokio::task::spawn_blocking;
 
-use super::Program;
+use super::{Program, Surroundings};
+
+/// The template that has only the run's surroundings.
+pub(super) const EMPTY: &str = "empty";
 
 /// The template that has the schema installed.
 pub(super) const MIGRATED: &str = "migrated";
@@ -38,7 +41,13 @@ impl Server {
 
     fn start(settings: LocalPostgresBuilder) -> Self {
         let postgres = settings.start().unwrap_or_else(|error| panic!("{error}"));
-        assert!(postgres.command("createdb").arg(MIGRATED).status().unwrap().success());
+        let run = |program, arguments: &[&str]| {
+            let output = postgres.command(program).args(arguments).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        };
+        run("createdb", &[EMPTY]);
+        run("psql", &["--no-psqlrc", "--command", &Surroundings::of_this_run().script(), EMPTY]);
+        run("createdb", &["--template", EMPTY, MIGRATED]);
         let migration = std::process::Command::new(env!("CARGO_BIN_EXE_slotwise"))
             .args(["migrate", "--database-url", &postgres.url_of(MIGRATED)])
             .output()

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool, Row, postgres::PgRow};
+use sqlx::{
+    AssertSqlSafe, Connection, Executor, PgConnection, PgPool, Row,
+    postgres::{PgConnectOptions, PgRow},
+};
 use tokio::sync::Mutex;
 
-use super::{KIND, Value, json, merged, soon};
+use super::{KIND, Surroundings, Value, json, merged, soon};
 
 const ARGUMENT_TYPES: &str = "
     select to_jsonb(format('%I %s', given, coalesce(format_type(proargtypes[array_position(proargnames, given) - 1], null), 'text')))
@@ -42,7 +45,14 @@ impl Refusal {
 /// Any SQL.
 impl Sql {
     pub async fn connect(url: &str) -> Self {
-        Self::Connection(Arc::new(Mutex::new(PgConnection::connect(url).await.unwrap())))
+        let mut connection = PgConnection::connect(url).await.unwrap();
+        enter_surroundings(&mut connection).await.unwrap();
+        Self::Connection(Arc::new(Mutex::new(connection)))
+    }
+
+    pub(super) fn pool_like(pool: &PgPool) -> Self {
+        let options = pool.options().clone().after_connect(|connection, _| Box::pin(enter_surroundings(connection)));
+        Self::Pool(options.connect_lazy_with(PgConnectOptions::clone(&pool.connect_options())))
     }
 
     /// Runs one statement or several.
@@ -52,7 +62,7 @@ impl Sql {
     }
 
     pub async fn try_execute(&self, sql: &str) -> sqlx::Result<()> {
-        self.fetch(AssertSqlSafe(sql.to_owned())).await.map(drop)
+        self.fetch(|| AssertSqlSafe(sql.to_owned())).await.map(drop)
     }
 
     /// `db.refuses("select * from slotwise.jobs").await.is("42501", "jobs")`
@@ -93,14 +103,23 @@ impl Sql {
     }
 
     async fn fetch_json(&self, sql: String, parameter: &Value) -> sqlx::Result<Vec<Value>> {
-        let rows = self.fetch(sqlx::query(AssertSqlSafe(sql)).bind(parameter)).await?;
+        let rows = self.fetch(|| sqlx::query(AssertSqlSafe(sql.clone())).bind(parameter)).await?;
         Ok(rows.iter().map(|row| row.get::<Option<Value>, _>(0).unwrap_or_default()).collect())
     }
 
-    async fn fetch<'q>(&self, query: impl sqlx::Execute<'q, sqlx::Postgres> + 'q) -> sqlx::Result<Vec<PgRow>> {
+    async fn fetch<'q, Q: sqlx::Execute<'q, sqlx::Postgres> + 'q>(
+        &self,
+        query: impl Fn() -> Q,
+    ) -> sqlx::Result<Vec<PgRow>> {
         match self {
-            Self::Pool(pool) => soon(pool.fetch_all(query)).await,
-            Self::Connection(connection) => soon(connection.lock().await.fetch_all(query)).await,
+            // Under a stricter isolation level, an application has to repeat a transaction that met another.
+            Self::Pool(pool) => loop {
+                match soon(pool.fetch_all(query())).await {
+                    Err(sqlx::Error::Database(error)) if error.code().is_some_and(|code| code == "40001") => {}
+                    outcome => return outcome,
+                }
+            },
+            Self::Connection(connection) => soon(connection.lock().await.fetch_all(query())).await,
         }
     }
 }
@@ -181,6 +200,10 @@ impl Sql {
     pub async fn explain(&self, id: i64) -> Value {
         self.call("explain", json!({"job_id": id})).await
     }
+}
+
+async fn enter_surroundings(connection: &mut PgConnection) -> sqlx::Result<()> {
+    connection.execute(AssertSqlSafe(Surroundings::of_this_run().session_script())).await.map(drop)
 }
 
 fn only(rows: Vec<Value>, source: &str) -> Value {

@@ -5,6 +5,7 @@ use slotwise::CancellationToken;
 use super::*;
 use crate::{
     dashboard::LISTS,
+    migrate::{apply_with_psql, assert_works_a_job, dump},
     provision::back_to_zero,
     support::http::{get, origin_of},
 };
@@ -185,4 +186,16 @@ async fn grants_that_were_made_by_hand_serve_a_new_worker() {
     .await;
     db.run(&["migrate"]).await;
     let _worker = start_worker(&db, "w", ControlledCommands::finishing_at_once().worker(&url, "w", &[])).await;
+}
+
+#[tokio::test]
+async fn a_published_database_and_a_bare_schema_of_the_previous_release_upgrade() {
+    let (published, bare) = (previous_db().await, Db::empty().await);
+    apply_with_psql(&bare, &dump(&published, &["--schema-only", "--no-acl", "--no-publications"]).await).await;
+    published.execute("create publication for_a_test for all tables").await;
+    for db in [published, bare] {
+        db.run(&["migrate"]).await;
+        assert_same_schema_as_a_new_install(&db).await;
+        assert_works_a_job(&db).await;
+    }
 }

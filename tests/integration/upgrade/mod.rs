@@ -26,6 +26,8 @@ fn previous(url: &str, arguments: &[&str]) -> Program {
 /// A database that the previous release installed.
 async fn previous_db() -> Db {
     let db = Db::empty().await;
+    // It cannot work under a publication.
+    db.execute("drop publication if exists everything").await;
     previous(&db.url, &["migrate"]).succeeds().await;
     db
 }
@@ -37,12 +39,13 @@ async fn migration_is_unfinished(db: &Db) -> bool {
 /// Fails when `sql/` or a released migration has changed without a new migration, which no upgrade would install.
 async fn assert_same_schema_as_a_new_install(upgraded: &Db) {
     // Views are compared by their columns only, since a dump does not keep their text.
-    let bodies =
-        "select format('%s %s', oid::regprocedure, prosrc) from pg_proc where pronamespace = 'slotwise'::regnamespace";
+    let bodies = "select format('%s %s %s', oid::regprocedure, prosrc, array(select unnest(proconfig) order by 1)) from pg_proc where pronamespace = 'slotwise'::regnamespace";
     let indexes = "select format('%s %s', pg_get_indexdef(indexrelid), indisvalid)
         from pg_index join pg_class c on c.oid = indexrelid where c.relnamespace = 'slotwise'::regnamespace";
+    let identities =
+        "select format('%s %s', relname, relreplident) from pg_class where relnamespace = 'slotwise'::regnamespace";
     let fresh = Db::new().await;
-    for description in [include_str!("../../snapshots/schema.sql"), bodies, indexes] {
+    for description in [include_str!("../../snapshots/schema.sql"), bodies, indexes, identities] {
         let (found, wanted) = (upgraded.column(description).await, fresh.column(description).await);
         let missing = Vec::from_iter(wanted.iter().filter(|line| !found.contains(line)));
         let left_over = Vec::from_iter(found.iter().filter(|line| !wanted.contains(line)));
