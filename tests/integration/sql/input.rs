@@ -64,6 +64,17 @@ async fn a_time_means_the_same_under_every_date_style_or_is_refused() {
 }
 
 #[tokio::test]
+async fn an_interval_means_the_same_under_every_interval_style() {
+    let db = Db::new().await;
+    for style in ["postgres", "sql_standard", "iso_8601"] {
+        let sql = db.connect().await;
+        sql.execute(format!("set intervalstyle = {style}")).await;
+        let job = sql.enqueue_many([json!({"timeout": "-1 30:00:00"})]).await[0];
+        assert_eq!(db.job(job).await["timeout"], "-1 days +30:00:00", "{style}");
+    }
+}
+
+#[tokio::test]
 async fn a_decimal_comma_in_an_interval_is_refused() {
     let db = Db::new().await;
     for option in ["delay", "timeout"] {
