@@ -41,6 +41,9 @@ end $$;
 create or replace function slotwise._fence_queue() returns trigger
 language plpgsql security definer as $$
 begin
+    if new.pool <> coalesce(old.pool, 'default') then
+        perform slotwise._check_queue_is_still(new.name);
+    end if;
     perform slotwise._fence_at_commit(coalesce(old.pool, 'default'));
     return null;
 end $$;

@@ -13,14 +13,19 @@ where (
     select true from slotwise.assignment a
     where a.queue = m.name and (select w.pool from slotwise.worker w where w.id = a.worker) <> q.pool limit 1);
 
-create or replace function slotwise._move_queue(queue_name text, new_pool text) returns void
+create or replace function slotwise._check_queue_is_still(queue_name text) returns void
 language plpgsql as $$
 begin
     if exists (select from slotwise.assignment a where a.queue = queue_name) then
         perform slotwise._refuse('pool', format(
             'cannot change while jobs of queue %s run; pause the queue and let them finish', slotwise._quoted(queue_name)));
     end if;
-    perform slotwise._ensure_pool(new_pool);
+end $$;
+
+create or replace function slotwise._move_queue(queue_name text, new_pool text) returns void
+language plpgsql as $$
+begin
+    perform slotwise._check_queue_is_still(queue_name), slotwise._ensure_pool(new_pool);
     -- The update keeps a sweep from removing the row of an earlier move.
     insert into slotwise.moved_queue values (queue_name) on conflict (name) do update set name = queue_name;
 end $$;

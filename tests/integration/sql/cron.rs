@@ -101,14 +101,18 @@ async fn noon_is_when_the_databases_clock_says_so_in_every_zone() {
 async fn of_the_missed_firings_the_latest_is_found() {
     let db = Db::new().await;
     for (cron, latest, next) in [
-        ("* * * * * *", json!("2021-06-01T12:34:56+00:00"), "2021-06-01T12:34:57+00:00"),
-        ("* * 9 * * *", json!("2021-06-01T07:59:59+00:00"), "2021-06-02T07:00:00+00:00"),
-        ("0 0 29 2 *", json!(null), "2024-02-28T23:00:00+00:00"),
+        ("* * * * * *", "2021-06-01T12:34:56+00:00", "2021-06-01T12:34:57+00:00"),
+        ("* * 9 * * *", "2021-06-01T07:59:59+00:00", "2021-06-02T07:00:00+00:00"),
+        ("0 0 29 2 *", "", "2024-02-28T23:00:00+00:00"),
     ] {
         let around = format!(
             "select * from slotwise._firings_around(slotwise._parse_cron('{cron}', false), 'Europe/Berlin',
                  '2020-03-01 00:00:00.5Z', '2021-06-01 12:34:56.7Z')"
         );
-        assert_eq!(db.row(around).await, json!({"latest": latest, "next": next}), "{cron}");
+        assert_eq!(
+            db.row(around).await,
+            json!({"latest": db.moment(latest).await, "next": db.moment(next).await}),
+            "{cron}"
+        );
     }
 }

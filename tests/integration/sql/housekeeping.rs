@@ -32,7 +32,7 @@ async fn an_idle_round_and_status_read_neither_finished_nor_future_jobs() {
          end $$",
     )
     .await;
-    db.pool.close().await;
+    db.close_pools().await;
     let mut pages = vec![];
     for count in [10, 20_000] {
         let sql = db.connect().await;
@@ -105,9 +105,8 @@ async fn bulk_work_in_opposite_orders_never_deadlocks() {
     let worker = db.worker("a", json!({"slots": 20})).await;
     let _replicas = [replica(&db), replica(&db)];
     let repeat = async |sql: String| {
-        let connection = db.connect().await;
         for _ in 0..25 {
-            connection.execute(&sql).await;
+            db.execute(&sql).await;
         }
     };
     let batch = |order: &str| {

@@ -55,7 +55,7 @@ async fn a_time_means_the_same_under_every_date_style_or_is_refused() {
             "Thu, 04 Mar 2027 00:00:00 GMT",
         ] {
             let job = sql.enqueue_many([json!({"run_at": clear})]).await[0];
-            assert_eq!(db.job(job).await["run_at"], "2027-03-04T00:00:00+00:00", "{clear} under {style}");
+            assert_eq!(db.job(job).await["run_at"], db.moment("2027-03-04Z").await, "{clear} under {style}");
         }
     }
     let from_file = db.slotwise(&["enqueue", "--file", "-"]).stdin(r#"{"kind": "k", "run_at": "03/04/2027"}"#);

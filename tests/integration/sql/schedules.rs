@@ -74,7 +74,9 @@ async fn the_expression_may_name_the_zone() {
         [("CRON_TZ=asia/tokyo 0 5 * * *", json!(null)), (" TZ=Asia/Tokyo  0 0 5 * * *", json!("Asia/Tokyo"))]
     {
         put(&db, "s", cron, json!({"timezone": timezone})).await;
-        let stored = db.row("select timezone, next_run_at::time from slotwise.schedules").await;
+        let stored = db
+            .row("select timezone, (next_run_at at time zone 'UTC')::time as next_run_at from slotwise.schedules")
+            .await;
         assert_eq!(stored, json!({"timezone": "Asia/Tokyo", "next_run_at": "20:00:00"}));
     }
     let both =

@@ -41,6 +41,14 @@ impl Db {
         Self { sql: Sql::pool_like(&pool), server, name, url, pool }
     }
 
+    /// Leaves only the connections that a test opens itself.
+    pub async fn close_pools(&self) {
+        self.pool.close().await;
+        if let Sql::Pool(pool) = &self.sql {
+            pool.close().await;
+        }
+    }
+
     /// A connection of its own, for `set role` and the like.
     pub async fn connect(&self) -> Sql {
         Sql::connect(&self.url).await
@@ -98,7 +106,10 @@ impl Db {
 impl Server {
     /// A new database with the schema installed.
     pub async fn db(&self) -> Db {
-        self.create(&["--template", MIGRATED]).await
+        let db = self.create(&["--template", MIGRATED]).await;
+        // A copy has no epoch, unlike a database that was just migrated.
+        db.execute("select slotwise._ensure_epoch()").await;
+        db
     }
 
     /// A new database with nothing in it.

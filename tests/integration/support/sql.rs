@@ -90,6 +90,11 @@ impl Sql {
         only(self.column(&sql).await, sql.as_ref())
     }
 
+    /// A time, as this connection's zone shows it.
+    pub async fn moment(&self, time: &str) -> Value {
+        self.value(format!("select nullif('{time}', '')::timestamptz")).await
+    }
+
     pub async fn commit(self) {
         self.execute("commit").await;
     }
