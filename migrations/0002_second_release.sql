@@ -44,6 +44,24 @@ values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_e
 
 -- Dependencies, retries and cancellations -----------------------------------------------------------------------------
 
+-- A job that was retried by hand, and how often. A request to cancel names the run that it is for.
+create table slotwise.retried_job (job_id bigint constraint retried_job_pkey primary key, run int not null);
+alter table slotwise.cancellation add column run int not null default 0;
+
+insert into slotwise.migration_step (work, name) values ('fill', 'orphans');
+
+do $$ begin
+    if to_regproc('slotwise._settle_dependencies') is not null then
+        alter function slotwise._settle_dependencies rename to _retired__settle_dependencies;
+    end if;
+end $$;
+
+-- The evicted life whose process began this one.
+alter table slotwise.worker add column previous uuid;
+
+-- Written by each registration that counts its pool's workers, so that two cannot count from the same snapshot.
+create table slotwise.pool_count (pool text constraint pool_count_pkey primary key, counted_at timestamptz not null);
+
 -- Schedules -----------------------------------------------------------------------------------------------------------
 
 -- A parsed cron expression. The numbers ascend.

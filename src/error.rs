@@ -142,6 +142,11 @@ impl Error {
         self.sqlstate().is_some_and(|code| code == "55P03")
     }
 
+    /// By `statement_timeout`, or by somebody's request.
+    pub(crate) fn is_cancelled_statement(&self) -> bool {
+        self.sqlstate().is_some_and(|code| code == "57014")
+    }
+
     pub(crate) fn no_answer(waited: Duration) -> Self {
         let message = format!("no answer within {}", humantime::format_duration(waited));
         Self::Unreachable(io::Error::new(io::ErrorKind::TimedOut, message).into())

@@ -41,7 +41,7 @@ declare
     job record;
 begin
     select j.max_attempts, j.retry_delay, j.retry_max_delay, j.timeout,
-        exists (select from slotwise.cancellation c where c.job_id = j.id) as cancelled,
+        exists (select from slotwise._current_cancellation c where c.job_id = j.id) as cancelled,
         (select s.reason from slotwise.stop s where (s.worker, s.assignment) = (closed.worker, closed.id)
             order by s.requested_at limit 1) as stop_reason
     into job from slotwise.job j where j.id = closed.job_id;
@@ -49,6 +49,8 @@ begin
     ended.outcome := case
         when reported not in ('completed', 'lost') and job.stop_reason is not null then job.stop_reason
         when reported = 'failed' and closed.deadline <= now then 'timed_out'
+        -- The caller's snapshot may be older than the stop.
+        when reported = 'released' and closed.deadline <= now and slotwise._reads_one_snapshot() then 'timed_out'
         else reported
     end;
     ended.error := slotwise._cut(
@@ -90,6 +92,9 @@ declare
     self record;
     alike record;
 begin
+    if slotwise._reads_one_snapshot() then
+        perform slotwise._check_assignments_are_seen(holder, assignments);
+    end if;
     select w.name, w.pool, w.end_reason into self from slotwise.worker w where w.id = holder;
     for alike in
         with closed as (

@@ -1,6 +1,6 @@
 -- The functions that only earlier definitions called. They outlast the migration's transaction, for calls under way.
 drop function if exists slotwise._retired_heartbeat, slotwise._retired_register_worker;
-drop function if exists slotwise._end_attempts, slotwise._judge_attempt;
+drop function if exists slotwise._end_attempts, slotwise._judge_attempt, slotwise._stop_jobs;
 drop function if exists slotwise._assign_jobs, slotwise._assign_gang, slotwise._start_daemon, slotwise._stop_daemons;
 drop function if exists slotwise._commit_extras, slotwise._load_holdings;
 drop function if exists slotwise._await_round;
@@ -9,3 +9,4 @@ drop function if exists slotwise._sweep_due(), slotwise._sweep_deadlines(), slot
     slotwise._sweep_feed(), slotwise._due_schedules(), slotwise._finish_gang, slotwise._settle_children(bigint[]),
     slotwise._remove_jobs(text, boolean, bigint[], timestamptz), slotwise._remove_old_workers, slotwise._remove_old_bindings;
 drop function if exists slotwise._advance_schedule;
+drop function if exists slotwise._cancel_if_requested, slotwise._retired__settle_dependencies;

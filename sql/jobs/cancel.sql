@@ -17,26 +17,32 @@ begin
     return coalesce(cardinality(workers), 0);
 end $$;
 
-create or replace function slotwise._stop_jobs(job_ids bigint[]) returns bigint
-language plpgsql as $$
-begin
-    return slotwise._request_stops(array(select a from slotwise.assignment a where a.job_id = any (job_ids)), 'cancelled');
-end $$;
+create or replace function slotwise._assignments_to_cancel(job_ids bigint[]) returns setof slotwise.assignment
+language sql stable as $$
+    select * from slotwise.assignment a
+    where a.job_id = any (job_ids) and (select true from slotwise._current_cancellation c where c.job_id = a.job_id limit 1)
+$$;
 
 -- Returns how many of the jobs had not finished.
 create or replace function slotwise._cancel(job_ids bigint[]) returns bigint
 language plpgsql as $$
 declare
     ended constant bigint[] := slotwise._end_waiting(job_ids, 'cancelled', null);
-    others constant bigint[] := array(
-        select id from (select unnest(job_ids) except select unnest(ended)) rest (id)
-        where slotwise._final_state(id) is null);
+    others constant bigint[] := array(select unnest(job_ids) except select unnest(ended));
+    requested bigint;
 begin
-    if others <> '{}' then
-        insert into slotwise.cancellation select unnest(others);
-        perform slotwise._stop_jobs(others), slotwise._publish('sweep');
+    if others = '{}' then
+        return cardinality(ended);
     end if;
-    return cardinality(ended) + cardinality(others);
+    perform slotwise._check_jobs_are_as_seen(others);
+    insert into slotwise.cancellation (job_id, run)
+    select id, slotwise._current_run(id) from unnest(others) id where slotwise._final_state(id) is null;
+    get diagnostics requested = row_count;
+    if requested > 0 then
+        perform slotwise._request_stops(array(select a from slotwise._assignments_to_cancel(others) a), 'cancelled'),
+            slotwise._publish('sweep');
+    end if;
+    return cardinality(ended) + requested;
 end $$;
 
 create or replace function slotwise.cancel(job_id bigint) returns boolean

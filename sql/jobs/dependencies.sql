@@ -17,6 +17,43 @@ begin
     end if;
 end $$;
 
+-- `state` is null for a parent that is gone.
+create or replace function slotwise._describe_parent(parent bigint, state slotwise.final_state) returns text
+language sql stable as $$
+    select format('job %s, which it depends on, %s', parent, coalesce('ended ' || state::text, 'was removed by retention'))
+$$;
+
+-- Only the first release removed a parent before its child had completed.
+create or replace function slotwise._removed_parent(child bigint) returns bigint
+language plpgsql stable as $$
+begin
+    return (
+        select min(parent) from unnest((select j.depends_on from slotwise.job j where j.id = child)) parent
+        where (select true from slotwise.job j where j.id = parent) is null);
+end $$;
+
+-- Why the job could not run, as its parents stand now, or null.
+create or replace function slotwise._obstacle_among_parents(child bigint) returns text
+language plpgsql stable as $$
+declare
+    removed constant bigint := slotwise._removed_parent(child);
+begin
+    if removed is not null then
+        return slotwise._describe_parent(removed, null) || '; enqueue both again';
+    end if;
+    return (
+        select slotwise._describe_parent(parent, state) || '; retry that one first'
+        from unnest((select j.depends_on from slotwise.job j where j.id = child)) parent, slotwise._final_state(parent) state
+        where state <> 'completed' order by parent limit 1);
+end $$;
+
+-- A job needs its parents for as long as it can run or be retried.
+create or replace function slotwise._needs_parents(child bigint) returns boolean
+language plpgsql stable as $$
+begin
+    return slotwise._final_state(child) is distinct from 'completed' and exists (select from slotwise.job j where j.id = child);
+end $$;
+
 -- Makes each child depend on all the parents, and returns how many of those have yet to complete.
 create or replace function slotwise._add_dependencies(parents bigint[], children bigint[]) returns int
 language plpgsql as $$
@@ -40,8 +77,13 @@ end $$;
 
 create or replace function slotwise.parent_results(job_id bigint) returns table (parent bigint, result jsonb)
 language plpgsql stable security definer as $$
+declare
+    removed constant bigint := case when slotwise._final_state(job_id) is null then slotwise._removed_parent(job_id) end;
 begin
     perform slotwise._check_job_exists(job_id);
+    if removed is not null then
+        raise no_data_found using message = format('job %s lacks a result: %s', job_id, slotwise._describe_parent(removed, null));
+    end if;
     return query
     select h.job_id, h.result
     from slotwise.history h

@@ -1,48 +1,74 @@
 -- Retrying by hand. The job keeps its id and history, and gets all its attempts anew.
 
--- Returns how many of the jobs it put back: those that ended without completing, unless another job has their key.
+-- The jobs that ended without completing and are no daemon's, with what a retry needs of them.
+create or replace view slotwise._retryable_job as
+select j.id, j.class, j.queue, j.kind, j.unique_until, j.depends_on, j.schedule_timeout, ending.ctid as ending, ending.attempt,
+    case when j.unique_until is distinct from 'started' or ending.attempt = 0 then j.unique_key end as needed_key
+from slotwise.job j, lateral (
+    select h.ctid, h.attempt, h.state from slotwise.history h where h.job_id = j.id and h.state is not null limit 1
+) ending
+where j.daemon is null and ending.state <> 'completed';
+
+-- Locks the free keys that the jobs need, in the order that enqueue_many takes them. Returns the jobs that need none
+-- or one of those.
+create or replace function slotwise._lock_keys_for_retry(job_ids bigint[]) returns setof bigint
+language plpgsql as $$
+declare
+    rivals record;
+begin
+    for rivals in
+        select j.needed_key, j.kind, array_agg(j.id) as ids from slotwise._retryable_job j where j.id = any (job_ids)
+        group by j.needed_key, j.kind order by j.needed_key collate "C", j.kind collate "C"
+    loop
+        if rivals.needed_key is null or slotwise._claim_key(rivals.kind, rivals.needed_key, rivals.ids[1]) = rivals.ids[1] then
+            return query select unnest(rivals.ids);
+        end if;
+    end loop;
+end $$;
+
+-- Puts back those of the jobs that can run again, and returns how many.
 create or replace function slotwise._retry(job_ids bigint[]) returns bigint
 language plpgsql as $$
 declare
     now constant timestamptz := clock_timestamp();
     job record;
-    claimed text[];
+    item slotwise.deferred_item;
     items slotwise.deferred_item[] := '{}';
+    retried bigint[] := '{}';
 begin
+    perform slotwise._check_jobs_are_as_seen(job_ids);
     -- The lock keeps retention and other retries away. With "<>" the index of all unsuccessful jobs might be read.
-    perform from slotwise.history h
-    where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update;
+    job_ids := array(
+        select h.job_id from slotwise.history h
+        where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update);
+    job_ids := array(select slotwise._lock_keys_for_retry(job_ids));
 
-    for job in
-        select j.id, j.class, j.queue, j.kind, j.unique_key, j.unique_until, j.depends_on, j.schedule_timeout,
-            ending.ctid as ending, ending.attempt
-        from slotwise.job j, lateral (
-            select h.ctid, h.attempt, h.state from slotwise.history h where h.job_id = j.id and h.state is not null limit 1
-        ) ending
-        where j.id = any (job_ids) and j.daemon is null and ending.state <> 'completed'
-        -- Keys are taken in the order that enqueue_many takes them.
-        order by j.unique_key collate "C", j.kind collate "C", j.id
-    loop
-        if job.unique_key is not null and (job.unique_until is distinct from 'started' or job.attempt = 0) then
-            -- The job that took this key a moment ago is in no state until the loop ends, so it cannot be asked.
-            continue when claimed = array[job.kind, job.unique_key];
-            continue when slotwise._claim_key(job.kind, job.unique_key, job.id) <> job.id;
-            claimed := array[job.kind, job.unique_key];
+    -- A parent is older than its children, so each job is judged after those that it depends on were put back.
+    for job in select * from slotwise._retryable_job j where j.id = any (job_ids) order by j.id loop
+        if job.depends_on is not null then
+            perform slotwise._lock_parents(job.depends_on), slotwise._check_jobs_are_as_seen(job.depends_on);
+            continue when slotwise._obstacle_among_parents(job.id) is not null;
         end if;
+        continue when job.needed_key is not null and slotwise._claim_key(job.kind, job.needed_key, job.id) <> job.id;
+
         update slotwise.history h set state = null, retry_at = now where h.ctid = job.ending;
-        items := items || row(
+        retried := retried || job.id;
+        item := row(
             job.id, now, job.class, job.attempt, 0,
             case when job.attempt = 0 then slotwise._after(now, job.schedule_timeout) end,
             case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id]) end,
-            job.queue)::slotwise.deferred_item;
+            job.queue);
+        if job.needed_key is not null and job.unique_until = 'started' then
+            -- The next job that asks for this key looks for the item.
+            perform slotwise._admit(array[item]);
+        else
+            items := items || item;
+        end if;
     end loop;
 
-    -- A request from before the job ended must not cancel it again. A locked one is being removed by a sweep.
-    delete from slotwise.cancellation where ctid = any (array(
-        select c.ctid from slotwise.cancellation c where c.job_id = any (array(select i.job_id from unnest(items) i))
-        for update skip locked));
+    insert into slotwise.retried_job as r select unnest(retried), 1 on conflict (job_id) do update set run = r.run + 1;
     perform slotwise._admit(items);
-    return cardinality(items);
+    return cardinality(retried);
 end $$;
 
 create or replace function slotwise.retry(job_id bigint) returns boolean
@@ -53,7 +79,7 @@ begin
 end $$;
 
 comment on function slotwise.retry is
-    'Queues a failed, cancelled or expired job again. False for any other job, or if another job now holds its key.';
+    'Queues a failed, cancelled or expired job again. False for any other, or while it could not run: see explain_retry.';
 
 create or replace function slotwise.retry_jobs(queue text = null, kind text = null, state text = null, tenant text = null)
 returns bigint
@@ -66,4 +92,28 @@ begin
 end $$;
 
 comment on function slotwise.retry_jobs is
-    'Retries every failed, cancelled or expired job that matches all the filters given, and returns their number.';
+    'Retries every failed, cancelled or expired job that matches all the filters given and can run, parents first, and '
+    'returns their number.';
+
+create or replace function slotwise.explain_retry(job_id bigint) returns text
+language plpgsql stable security definer as $$
+#variable_conflict use_variable
+declare
+    job record;
+begin
+    perform slotwise._check_job_exists(job_id);
+    select j.kind, j.needed_key into job from slotwise._retryable_job j where j.id = job_id;
+    if not found then
+        return (
+            select case
+                when j.daemon is not null then format('job %s is a run of the daemon %s', job_id, slotwise._quoted(j.daemon))
+                else format('job %s is %s, and only a failed, cancelled or expired job is retried', job_id, j.state)
+            end
+            from slotwise.jobs j where j.id = job_id);
+    end if;
+    return format('job %s could not run: ', job_id) || coalesce(slotwise._obstacle_among_parents(job_id), (
+        select format('job %s holds its unique key', k.job_id) from slotwise.unique_key k
+        where (k.kind, k.key) = (job.kind, job.needed_key) and slotwise._held_until(k.job_id) is not null));
+end $$;
+
+comment on function slotwise.explain_retry is 'Why retry is false for this job, or null if it would be true.';

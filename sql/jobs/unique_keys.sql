@@ -1,25 +1,42 @@
 -- Unique keys.
 
+-- `finished` or `started` while the job holds its key, and otherwise null.
+create or replace function slotwise._held_until(holder bigint) returns text
+language plpgsql stable as $$
+declare
+    until constant text := (select coalesce(j.unique_until, 'finished') from slotwise.job j where j.id = holder);
+begin
+    if slotwise._final_state(holder) is not null then
+        return null;
+    elsif until is distinct from 'started' then
+        return until;
+    elsif exists (select from slotwise.assignment a where a.job_id = holder)
+        or exists (select from slotwise.history h where h.job_id = holder and h.outcome is not null) then
+        return null;
+    end if;
+    return until;
+end $$;
+
+-- Whether the caller can join the job.
 create or replace function slotwise._holds_key(holder bigint) returns boolean
 language plpgsql as $$
 declare
-    job record;
+    until text;
 begin
     loop
-        select j.class, j.unique_until into job from slotwise.job j where j.id = holder;
-        if not found or slotwise._final_state(holder) is not null then
+        until := slotwise._held_until(holder);
+        if until is null then
             return false;
-        elsif job.unique_until is distinct from 'started' then
+        elsif until = 'finished' then
+            perform slotwise._check_jobs_are_as_seen(array[holder]);
             return true;
-        elsif exists (select from slotwise.assignment a where a.job_id = holder)
-            or exists (select from slotwise.history h where h.job_id = holder and h.outcome is not null) then
-            return false;
         end if;
 
         -- Rounds skip a locked item, so the job cannot start before the transaction that joins it ends.
         perform from slotwise.deferred_item d where d.job_id = holder for key share;
         if not found then
-            perform from slotwise.queue_item i where (i.class, i.job_id) = (job.class, holder) for key share;
+            perform from slotwise.queue_item i
+            where (i.class, i.job_id) = ((select j.class from slotwise.job j where j.id = holder), holder) for key share;
         end if;
         if found then
             return true;

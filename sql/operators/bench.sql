@@ -24,6 +24,7 @@ begin
     perform slotwise._remove_life(w.id, w.name) from slotwise.worker w where w.pool = bench;
     delete from slotwise.queue q where q.name = bench;
     delete from slotwise.pool p where p.name = bench;
+    delete from slotwise.pool_count c where c.pool = bench;
     perform slotwise._publish('settings');
     return true;
 end $$;

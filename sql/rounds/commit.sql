@@ -88,7 +88,7 @@ begin
     perform slotwise._check_revision('this scheduler', revision);
 
     if exists (select from slotwise.cancellation) then
-        perform slotwise._cancel_if_requested(job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
+        perform slotwise._carry_out_cancellations(job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
     end if;
 
     now := clock_timestamp();

@@ -3,7 +3,7 @@
 -- The position is [needed_at, pool, key], and also the last job read if the key has more than the step could read.
 create or replace function slotwise._sweep_old_bindings(after jsonb, max_rows int, max_bytes int)
 returns slotwise.sweep_work
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
     -- Rounds refresh needed_at only hourly.
     cutoff constant timestamptz := statement_timestamp() - interval '25 hours';

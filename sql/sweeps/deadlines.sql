@@ -64,7 +64,7 @@ end $$;
 
 -- The index has only the deadline, but no more assignments share one than a round opens.
 create or replace function slotwise._sweep_timeouts(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
     overdue constant slotwise.assignment[] := array(
         select a from slotwise.assignment a

@@ -15,16 +15,19 @@ begin
     edges := 0;
     for child in
         select edge.child as id, array_agg(edge.ctid) as edges, count(*) as parents,
-            min(format('job %s, which it depends on, ended %s', h.job_id, h.state)) filter (where h.state <> 'completed')
-                as doom
+            min(slotwise._describe_parent(h.job_id, h.state)) filter (where h.state <> 'completed') as doom
         from (
             select h.job_id, h.state from slotwise.history h where h.job_id = any (parents) and h.state is not null offset 0
         ) h, lateral (
             select d.ctid, d.child
             from (
-                select d.ctid, d.child from slotwise.dependency d where d.parent = h.job_id and not d.settled
+                select d.ctid, d.xmin, d.child from slotwise.dependency d where d.parent = h.job_id and not d.settled
                 limit 10 * per_parent
-            ) seen, lateral (select d.ctid, d.child from slotwise.dependency d where d.ctid = seen.ctid for update skip locked) d
+            ) seen, lateral (
+                -- A row that a retry has written since is about the child's next run.
+                select d.ctid, d.child from slotwise.dependency d where d.ctid = seen.ctid and d.xmin = seen.xmin
+                for update skip locked
+            ) d
             where (select true from slotwise.deferred_item i where i.job_id = seen.child for update skip locked)
                 or (select true from slotwise.deferred_item i where i.job_id = seen.child) is null
             limit per_parent
@@ -59,12 +62,15 @@ begin
 end $$;
 
 -- One pass, which also follows cancellations down their chains. The parents that it did not reach come first among
--- those `left_over`, and those that a lock holds up come last.
-create or replace function slotwise._settle_dependencies(parents bigint[], out changed boolean, out left_over bigint[])
+-- those `left_over`, and those that a lock holds up come last. `divisor` is as for `_run_sweep`.
+create or replace function slotwise._settle_dependencies(
+    parents bigint[], divisor int = 1, out changed boolean, out left_over bigint[]
+)
 language plpgsql security definer as $$
 declare
     started constant timestamptz := clock_timestamp();
     budget constant slotwise._sweep_budget := (select b from slotwise._sweep_budget b);
+    step_rows constant int := greatest(budget.step_rows / divisor, 2);
     pending bigint[] := parents[: budget.pass_rows];
     held_up bigint[] := '{}';
     page bigint[];
@@ -73,18 +79,18 @@ declare
 begin
     changed := false;
     while pending <> '{}' loop
-        page := slotwise._unsettled_parents(pending[: budget.step_rows]);
+        page := slotwise._unsettled_parents(pending[: step_rows]);
         -- Each parent gets its share of the step, so that one with very many children delays no other.
-        select * into step from slotwise._settle_children(page, budget.step_rows / greatest(cardinality(page), 1));
-        rows := rows + greatest(step.edges, least(cardinality(pending), budget.step_rows));
-        pending := pending[budget.step_rows + 1 :];
+        select * into step from slotwise._settle_children(page, step_rows / greatest(cardinality(page), 1));
+        rows := rows + greatest(step.edges, least(cardinality(pending), step_rows));
+        pending := pending[step_rows + 1 :];
         if step.edges = 0 then
             held_up := held_up || page;
         else
             pending := pending || slotwise._unsettled_parents(page || step.cancelled);
             changed := true;
         end if;
-        exit when slotwise._budget_is_spent(rows, 0, started);
+        exit when divisor > 1 or slotwise._budget_is_spent(rows, 0, started);
     end loop;
     left_over := parents[budget.pass_rows + 1 :] || pending || held_up;
     -- To find that some parents have nothing to tell is progress too, and the rest are then due at once.

@@ -1,5 +1,17 @@
 -- Evicts workers that are silent or stuck, and declares lost what offline workers hold.
 
+-- Whether the worker has left a stop unreported for that long, and has no job left to finish. A daemon never
+-- finishes, so it is not waited for.
+create or replace function slotwise._is_stuck(life uuid, as_of timestamptz, stop_timeout interval) returns boolean
+language plpgsql stable as $$
+declare
+    ignored constant bigint[] := array(
+        select s.assignment from slotwise._open_stop s where s.worker = life and as_of - s.requested_at >= stop_timeout);
+begin
+    return ignored <> '{}' and not exists (
+        select from slotwise.assignment a where a.worker = life and not a.of_daemon and a.id not in (select unnest(ignored)));
+end $$;
+
 -- Judges as of a time at which the replica had just reached the database, so a call that was held up by an outage
 -- evicts nobody. A replica that was `cut_off` restarts the count of silence, unless another one was in touch.
 -- It evicts a step's worth at most.
@@ -8,7 +20,9 @@ language plpgsql security definer set lock_timeout = '1s' as $$
 declare
     as_of constant timestamptz := to_timestamp(as_of_micros / 1e6);
     heard_since timestamptz;
-    evicted uuid[];
+    started constant timestamptz := clock_timestamp();
+    life uuid;
+    evicted bigint := 0;
 begin
     perform slotwise._ensure_epoch();
     if cut_off and not exists (
@@ -23,29 +37,26 @@ begin
         select s.started_at from slotwise.scheduler s
         where s.id = replica and s.id <> '00000000-0000-0000-0000-000000000000'));
 
-    evicted := array(
+    for life in
         select unlocked.id
         from (
             select w.id from slotwise._suspect_worker w
             where as_of - greatest(w.heard_at, heard_since) >= w.evict_after
-                or (select true from slotwise._open_stop s where s.worker = w.id limit 1)
-                    and as_of - heard_since >= w.stop_timeout and not exists (
-                        select from slotwise.assignment a
-                        where a.worker = w.id and (
-                            select true from slotwise.stop s
-                            where (s.worker, s.assignment) = (a.worker, a.id) and as_of - s.requested_at >= w.stop_timeout
-                            limit 1
-                        ) is null)
+                or as_of - heard_since >= w.stop_timeout and slotwise._is_stuck(w.id, as_of, w.stop_timeout)
             offset 0
         ) overdue, lateral (select w.id from slotwise.worker w where w.id = overdue.id for update skip locked) unlocked
-        limit (select b.step_rows from slotwise._sweep_budget b));
-    perform slotwise._end_life(worker, 'evicted') from unnest(evicted) worker;
-    return cardinality(evicted);
+        limit (select b.step_rows from slotwise._sweep_budget b)
+    loop
+        perform slotwise._end_life(life, 'evicted');
+        evicted := evicted + 1;
+        exit when slotwise._budget_is_spent(evicted, 0, started);
+    end loop;
+    return evicted;
 end $$;
 
 -- An assignment that is locked is being reported, perhaps in an open transaction, and waits for the next walk.
 create or replace function slotwise._sweep_lost(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
     lives cursor for
         select w.id, w.ended_at, case w.end_reason when 'released' then 'released' else 'lost' end::slotwise.outcome as outcome,

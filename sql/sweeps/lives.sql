@@ -26,7 +26,7 @@ end $$;
 -- The latest life of a name stays a day, for operators to see; an earlier one an hour, to hear it was replaced.
 -- The name goes with its latest life, so that also stays while a life that it took over is at work.
 create or replace function slotwise._sweep_old_lives(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
     lives cursor for
         select w.id, w.name, w.ended_at, coalesce(pg_column_size(w.metadata), 0) as bytes,

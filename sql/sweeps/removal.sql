@@ -12,38 +12,6 @@ begin
     return array(select j.id from slotwise.job j where j.id = any (job_ids) for update skip locked);
 end $$;
 
-create or replace function slotwise._may_need_parents(child bigint) returns boolean
-language plpgsql stable as $$
-begin
-    return slotwise._final_state(child) is null and exists (select from slotwise.job j where j.id = child);
-end $$;
-
--- Parts locked parents from the children that are done with them; a retry of a child adds its rows again. The parents
--- that are `needed` have a child that is not done, and of the `undecided` ones there are children left to look at.
-create or replace function slotwise._release_parents(
-    parents bigint[], max_rows int, out rows bigint, out needed bigint[], out undecided bigint[]
-)
-language plpgsql as $$
-begin
-    select coalesce(array_agg(id) filter (where first.needs), '{}'), coalesce(array_agg(id) filter (where not first.needs), '{}')
-    into needed, undecided
-    from unnest(parents) id, lateral (
-        select slotwise._may_need_parents(d.child) from slotwise.dependency d where d.parent = id order by d.child limit 1
-    ) as first (needs);
-
-    with page as (
-        select edge.* from unnest(undecided) id,
-            lateral (select d.ctid, d.child from slotwise.dependency d where d.parent = id order by d.child offset 0) edge
-        limit max_rows
-    ), parted as (
-        delete from slotwise.dependency
-        where ctid = any (array(select p.ctid from page p where not slotwise._may_need_parents(p.child)))
-    )
-    select count(*) into rows from page;
-    undecided := array(
-        select id from unnest(undecided) id where (select true from slotwise.dependency d where d.parent = id limit 1));
-end $$;
-
 create or replace function slotwise._history_bytes(result jsonb, error text) returns int
 language sql stable as $$
     select coalesce(pg_column_size(result), 0) + coalesce(pg_column_size(error), 0)
@@ -72,6 +40,9 @@ create or replace function slotwise._delete_jobs(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     delete from slotwise.history h where h.job_id = any (job_ids);
+    if exists (select from slotwise.retried_job) then
+        delete from slotwise.retried_job r where r.job_id = any (job_ids);
+    end if;
     with removed as (
         delete from slotwise.job j where j.id = any (job_ids) returning j.id, j.kind, j.unique_key
     )
@@ -84,24 +55,27 @@ begin
 end $$;
 
 -- Removes as many as fit in a step of those jobs that finished by `cutoff`. Those that are `unreached` come next.
--- One that is locked, or whose end a dependant or a daemon may still need, is `kept`.
+-- One that a child needs is `needed`. One that is locked, or whose end a daemon's record awaits, is `kept`.
 create or replace function slotwise._remove_jobs(
     job_ids bigint[], were_completed boolean, cutoff timestamptz, max_rows int, max_bytes int,
-    out rows bigint, out bytes bigint, out removed bigint, out unreached bigint[], out kept bigint[]
+    out rows bigint, out bytes bigint, out removed bigint, out unreached bigint[], out needed bigint[], out kept bigint[]
 )
 language plpgsql as $$
 declare
     -- Sizes are as stored, and no large value is read for them.
     jobs cursor for
-        select id, greatest(ended.rows, 1) as rows, ended.is_due, coalesce(ended.bytes + (
-            select pg_column_size(j.payload) + coalesce(pg_column_size(j.metadata), 0) + coalesce(pg_column_size(j.depends_on), 0)
-            from slotwise.job j where j.id = listed.id), 0) as bytes
+        select listed.id, greatest(ended.rows, 1) + coalesce(stored.parents, 0) as rows, ended.is_due,
+            coalesce(ended.bytes + stored.bytes, 0) as bytes
         from unnest(job_ids) as listed (id), lateral (
             select count(*) as rows, sum(slotwise._history_bytes(h.result, h.error)) as bytes,
                 -- A job that was retried has no such row, or a later one that another batch lists.
                 bool_or((h.state = 'completed') = were_completed and h.finished_at <= cutoff) as is_due
             from slotwise.history h where h.job_id = listed.id
-        ) ended;
+        ) ended left join lateral (
+            select pg_column_size(j.payload) + coalesce(pg_column_size(j.metadata), 0) + coalesce(pg_column_size(j.depends_on), 0),
+                case when not were_completed then least(coalesce(cardinality(j.depends_on), 0), max_rows) end
+            from slotwise.job j where j.id = listed.id offset 0
+        ) as stored (bytes, parents) on true;
     reached int := 0;
     due bigint[] := '{}';
     removable bigint[];
@@ -110,6 +84,7 @@ declare
 begin
     rows := 0;
     bytes := 0;
+    needed := '{}';
     for job in jobs loop
         exit when reached > 0 and (rows + job.rows > max_rows or bytes + job.bytes > max_bytes);
         reached := reached + 1;
@@ -135,6 +110,7 @@ begin
     if exists (select from slotwise.dependency) then
         select * into parents from slotwise._release_parents(removable, max_rows);
         rows := greatest(rows, parents.rows);
+        needed := parents.needed;
         unreached := parents.undecided || unreached;
         removable := array(select unnest(removable) except select unnest(parents.needed || parents.undecided));
     end if;
@@ -148,10 +124,13 @@ begin
         end if;
     end if;
 
+    if not were_completed then
+        perform slotwise._leave_parents(removable, max_rows);
+    end if;
     perform slotwise._delete_jobs(removable);
     removed := cardinality(removable);
     kept := '{}';
     if removed < cardinality(due) then
-        kept := array(select unnest(due) except select unnest(removable || unreached));
+        kept := array(select unnest(due) except select unnest(removable || unreached || needed));
     end if;
 end $$;

@@ -27,8 +27,11 @@ begin
     -- Put back in batches of a step, so that the rest of a large one is not written again by each step.
     insert into slotwise.finished_batch
     select queue_name, were_completed, rest.finished_at, rest.job_ids[first : first + max_rows - 1]
-    from (values (removal.unreached, listed_until), (removal.kept, cutoff + interval '5 seconds')) as rest (job_ids, finished_at),
-        generate_series(1, cardinality(rest.job_ids), max_rows) first;
+    from (
+        values (removal.unreached, listed_until), (removal.kept, cutoff + interval '5 seconds')
+        union all
+        select look.job_ids, cutoff + look.pause from slotwise._next_looks(removal.needed, cutoff) look
+    ) as rest (job_ids, finished_at), generate_series(1, cardinality(rest.job_ids), max_rows) first;
     return row(removal.rows, removal.bytes, removal.removed, null::jsonb)::slotwise.sweep_work;
 end $$;
 

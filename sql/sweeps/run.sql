@@ -1,9 +1,12 @@
 -- A sweep walks an index in steps: `_sweep_<name>(after, max_rows, max_bytes)`. A step reads the rows that follow the
 -- position `after`, which is null at first, and acts on those that are not locked. Its `resume_at` lies beyond the
--- rows that had to stay, and is null at the end of the walk.
+-- rows that had to stay, and is null at the end of the walk. Where the index has only the first part of the position,
+-- the step sets `enable_sort = off`, or stale statistics could make it sort all the rows that are left.
 
 -- One pass: as many steps as the budget allows. There is no row while another replica runs that sweep.
-create or replace function slotwise._run_sweep(revision int, name text, after jsonb) returns setof slotwise.sweep_work
+-- A replica whose pass met a statement_timeout gives a `divisor`, and gets a single step that much smaller.
+create or replace function slotwise._run_sweep(revision int, name text, after jsonb, divisor int = 1)
+returns setof slotwise.sweep_work
 language plpgsql security definer set lock_timeout = '1s' as $$
 declare
     started constant timestamptz := clock_timestamp();
@@ -17,9 +20,9 @@ begin
     end if;
     loop
         execute format('select * from slotwise.%I($1, $2, $3)', '_sweep_' || name)
-        into step using pass.resume_at, budget.step_rows, budget.step_bytes;
+        into step using pass.resume_at, greatest(budget.step_rows / divisor, 2), budget.step_bytes / divisor;
         pass := row(pass.rows + step.rows, pass.bytes + step.bytes, pass.changed + step.changed, step.resume_at);
-        exit when pass.resume_at is null or slotwise._budget_is_spent(pass.rows, pass.bytes, started);
+        exit when pass.resume_at is null or divisor > 1 or slotwise._budget_is_spent(pass.rows, pass.bytes, started);
     end loop;
     return next pass;
 end $$;

@@ -1,14 +1,19 @@
 -- Carries out cancellations that met a running or locked job, and removes requests that have served.
 
--- For a round that is about to place these jobs, and may have reached them before the sweep.
-create or replace function slotwise._cancel_if_requested(job_ids bigint[]) returns void
+-- Ends those of the jobs that wait and have a request, and counts them. A round calls it for the jobs that it is
+-- about to place, since it may have reached them before the sweep.
+create or replace function slotwise._carry_out_cancellations(job_ids bigint[]) returns int
 language plpgsql as $$
 declare
-    requested constant bigint[] := array(select c.job_id from slotwise.cancellation c where c.job_id = any (job_ids));
+    locked constant bigint[] := array(
+        select c.job_id from slotwise._current_cancellation c
+        where c.job_id = any (job_ids) and coalesce(
+            (select true from slotwise.deferred_item d where d.job_id = c.job_id for update skip locked),
+            (select true from slotwise.queue_item i
+            where (i.class, i.job_id) = ((select j.class from slotwise.job j where j.id = c.job_id), c.job_id)
+            for update skip locked)));
 begin
-    if requested <> '{}' then
-        perform slotwise._end_waiting(requested, 'cancelled', null);
-    end if;
+    return case when locked = '{}' then 0 else cardinality(slotwise._end_waiting(locked, 'cancelled', null)) end;
 end $$;
 
 create or replace function slotwise._sweep_cancellations(after jsonb, max_rows int, max_bytes int)
@@ -27,17 +32,17 @@ begin
     end if;
     -- Gangs can fill the step with fewer jobs.
     running := array(
-        select a from slotwise.assignment a where a.job_id = any (requested)
-        order by a.job_id fetch first (max_rows) rows with ties);
+        select a from slotwise._assignments_to_cancel(requested) a order by a.job_id fetch first (max_rows) rows with ties);
     if cardinality(running) >= max_rows then
         requested := array(select id from unnest(requested) id where id <= (running[max_rows]).job_id);
     end if;
-    changed := cardinality(slotwise._end_waiting(requested, 'cancelled', null)) + slotwise._request_stops(running, 'cancelled');
+    changed := slotwise._carry_out_cancellations(requested) + slotwise._request_stops(running, 'cancelled');
 
     delete from slotwise.cancellation where ctid = any (array(
         select c.ctid from slotwise.cancellation c
         where c.job_id = any (requested)
-            and (slotwise._final_state(c.job_id) is not null or (select true from slotwise.job j where j.id = c.job_id) is null)
+            and (slotwise._final_state(c.job_id) is not null or c.run <> slotwise._current_run(c.job_id)
+                or (select true from slotwise.job j where j.id = c.job_id) is null)
         limit max_rows for update skip locked));
     get diagnostics served = row_count;
     return slotwise._page_done(greatest(cardinality(requested), cardinality(running)), max_rows, changed + served,

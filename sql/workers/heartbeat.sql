@@ -23,12 +23,7 @@ begin
     next_in := greatest(least(coalesce(self.patience, '9 seconds'), '9 seconds') / 3, '10 milliseconds');
     taken_over := self.taken_over_at is not null;
     if not found or self.end_reason is not null then
-        status := case
-            when self.end_reason = 'replaced' or taken_over or exists (
-                select from slotwise.worker w where w.name = self.name and w.ended_at is null and w.taken_over_at is null
-            ) then 'replaced'
-            else 'evicted'
-        end;
+        status := case when slotwise._is_replaced(worker, self.name) then 'replaced' else 'evicted' end;
         return;
     elsif taken_over and slotwise._retire_if_empty(worker) then
         status := 'replaced';

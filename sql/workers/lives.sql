@@ -68,3 +68,32 @@ begin
     end if;
     return true;
 end $$;
+
+-- Whether the process of a life that has ended must leave the name to another. The life's row may be gone.
+create or replace function slotwise._is_replaced(life uuid, life_name text) returns boolean
+language plpgsql stable as $$
+begin
+    return exists (select from slotwise.worker w where w.id = life and (w.end_reason = 'replaced' or w.taken_over_at is not null))
+        or exists (
+            select from slotwise.worker w
+            where w.name = life_name and w.ended_at is null and w.taken_over_at is null and w.id <> life);
+end $$;
+
+-- Refuses the process of an evicted life a name that is no longer its own.
+create or replace function slotwise._check_may_return(life uuid, locked_name text) returns void
+language plpgsql as $$
+begin
+    if not slotwise._is_replaced(life, locked_name) then
+        return;
+    end if;
+    -- A failover or a restore can lose a life and bring back the one before it, which no process has any more.
+    if not exists (select from slotwise.worker w where w.id = life) and exists (
+        select from slotwise._worker w
+        where w.name = locked_name and w.ended_at is null and w.taken_over_at is null and w.heard_at < slotwise._hearing_since()
+    ) then
+        raise serialization_failure using message = format(
+            'the worker that has the name %s has been silent since an outage; try again until it is heard or evicted',
+            slotwise._quoted(locked_name));
+    end if;
+    raise object_in_use using message = format('another worker has registered as %s', slotwise._quoted(locked_name));
+end $$;

@@ -25,15 +25,20 @@ comment on function slotwise.check_worker is
 create or replace function slotwise._check_pool_has_room(settings slotwise.pool) returns void
 language plpgsql as $$
 begin
-    -- No pool can be full before that many have ever registered, so most registrations neither count nor queue.
-    if nextval('slotwise.registrations') <= settings.max_workers then
+    perform slotwise._check_pool_is_as_seen(settings.name, false);
+    -- No pool can be full before that many have ever registered, so most registrations neither count nor queue. They
+    -- leave the last place free, for a caller whose snapshot lacks them.
+    if nextval('slotwise.registrations') < settings.max_workers then
         perform pg_advisory_xact_lock_shared(x'736c6f77'::int, hashtext(settings.name));
         return;
     end if;
     perform pg_advisory_xact_lock(x'736c6f77'::int, hashtext(settings.name));
+    insert into slotwise.pool_count values (settings.name, clock_timestamp())
+    on conflict (pool) do update set counted_at = excluded.counted_at;
     if settings.max_workers <= (
         select count(*) from slotwise.worker w where w.pool = settings.name and w.ended_at is null and w.taken_over_at is null
     ) then
+        perform slotwise._check_pool_is_as_seen(settings.name, true);
         raise program_limit_exceeded using message = format(
             'pool %s is full: max_workers is %s; raise it with configure_pool',
             slotwise._quoted(settings.name), settings.max_workers);
@@ -51,13 +56,15 @@ create or replace function slotwise.register_worker(
     pool text = 'default',
     address text = null,
     metadata jsonb = null,
-    take_over boolean = false
+    take_over boolean = false,
+    previous uuid = null
 ) returns uuid
 language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
     id constant uuid := gen_random_uuid();
     checked jsonb;
+    begun uuid;
 begin
     pool := coalesce(pool, 'default');
     labels := coalesce(nullif(labels, 'null'), '{}');
@@ -67,6 +74,15 @@ begin
     checked := slotwise.check_worker(kinds, slots, labels, nullif(resources, 'null'), nullif(devices, 'null'), queues);
 
     perform slotwise._lock_worker_name(name);
+    if previous is not null then
+        -- The reply to an earlier call may have been lost.
+        select w.id into begun from slotwise.worker w
+        where w.name = name and w.ended_at is null and w.previous = previous;
+        if found then
+            return begun;
+        end if;
+        perform slotwise._check_may_return(previous, name);
+    end if;
     if take_over then
         perform slotwise._take_over(name, pool);
     else
@@ -74,9 +90,11 @@ begin
     end if;
     perform slotwise._check_pool_has_room(slotwise._ensure_pool(pool));
 
-    insert into slotwise.worker values (
+    insert into slotwise.worker
+        (id, name, pool, kinds, queues, slots, labels, resources, devices, address, metadata, registered_at, previous)
+    values (
         id, name, pool, kinds, queues, coalesce(slots, 1), labels, checked -> 'resources', checked -> 'devices', address,
-        metadata, clock_timestamp());
+        metadata, clock_timestamp(), previous);
     insert into slotwise.heartbeat values (id, clock_timestamp());
     update slotwise.worker_name n set worker = id where n.name = name;
     perform slotwise._publish('worker', subject => id);
@@ -85,7 +103,8 @@ end $$;
 
 comment on function slotwise.register_worker is
     'Begins a life of the worker with this name, and returns its id. Heartbeats must follow. A live one is replaced at '
-    'once or, with "take_over", when its jobs have ended.';
+    'once or, with "take_over", when its jobs have ended. A worker that was evicted gives that life as "previous", and '
+    'is refused if another has its name.';
 
 create or replace function slotwise.deregister_worker(worker uuid, release boolean = false) returns void
 language plpgsql security definer as $$

@@ -29,8 +29,8 @@ impl Client {
         self.value(calls::cancel(job)).await
     }
 
-    /// Queues a failed, cancelled or expired job again. False for any other job, for a daemon's, and if another
-    /// job now holds its unique key.
+    /// Queues a failed, cancelled or expired job again. False for any other job, and while it could not run:
+    /// [`explain_retry`](Self::explain_retry) says why.
     pub async fn retry(&self, job: JobId) -> Result<bool> {
         self.value(calls::retry(job)).await
     }

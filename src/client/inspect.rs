@@ -27,6 +27,11 @@ impl Client {
         only(self.rows(calls::explain(job)).await?)
     }
 
+    /// Why [`retry`](Self::retry) is false for a job, or `None` if it would be true.
+    pub async fn explain_retry(&self, job: JobId) -> Result<Option<String>> {
+        self.value(calls::explain_retry(job)).await
+    }
+
     /// The latest life of each worker name, by pool and name.
     pub async fn workers(&self) -> Result<Vec<views::Worker>> {
         self.rows(calls::workers()).await

@@ -9,6 +9,7 @@ mod periodic;
 mod replica;
 mod round;
 mod rounds;
+mod step_size;
 mod sweeps;
 mod verdicts;
 mod waiter;
@@ -34,8 +35,8 @@ const SINGLE_PASS_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Places jobs on workers. Run as many as you like, in processes of their own or inside your application.
 ///
-/// It runs on a thread of its own. It opens three connections with the settings of the pool that it is given, and
-/// takes none from it.
+/// It runs on a thread of its own. It opens three connections, and a fourth while a sweep is slow, with the settings
+/// of the pool that it is given. It takes none from that pool.
 ///
 /// ```no_run
 /// # async fn example(pool: sqlx::PgPool, shutdown: slotwise::CancellationToken) -> slotwise::Result<()> {
@@ -98,7 +99,7 @@ impl Scheduler {
         tracing::info!(name = replica.name, "the scheduler has started");
 
         let mut rounds = Rounds::new(&replica, link);
-        let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements));
+        let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements), &self.pool, statements);
         let waiter = if self.poll_only { Waiter::polling() } else { Waiter::new(&self.pool) };
         tokio::select! {
             error = rounds.run(waiter) => return Err(error),
@@ -123,7 +124,7 @@ impl Scheduler {
         link.set_time_limit(SINGLE_PASS_TIME_LIMIT);
         sweeps_link.set_time_limit(SINGLE_PASS_TIME_LIMIT);
         let mut rounds = Rounds::new(&replica, link);
-        let mut sweeps = Sweeps::new(&replica, sweeps_link);
+        let mut sweeps = Sweeps::new(&replica, sweeps_link, &self.pool, statements);
         while sweeps.run_all().await? | rounds.run_until_rest().await? {}
         rounds.record_verdicts().await
     }

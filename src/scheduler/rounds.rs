@@ -6,6 +6,7 @@ use super::{
     mirror::Mirror,
     replica::Replica,
     round::{self, Outcome, between},
+    step_size::StepSize,
     verdicts::Verdicts,
     waiter::Waiter,
 };
@@ -25,6 +26,7 @@ pub(super) struct Rounds<'a> {
     link: Link,
     mirror: Option<Mirror>,
     verdicts: Verdicts,
+    settling_step: StepSize,
 }
 
 enum Next {
@@ -34,7 +36,7 @@ enum Next {
 
 impl<'a> Rounds<'a> {
     pub(super) fn new(replica: &'a Replica, link: Link) -> Self {
-        Self { replica, link, mirror: None, verdicts: Verdicts::new() }
+        Self { replica, link, mirror: None, verdicts: Verdicts::new(), settling_step: StepSize::default() }
     }
 
     /// Ends only with an error that cannot pass.
@@ -115,7 +117,14 @@ impl<'a> Rounds<'a> {
         if parents.is_empty() {
             return Ok(Outcome::NothingToDo);
         }
-        let settled = sweeps::settle_dependencies(&mut self.link, &parents).await?;
+        let settled = match sweeps::settle_dependencies(&mut self.link, &parents, self.settling_step.divisor()).await {
+            Err(error) if self.settling_step.shrink_after(&error) => {
+                mirror.unsettled_parents = parents;
+                return Ok(Outcome::TryAgain);
+            }
+            settled => settled?,
+        };
+        self.settling_step.note_success();
         mirror.unsettled_parents = settled.left_over;
         Ok(if settled.changed { Outcome::Committed } else { Outcome::NothingToDo })
     }

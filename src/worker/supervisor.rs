@@ -14,11 +14,14 @@ use super::{
     settings::Settings,
 };
 use crate::{
-    Result, WorkerId, own_thread,
+    Error, Result, WorkerId, own_thread,
     store::{
         link::Link,
         migrate::check_schema,
-        worker::registration::{self, Registration},
+        worker::{
+            heartbeat,
+            registration::{self, Registration},
+        },
     },
 };
 
@@ -43,12 +46,14 @@ struct Supervisor {
 impl Supervisor {
     async fn run(self) -> Result<()> {
         let mut link = Link::new(&self.pool, self.settings.statements());
-        let mut registered = self.unless_ending(self.register(&mut link)).await;
+        let mut registered = self.unless_ending(self.register(&mut link, None)).await;
         while let Some(id) = registered.transpose()? {
             tracing::info!(%id, kinds = ?self.registration.kinds, slots = self.registration.slots, "registered");
             let life = Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown);
             registered = match life_cycle::run(life, &mut link).await? {
-                Ending::Evicted => self.unless_ending(self.register_again(&mut link)).await,
+                Ending::Evicted => {
+                    self.unless_ending(self.register_again(&mut link, id)).await.and_then(Result::transpose)
+                }
                 Ending::TakenOver | Ending::ShutDown => None,
             };
         }
@@ -64,17 +69,25 @@ impl Supervisor {
         }
     }
 
-    async fn register(&self, link: &mut Link) -> Result<WorkerId> {
+    async fn register(&self, link: &mut Link, previous: Option<WorkerId>) -> Result<WorkerId> {
         check_schema(link).await?;
-        registration::register(link, &self.registration).await
+        registration::register(link, &self.registration, previous).await
     }
 
-    /// Unlike the first registration, this one outwaits an outage.
-    async fn register_again(&self, link: &mut Link) -> Result<WorkerId> {
+    /// Unlike the first registration, this one outwaits an outage. `None` if the name was taken over meanwhile.
+    async fn register_again(&self, link: &mut Link, evicted: WorkerId) -> Result<Option<WorkerId>> {
         tracing::warn!("evicted; registering again");
         let mut backoff = Backoff::default();
         loop {
-            match self.register(link).await {
+            let registered = match self.register(link, Some(evicted)).await {
+                Err(replaced @ Error::Replaced(_)) => match heartbeat::send(link, evicted, None).await {
+                    Ok(answer) if answer.taken_over => Ok(None),
+                    Ok(_) => Err(replaced),
+                    Err(error) => Err(error),
+                },
+                registered => registered.map(Some),
+            };
+            match registered {
                 Err(error) if error.is_transient() => backoff.failed("register", &error, Duration::from_secs(1)).await,
                 registered => return registered,
             }

@@ -1,1 +1,1 @@
-select changed > 0 as changed, resume_at::text from slotwise._run_sweep($1, $2, $3::text::jsonb)
+select changed > 0 as changed, resume_at::text from slotwise._run_sweep($1, $2, nullif($3::text, '')::jsonb, $4)

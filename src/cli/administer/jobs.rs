@@ -41,7 +41,7 @@ pub(super) enum Change {
 }
 
 impl Selection {
-    pub(super) async fn change(self, client: &Client, change: Change) -> Result<()> {
+    pub(super) async fn change(mut self, client: &Client, change: Change) -> Result<()> {
         let in_bulk = self.all || !self.conditions.is_empty();
         ensure!(in_bulk || !self.ids.is_empty(), "no job is named; give ids, conditions such as --queue, or --all");
         let mut refusals = Vec::new();
@@ -49,25 +49,28 @@ impl Selection {
             Change::Cancel if in_bulk => client.cancel_jobs(self.conditions.filter()).await?,
             Change::Retry if in_bulk => client.retry_jobs(self.conditions.filter()).await?,
             _ => {
+                // A parent is older than its children, and is to be retried first.
+                if let Change::Retry = change {
+                    self.ids.sort_unstable();
+                }
                 for &job in &self.ids {
                     refusals.extend(change.refusal(client, job).await?);
                 }
                 (self.ids.len() - refusals.len()) as u64
             }
         };
-        let (key, verb, rule) = match change {
-            Change::Cancel => ("cancelled", "Cancelled", "a job that has ended cannot be cancelled"),
-            Change::Retry => (
-                "retried",
-                "Retried",
-                "retry takes a failed, cancelled or expired job, unless it is a daemon's or its unique key is held",
-            ),
+        let (key, verb) = match change {
+            Change::Cancel => ("cancelled", "Cancelled"),
+            Change::Retry => ("retried", "Retried"),
         };
         if changed > 0 || refusals.is_empty() || self.output.json {
             self.output.done(json!({ key: changed }), format_args!("{verb} {}.", count(changed, "job")))?;
         }
         if !refusals.is_empty() {
-            bail!("{}; {rule}", refusals.join("; "));
+            if let Change::Cancel = change {
+                refusals.push("a job that has ended cannot be cancelled".to_owned());
+            }
+            bail!("{}", refusals.join("; "));
         }
         Ok(())
     }
@@ -82,9 +85,18 @@ impl Change {
         };
         match changed {
             Ok(true) => Ok(None),
-            Ok(false) => Ok(Some(format!("job {job} is {}", client.job(job).await?.state))),
+            Ok(false) => self.explain(client, job).await.map(Some),
             Err(Error::NotFound(_)) => Ok(Some(format!("job {job} does not exist"))),
             Err(error) => Err(error.into()),
         }
+    }
+
+    async fn explain(self, client: &Client, job: JobId) -> Result<String> {
+        Ok(match self {
+            Self::Cancel => format!("job {job} is {}", client.job(job).await?.state),
+            Self::Retry => {
+                client.explain_retry(job).await?.unwrap_or_else(|| format!("job {job} has just changed; try again"))
+            }
+        })
     }
 }

@@ -5,18 +5,20 @@ mod timetable;
 
 use std::time::Duration;
 
+use sqlx::PgPool;
 use tokio::time::Instant;
 
 use self::{
     evictions::Evictions,
     timetable::{Timetable, WHEN_BUSY},
 };
-use super::{periodic::Periodic, replica::Replica};
+use super::{periodic::Periodic, replica::Replica, step_size::StepSize};
 use crate::{
     Error, Result,
     store::{
         link::Link,
         scheduler::sweeps::{self, Forecast, Position, Sweep},
+        statement::Statements,
     },
 };
 
@@ -26,12 +28,15 @@ const FORECAST_PERIOD: Duration = Duration::from_millis(200);
 pub(super) struct Sweeps<'a> {
     replica: &'a Replica,
     link: Link,
-    evictions: Evictions,
+    evictions: Evictions<'a>,
+    /// By sweep.
+    step_sizes: Vec<StepSize>,
 }
 
 impl<'a> Sweeps<'a> {
-    pub(super) fn new(replica: &'a Replica, link: Link) -> Self {
-        Self { replica, link, evictions: Evictions::default() }
+    pub(super) fn new(replica: &'a Replica, link: Link, pool: &PgPool, statements: Statements) -> Self {
+        let step_sizes = Sweep::ALL.iter().map(|_| StepSize::default()).collect();
+        Self { replica, link, evictions: Evictions::new(replica, pool, statements), step_sizes }
     }
 
     /// Ends only with an error that cannot pass.
@@ -71,9 +76,7 @@ impl<'a> Sweeps<'a> {
     }
 
     async fn forecast(&mut self, timetable: &mut Timetable) -> Result<()> {
-        let started = Instant::now();
-        let forecasts = sweeps::forecast(&mut self.link, FORECAST_PERIOD).await;
-        self.evictions.note_call(started, forecasts.as_ref().err());
+        let forecasts = self.evictions.beside(sweeps::forecast(&mut self.link, FORECAST_PERIOD)).await;
         for Forecast { sweep, has_work_in } in forecasts? {
             timetable.bring_forward(sweep, has_work_in.0);
         }
@@ -99,21 +102,19 @@ impl<'a> Sweeps<'a> {
         Ok(changed)
     }
 
-    /// Whether it changed anything, or `None` if another replica is running it.
+    /// Whether it changed anything, or `None` if it is to be tried again soon: another replica is running it, or its
+    /// step was too large.
     async fn pass(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
-        let started = Instant::now();
-        let changed = match sweep {
+        match sweep {
             Sweep::Evictions => self.evict(position).await.map(Some),
             _ => self.pass_in_sql(sweep, position).await,
-        };
-        self.evictions.note_call(started, changed.as_ref().err());
-        changed
+        }
     }
 
     /// Evicted workers leave the rows that it reads, so it goes on from the start until it finds none.
     async fn evict(&mut self, position: &mut Option<Position>) -> Result<bool> {
         *position = None;
-        let evicted = self.evictions.pass(&mut self.link, self.replica).await?;
+        let evicted = self.evictions.pass(&mut self.link).await?;
         *position = evicted.then(Position::default);
         Ok(evicted)
     }
@@ -121,11 +122,17 @@ impl<'a> Sweeps<'a> {
     /// An error ends the walk, so that the rows before the one at fault are still looked after.
     async fn pass_in_sql(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
         let after = position.take();
-        let Some(pass) = sweeps::run(&mut self.link, sweep, after.as_ref()).await? else {
-            *position = after;
-            return Ok(None);
-        };
-        *position = pass.resume_at;
-        Ok(Some(pass.changed))
+        let step_size = &mut self.step_sizes[sweep as usize];
+        match self.evictions.beside(sweeps::run(&mut self.link, sweep, after.as_ref(), step_size.divisor())).await {
+            Ok(Some(pass)) => {
+                step_size.note_success();
+                *position = pass.resume_at;
+                return Ok(Some(pass.changed));
+            }
+            Ok(None) => *position = after,
+            Err(error) if step_size.shrink_after(&error) => *position = after.or_else(|| Some(Position::default())),
+            Err(error) => return Err(error),
+        }
+        Ok(None)
     }
 }

@@ -14,7 +14,7 @@ pub(super) const WHEN_BUSY: Duration = Duration::from_millis(20);
 
 fn period(sweep: Sweep) -> Duration {
     Duration::from_millis(match sweep {
-        Sweep::Evictions => 400,
+        Sweep::Evictions => return super::evictions::PERIOD,
         Sweep::Lost | Sweep::Cancellations | Sweep::Gangs | Sweep::Daemons | Sweep::Retention => 1_000,
         Sweep::Feed | Sweep::ServedStops | Sweep::MovedQueues => 2_000,
         // The forecast brings these forward to when they have work.

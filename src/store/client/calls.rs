@@ -27,6 +27,7 @@ calls! {
 
     attempts(job: JobId);
     explain(job: JobId);
+    explain_retry(job: JobId);
     workers();
     queues();
     pools();

@@ -49,6 +49,8 @@ const DEFINITIONS: &[&str] = files!["sql":
     "views/queues",
     "views/definitions",
     "jobs/from_json",
+    "jobs/isolation",
+    "jobs/runs",
     "jobs/waiting",
     "jobs/unique_keys",
     "jobs/dependencies",
@@ -88,6 +90,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/cron",
     "sweeps/moves",
     "sweeps/dependencies",
+    "sweeps/kept_parents",
     "sweeps/removal",
     "sweeps/retention",
     "sweeps/lives",
@@ -102,6 +105,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "views/health",
     "released/provisioner",
     "released/scheduler",
+    "install/fills",
     "install/finish",
 ];
 

@@ -65,7 +65,7 @@ impl TryFrom<String> for Sweep {
     }
 }
 
-/// Where a sweep goes on after a pass that spent its budget. Only that sweep can read it.
+/// Where a sweep goes on after a pass that spent its budget. Only that sweep can read it. The default is the start.
 #[derive(Default, sqlx::Type)]
 #[sqlx(transparent)]
 pub(crate) struct Position(String);
@@ -78,8 +78,9 @@ pub(crate) struct Pass {
 }
 
 /// One pass of a sweep that is all SQL. `None` if another replica is running it.
-pub(crate) async fn run(link: &mut Link, sweep: Sweep, after: Option<&Position>) -> Result<Option<Pass>> {
-    Ok(link.fetch(query!("scheduler/sweep").bind(REVISION).bind(sweep.name()).bind(after)).await?.pop())
+pub(crate) async fn run(link: &mut Link, sweep: Sweep, after: Option<&Position>, divisor: i32) -> Result<Option<Pass>> {
+    let query = query!("scheduler/sweep").bind(REVISION).bind(sweep.name()).bind(after).bind(divisor);
+    Ok(link.fetch(query).await?.pop())
 }
 
 /// A length of time that SQL gives in seconds.
@@ -123,8 +124,8 @@ pub(crate) struct Settled {
     pub(crate) left_over: Vec<JobId>,
 }
 
-pub(crate) async fn settle_dependencies(link: &mut Link, parents: &[JobId]) -> Result<Settled> {
-    link.fetch_one(query!("scheduler/settle_dependencies").bind(parents)).await
+pub(crate) async fn settle_dependencies(link: &mut Link, parents: &[JobId], divisor: i32) -> Result<Settled> {
+    link.fetch_one(query!("scheduler/settle_dependencies").bind(parents).bind(divisor)).await
 }
 
 #[cfg(test)]

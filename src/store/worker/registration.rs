@@ -6,9 +6,11 @@ use serde_json::Value;
 use sqlx::{PgConnection, types::Json};
 
 use crate::{
-    LabelValue, Quantity, Result, WorkerId,
+    Error, LabelValue, Quantity, Result, WorkerId,
     store::{link::Link, statement::Statements},
 };
+
+const NAME_IN_USE: &str = "55006";
 
 pub(crate) type Labels = BTreeMap<String, LabelValue>;
 pub(crate) type Resources = BTreeMap<String, Quantity>;
@@ -30,7 +32,8 @@ pub(crate) struct Registration {
     pub take_over: bool,
 }
 
-pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<WorkerId> {
+/// With the evicted life as `previous`, it fails with [`Error::Replaced`] if another worker has the name.
+pub(crate) async fn register(link: &mut Link, worker: &Registration, previous: Option<WorkerId>) -> Result<WorkerId> {
     let query = query!("worker/register")
         .bind(&worker.name)
         .bind(&worker.kinds)
@@ -42,8 +45,12 @@ pub(crate) async fn register(link: &mut Link, worker: &Registration) -> Result<W
         .bind(&worker.pool)
         .bind(&worker.address)
         .bind(&worker.metadata)
-        .bind(worker.take_over);
-    link.fetch_one(query).await.map(|(id,)| id)
+        .bind(worker.take_over)
+        .bind(previous);
+    link.fetch_one(query).await.map(|(id,)| id).map_err(|error| match error.sqlstate().as_deref() {
+        Some(NAME_IN_USE) => Error::Replaced(worker.name.clone()),
+        _ => error,
+    })
 }
 
 pub(crate) async fn set_labels(

@@ -54,7 +54,10 @@ async fn each_level_has_what_it_needs_and_no_more() {
     let for_workers = "check_worker complete complete_many deregister_worker enqueue enqueue_many fail fail_many heartbeat \
         parent_results receive register_worker release release_many set_labels";
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
-    assert_eq!(callable(&viewer).await, ["_hearing_since", "_job_outcome", "explain", "find_jobs", "job"]);
+    assert_eq!(
+        callable(&viewer).await,
+        ["_hearing_since", "_job_outcome", "explain", "explain_retry", "find_jobs", "job"]
+    );
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
     assert_eq!(callable(&client).await, ["_job_outcome", "cancel", "enqueue", "enqueue_many", "explain", "job"]);
     let mut for_operators = callable(&operator).await;

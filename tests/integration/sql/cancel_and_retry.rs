@@ -93,6 +93,36 @@ async fn an_earlier_cancellation_does_not_reach_a_retried_job() {
     assert_eq!(worker.complete_all().await, [job]);
 }
 
+/// The request commits, or is held as by a sweep, until after the job has ended and been retried.
+#[tokio::test]
+async fn a_request_that_outlasts_its_run_reaches_no_sweep_round_or_report() {
+    for (arguments, commits_late) in [(json!({}), true), (json!({}), false), (json!({"gang": 1}), true)] {
+        let db = Db::new().await;
+        let worker = db.worker("a", json!({})).await;
+        let job = db.enqueue(eager(arguments)).await;
+        db.round().await;
+        let slow = db.begin().await;
+        assert!(operate(if commits_late { &slow } else { &db }, "cancel", job).await);
+        slow.execute("select from slotwise.cancellation for update").await;
+        give_up(&worker).await;
+        db.round().await;
+        assert!(operate(&db, "retry", job).await);
+        slow.execute("commit; begin; select from slotwise.cancellation for update").await;
+
+        for _ in 0..2 {
+            db.round().await;
+            db.round().await;
+            assert_eq!(obey_stops(&worker).await, 0);
+            assert!(worker.fail(&worker.only_held().await, "once more").await);
+        }
+        slow.commit().await;
+        db.round().await;
+        assert_eq!(db.value("select count(*) from slotwise.cancellation").await, 0);
+        assert!(operate(&db, "cancel", job).await);
+        assert_eq!(obey_stops(&worker).await, 1);
+    }
+}
+
 #[tokio::test]
 async fn bulk_operations_take_the_jobs_that_match_every_filter() {
     let db = Db::new().await;

@@ -68,3 +68,20 @@ async fn a_worker_that_ignores_a_stop_is_paused_and_evicted_once_it_holds_nothin
     rounds_until(&db, async || db.state(ids[0]).await, "cancelled").await;
     assert_eq!(worker.heartbeat().await["status"], "evicted");
 }
+
+#[tokio::test]
+async fn a_daemon_does_not_shield_a_worker_that_ignores_a_stop() {
+    let db = Db::new().await;
+    let worker = db.worker("a", json!({"slots": 9})).await;
+    db.call("put_daemon", json!({"name": "warm", "kind": "task"})).await;
+    let job = db.enqueue(json!({})).await;
+    db.round().await;
+    operate(&db, "cancel", job).await;
+    db.execute("update slotwise.epoch set hearing_since = now() - interval '1 hour'").await;
+    db.round().await;
+    assert_eq!(worker.held().await.len(), 2);
+
+    configure_pool(&db, json!({"stop_timeout": "10 ms"})).await;
+    rounds_until(&db, async || db.state(job).await, "cancelled").await;
+    assert_eq!(worker.heartbeat().await["status"], "evicted");
+}

@@ -3,6 +3,7 @@
 mod fixtures;
 mod interrupted;
 mod live;
+mod orphans;
 mod stored_values;
 
 use std::{process::Command, sync::LazyLock};

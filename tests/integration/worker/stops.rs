@@ -103,6 +103,24 @@ async fn an_evicted_worker_registers_again_only_when_its_handlers_have_ended() {
 }
 
 #[tokio::test]
+async fn an_evicted_worker_leaves_a_name_that_was_taken_while_its_handlers_ended() {
+    for take_over in [false, true] {
+        let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+        let mut running = RunningWorker::start(&db, handlers.worker().grace_period(Duration::MAX)).await;
+        db.enqueue(json!({})).await;
+        let context = handlers.started(1).await;
+        db.call("evict_worker", json!({"name": "w"})).await;
+        soon(context.cancelled()).await;
+        let successor = db.worker("w", json!({"take_over": take_over})).await;
+
+        handlers.let_finish(1);
+        let ended = running.ended().await;
+        assert!(if take_over { ended.is_ok() } else { matches!(ended, Err(Error::Replaced(_))) }, "{ended:?}");
+        assert_eq!(successor.heartbeat().await["status"], "active");
+    }
+}
+
+#[tokio::test]
 async fn a_worker_that_is_taken_over_also_runs_what_it_prefetched_and_then_returns() {
     let (db, handlers) = (Db::new().await, ControlledHandlers::new());
     let mut running = RunningWorker::start(&db, handlers.worker().prefetch(1)).await;

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod rows;
+mod timeouts;
 mod turns;
 
 use super::*;

@@ -151,8 +151,40 @@ async fn the_children_of_a_parent_that_fails_and_is_then_removed() {
     assert_eq!(db.count("cancelled").await, u64::from(BACKLOG + 1));
 
     configure_queue(&db, json!({"queue": "parents", "failed_retention": "0"})).await;
+    walk(&db, "retention").await;
+    assert_eq!(rows_in(&db, "job").await, BACKLOG + 1);
+    configure_queue(&db, json!({"failed_retention": "0"})).await;
+    long_walk(&db, "retention").await;
+    assert_eq!([rows_in(&db, "job").await, rows_in(&db, "dependency").await], [0, 0]);
+}
+
+#[tokio::test]
+async fn a_parent_whose_many_children_have_completed() {
+    let db = fresh().await;
+    let worker = running(&db, 1, r#"'{"queue": "parents"}'"#).await;
+    load(&db, BACKLOG, &format!(r#"'{{"depends_on": {:?}}}'"#, worker.complete_all().await)).await;
+    db.round().await;
+    worker.complete_all().await;
+    configure_queue(&db, json!({"queue": "parents", "retention": "0"})).await;
     long_walk(&db, "retention").await;
     assert_eq!([rows_in(&db, "job").await, rows_in(&db, "dependency").await], [BACKLOG, 0]);
+}
+
+#[tokio::test]
+async fn the_many_parents_of_a_job_that_is_kept_and_then_removed() {
+    let db = fresh().await;
+    let last = load(&db, BACKLOG, r#"'{"queue": "parents"}'"#).await;
+    db.enqueue(json!({"depends_on": Vec::from_iter(1..=last)})).await;
+    db.call("cancel_jobs", json!({})).await;
+    configure_queue(&db, json!({"queue": "parents", "failed_retention": "0"})).await;
+    long_walk(&db, "retention").await;
+    assert_eq!(rows_in(&db, "job").await, BACKLOG + 1);
+
+    configure_queue(&db, json!({"failed_retention": "0"})).await;
+    walk(&db, "retention").await;
+    db.execute("update slotwise.finished_batch set finished_at = now()").await;
+    walk(&db, "retention").await;
+    assert_eq!([rows_in(&db, "job").await, rows_in(&db, "dependency").await], [0, 0]);
 }
 
 #[tokio::test]

@@ -1,0 +1,1 @@
+select slotwise.explain_retry($1)
