@@ -61,6 +61,11 @@ impl JobFilter {
         self.with("without_payloads", true)
     }
 
+    /// Lists no metadata, which may be 16 MiB too. Only for listing.
+    pub fn without_metadata(self) -> Self {
+        self.with("without_metadata", true)
+    }
+
     fn with(mut self, condition: &str, value: impl Into<Value>) -> Self {
         self.0.insert(condition.to_owned(), value.into());
         self

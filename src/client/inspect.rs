@@ -17,6 +17,17 @@ impl Client {
         self.rows(calls::jobs(&filter.for_listing())).await
     }
 
+    /// As [`jobs`](Self::jobs), with one job in memory at a time.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn for_each_job<E: From<Error>>(
+        &self,
+        filter: JobFilter,
+        mut take: impl FnMut(views::Job) -> Result<(), E>,
+    ) -> Result<(), E> {
+        use crate::store::client::stream::for_each_row;
+        for_each_row(&self.pool, calls::jobs(&filter.for_listing()), |(sqlx::types::Json(job),)| take(job)).await
+    }
+
     /// A job's attempts, oldest first. A gang has one for each member.
     pub async fn attempts(&self, job: JobId) -> Result<Vec<views::Attempt>> {
         self.rows(calls::attempts(job)).await

@@ -4,6 +4,7 @@ mod support;
 
 mod bench;
 mod cli_enqueue;
+mod cli_jobs;
 mod cli_operations;
 mod client_enqueue;
 mod client_operations;

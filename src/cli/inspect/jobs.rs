@@ -6,7 +6,7 @@ use clap::{Args, value_parser};
 use crate::{
     Client, JobFilter, JobId, JobState,
     cli::{
-        output::{Column, Output, Tabular, note},
+        output::{Column, JsonArray, Output, Tabular, note},
         values::{given, word},
     },
     text::{gist, optional, relative, unless},
@@ -17,7 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   slotwise jobs --state failed --queue mail
   slotwise jobs --worker gpu-1 --state running
-  slotwise jobs --kind resize --limit 1000 --json";
+  slotwise jobs --kind resize --limit 1000 --json --without-payloads";
 
 /// List the newest jobs
 #[derive(Args)]
@@ -34,6 +34,9 @@ pub(in crate::cli) struct ListJobs {
     /// The most jobs to list
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
     limit: u32,
+    /// With --json, print null for payloads, results and metadata, and do not fetch them
+    #[arg(long)]
+    without_payloads: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -42,9 +45,17 @@ impl ListJobs {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let mut filter = self.conditions.filter().limit(self.limit);
         given!(filter, self: worker, before);
-        let jobs = client.jobs(if self.output.json { filter } else { filter.without_payloads() }).await?;
+        if self.without_payloads || !self.output.json {
+            filter = filter.without_payloads().without_metadata();
+        }
+        if self.output.json {
+            let mut array = JsonArray::default();
+            client.for_each_job(filter, |job| array.push(&job)).await?;
+            return array.finish();
+        }
+        let jobs = client.jobs(filter).await?;
         self.output.list(&jobs)?;
-        if let Some(last) = jobs.last().filter(|_| jobs.len() == self.limit as usize && !self.output.json) {
+        if let Some(last) = jobs.last().filter(|_| jobs.len() == self.limit as usize) {
             note(&format!("For older jobs, add --before {}.", last.id));
         }
         Ok(())

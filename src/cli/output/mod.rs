@@ -1,9 +1,10 @@
 //! Writes results for people or, with `--json`, for programs.
 
+mod json;
 mod table;
 
 use std::{
-    fmt::{Display, Write as _},
+    fmt::Display,
     io::{Write, stderr, stdout},
 };
 
@@ -11,8 +12,11 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-pub(super) use self::table::{Column, Tabular, fields, table};
-use super::terminal::{harmless, is_harmful};
+pub(super) use self::{
+    json::{JsonArray, print_json},
+    table::{Column, Tabular, fields, table},
+};
+use super::terminal::harmless;
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Output {
@@ -39,20 +43,6 @@ impl Output {
     pub(super) fn done(self, value: serde_json::Value, sentence: impl Display) -> Result<()> {
         self.show(&value, |_| harmless(&sentence.to_string()))
     }
-}
-
-/// JSON escapes only the ASCII control characters, and terminals obey others too.
-pub(super) fn print_json(value: &(impl Serialize + ?Sized)) -> Result<()> {
-    let json = serde_json::to_string(value)?;
-    let mut escaped = String::with_capacity(json.len());
-    for character in json.chars() {
-        if is_harmful(character) {
-            write!(escaped, "\\u{:04x}", u32::from(character))?;
-        } else {
-            escaped.push(character);
-        }
-    }
-    print(&escaped)
 }
 
 fn print(text: &str) -> Result<()> {

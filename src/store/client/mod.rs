@@ -4,3 +4,5 @@ pub(crate) mod calls;
 pub(crate) mod executor;
 pub(crate) mod job_list;
 mod option_calls;
+#[cfg(feature = "cli")]
+pub(crate) mod stream;

@@ -24,11 +24,11 @@ pub(crate) fn enqueue(job: &Arguments) -> impl Call {
 }
 
 pub(crate) fn job(job: JobId) -> impl Call {
-    move || filled_in!("job", columns()).bind(job)
+    move || filled_in!("job", columns_except(&[])).bind(job)
 }
 
 pub(crate) fn jobs(filter: &Value) -> impl Call {
-    move || filled_in!("jobs", columns()).bind(filter)
+    move || filled_in!("jobs", columns_except(&["metadata"])).bind(filter)
 }
 
 /// `kind => $1, payload => $2, ...`
@@ -38,8 +38,8 @@ fn named_parameters() -> String {
 }
 
 /// Intervals are read as seconds, because their text follows the session's settings.
-fn columns() -> String {
-    let columns = Arguments::stored().map(|(name, sql_type)| {
+fn columns_except(left_out: &[&str]) -> String {
+    let columns = Arguments::stored().filter(|(name, _)| !left_out.contains(name)).map(|(name, sql_type)| {
         let is_interval = <Interval as Type<Postgres>>::compatible(&sql_type);
         if is_interval { format!("extract(epoch from {name}) as {name}") } else { name.to_owned() }
     });

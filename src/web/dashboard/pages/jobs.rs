@@ -60,7 +60,7 @@ impl Form {
 
 pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(form): ValidQuery<Form>) -> Rendered {
     // The one too many tells whether there is another page.
-    let filter = form.filter()?.without_payloads().limit(PAGE + 1);
+    let filter = form.filter()?.without_payloads().without_metadata().limit(PAGE + 1);
     let found = source.search(|client| async move { client.jobs(filter).await }).await?;
     let (jobs, older) = found.split_at(found.len().min(PAGE as usize));
     let content = html! {

@@ -39,7 +39,7 @@ pub(super) async fn page(
     let workers = source.workers.rows().await?;
     let worker = workers.iter().find(|worker| worker.name == name);
     let worker = worker.ok_or_else(|| Failure::not_found(format!("no worker is named {name:?}")))?;
-    let filter = JobFilter::all().worker(&name).state(JobState::Running).without_payloads();
+    let filter = JobFilter::all().worker(&name).state(JobState::Running).without_payloads().without_metadata();
     let running = source.search(|client| async move { client.jobs(filter).await }).await?;
 
     let all = html! { a href=(links::address("jobs", [("worker", &*name)])) { "All its jobs" } };
