@@ -94,6 +94,8 @@ async fn a_fleet_that_dies_with_its_daemons() {
     let evict = "select slotwise._evict_workers(gen_random_uuid(), slotwise._micros(now()), false)";
     assert_eq!(db.value(evict).await, PASS_ROWS / 2);
     application.rollback().await;
+    // By these statistics no life has ended, so to sort all that have looks cheap.
+    db.execute("analyze slotwise.worker").await;
     while db.value(evict).await != 0 {}
 
     long_walk(&db, "lost").await;
