@@ -19,6 +19,7 @@ test:
 
 # What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
 test-full: test
+	cargo test --locked --all-features --test integration -- --ignored sql::
 	TEST_SURROUNDINGS=publication cargo test --locked --all-features --test integration
 	TEST_SURROUNDINGS=odd-settings cargo test --locked --all-features --test integration
 

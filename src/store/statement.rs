@@ -91,7 +91,7 @@ pub(crate) async fn fetch_in_transaction<T: Row>(
     fetch_and_commit(connection.begin_with(BEGIN).await?, query).await
 }
 
-fn begin_with_limits(idle_limit: Option<Duration>) -> AssertSqlSafe<String> {
+pub(crate) fn begin_with_limits(idle_limit: Option<Duration>) -> AssertSqlSafe<String> {
     let idle_ms = idle_limit.map_or("null".to_owned(), |limit| limit.as_millis().min(i32::MAX as u128).to_string());
     AssertSqlSafe(format!(include_str!("../../sql/queries/begin.sql"), idle_ms))
 }
