@@ -172,9 +172,6 @@ impl From<sqlx::Error> for Error {
             }
             // All of class 22, so that text which Postgres cannot store counts as a bad argument too.
             Some(code) if code.starts_with("22") => Self::InvalidArgument(message),
-            Some("54000") if message.starts_with("total size of jsonb") => {
-                Self::LimitExceeded(format!("{message}: a list of jobs may take 256 MiB in Postgres; split it"))
-            }
             Some("54000" | "54001") => Self::LimitExceeded(message),
             Some("26000" | "42P05") => Self::BehindPooler(message),
             Some("P0002") => Self::NotFound(message),

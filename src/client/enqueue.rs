@@ -8,7 +8,10 @@ use super::{Client, Executor};
 use crate::{
     Error, JobId, NewJob, Result,
     store::{
-        client::{calls, job_list::JobList},
+        client::{
+            calls,
+            job_list::{JobList, name_limit},
+        },
         statement::{Statements, only},
     },
 };
@@ -93,7 +96,7 @@ pub(super) async fn store_many(
     statements: Statements,
     list: Result<JobList>,
 ) -> Result<Vec<Enqueued>> {
-    let rows = executor.fetch(statements, calls::enqueue_many(&list?)).await?;
+    let rows = executor.fetch(statements, calls::enqueue_many(&list?)).await.map_err(name_limit)?;
     Ok(rows.into_iter().map(|(id, created)| Enqueued { id, created }).collect())
 }
 

@@ -28,10 +28,22 @@ impl JobList {
         }
         serde_json::to_writer(&mut self.elements, job).map_err(|error| Error::InvalidArgument(error.to_string()))?;
         if self.elements.len() >= MAX_BYTES {
-            return Err(Error::LimitExceeded("a list of jobs may take 256 MiB as JSON; split it".to_owned()));
+            return Err(too_large());
         }
         Ok(())
     }
+}
+
+/// A list of many small values takes more room as jsonb than as text, so Postgres may be the one to meet the limit.
+pub(crate) fn name_limit(error: Error) -> Error {
+    match error {
+        Error::LimitExceeded(message) if message.starts_with("total size of jsonb") => too_large(),
+        error => error,
+    }
+}
+
+fn too_large() -> Error {
+    Error::LimitExceeded("a list of jobs may take at most 256 MiB; split it".to_owned())
 }
 
 impl Type<Postgres> for JobList {

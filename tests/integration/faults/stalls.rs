@@ -6,8 +6,10 @@ use futures_util::future::join_all;
 use slotwise::{Client, NewJob};
 
 use super::rig::{Cluster, PgBouncer};
+use crate::dashboard::Dashboard;
 use crate::support::{
-    ControlledCommands, Db, KIND, Value, eventually, eventually_eq, json, slotwise, start_replica, start_worker,
+    ControlledCommands, Db, KIND, Value, eventually, eventually_eq, http::get, json, slotwise, start_replica,
+    start_worker,
 };
 
 async fn waiting_backends(db: &Db) -> Vec<Value> {
@@ -74,6 +76,20 @@ async fn a_call_that_a_client_drops_ends_on_the_server() {
     }
     lock.rollback().await;
     assert_eq!(db.count("queued").await, 0);
+}
+
+#[tokio::test]
+async fn a_page_that_the_dashboard_gives_up_on_ends_on_the_server() {
+    let db = Db::new().await;
+    let dashboard = Dashboard::of(&db).await;
+    let lock = db.begin().await;
+    lock.execute("lock slotwise.job").await;
+
+    tokio::select! {
+        reply = get(dashboard.url("jobs")) => panic!("{reply:?}"),
+        () = eventually(async || !waiting_backends(&db).await.is_empty()) => {}
+    }
+    eventually(async || waiting_backends(&db).await.is_empty()).await;
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::rig::{Certificates, Cluster, Login, Service};
-use crate::support::{Sql, eventually};
+use crate::support::{Sql, eventually, slotwise};
 
 async fn encryption(url: &str) -> Option<String> {
     let pool = slotwise::connect(url).await.unwrap();
@@ -81,6 +81,10 @@ async fn each_mode_encrypts_when_libpq_would() {
     assert_eq!(encryption(&url("sslmode=allow")).await, None);
     assert_eq!(encryption(&url("sslmode=prefer")).await.unwrap(), "TLSv1.3");
     assert_eq!(encryption(&url("ssl=true&ssl_max_protocol_version=TLSv1.2")).await.unwrap(), "TLSv1.2");
+    let stranger = format!("sslrootcert={}", files.path("stranger.crt"));
+    login.both_accept(&login.url("127.0.0.1", &stranger)).await;
+    let downgraded = slotwise(&["migrate", "--database-url", &login.url("127.0.0.1", &stranger)]).succeeds().await;
+    assert!(downgraded.stderr.contains("without TLS"), "{}", downgraded.stderr);
     cluster.set("ssl_max_protocol_version", "TLSv1.2").await;
     login.both_refuse(&url("ssl=true&ssl_min_protocol_version=TLSv1.3"), "TLS failed").await;
 
@@ -172,6 +176,7 @@ async fn a_revoked_certificate_is_refused() {
     login.both_refuse(&url("sslcrl", "server.crl"), "Revoked").await;
     login.both_refuse(&url("sslcrldir", "lists"), "Revoked").await;
     login.refuses(&url("sslcrl", "absent.crl"), "sslcrl").await;
+    login.refuses(&(url("sslcrl", "server.crl") + "&sslmode=prefer"), "Revoked").await;
 }
 
 #[tokio::test]

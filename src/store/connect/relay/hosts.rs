@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
     time::Duration,
 };
 
@@ -22,11 +22,12 @@ const AVOID_FOR: Duration = Duration::from_secs(30);
 pub(super) struct Hosts {
     settings: Arc<Settings>,
     silent_at: Mutex<HashMap<Address, Instant>>,
+    warned_of_plain_text: Once,
 }
 
 impl Hosts {
     pub(super) fn new(settings: Settings) -> Self {
-        Self { settings: Arc::new(settings), silent_at: Mutex::default() }
+        Self { settings: Arc::new(settings), silent_at: Mutex::default(), warned_of_plain_text: Once::new() }
     }
 
     pub(super) async fn connect(&self, startup: &[u8]) -> Attempt<Session> {
@@ -115,14 +116,18 @@ impl Hosts {
             }
             Err(failure) => failure,
         };
-        if mode != SslMode::Prefer {
+        if mode != SslMode::Prefer || settings.tls.was_given_revocations() {
             return Err(failure);
         }
         let both = |second: Failure| Failure {
             message: format!("{}; without TLS: {}", failure.message, second.message),
             ..second
         };
-        plain().await.map_err(both)
+        let session = plain().await.map_err(both)?;
+        self.warned_of_plain_text.call_once(|| {
+            tracing::warn!(cause = failure.message, "connected to {host} without TLS, as sslmode=prefer allows");
+        });
+        Ok(session)
     }
 
     async fn in_time<T>(&self, step: impl Future<Output = Attempt<T>>) -> Attempt<T> {

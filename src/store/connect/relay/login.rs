@@ -1,5 +1,6 @@
 //! Starts a session on the server, in no weaker way than `require_auth` and `channel_binding` allow.
 
+use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::{
     authentication::{
@@ -37,7 +38,7 @@ pub(super) async fn log_in(
     startup: &[u8],
 ) -> Attempt<Session> {
     let mut wire = Wire::new(stream);
-    wire.send(|message| Ok(message.extend_from_slice(startup))).await?;
+    wire.send_bytes(startup).await?;
     authenticate(&mut wire, channel.as_ref(), settings, host).await?;
     if settings.tls.sends_certificate == Wish::Require && !channel.is_some_and(|channel| channel.sent_certificate) {
         return Err(Failure::new("the server took no client certificate, which sslcertmode requires"));
@@ -158,7 +159,9 @@ impl Session {
             SessionKind::Standby if !is_standby => "is not a standby",
             _ => return Ok(self),
         };
-        self.wire.send(|message| Ok(frontend::terminate(message))).await?;
+        let mut farewell = BytesMut::new();
+        frontend::terminate(&mut farewell);
+        self.wire.send_bytes(&farewell).await?;
         Err(Failure::new(format_args!("the server {mismatch}, against target_session_attrs")))
     }
 }

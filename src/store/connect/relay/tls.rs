@@ -119,7 +119,7 @@ fn trust(tls: &Tls, provider: &Arc<CryptoProvider>) -> Attempt<Option<Trust>> {
             None if tls.mode == SslMode::VerifyFull => system(),
             // Without a name to check, any customer of a public authority would pass.
             None if tls.mode == SslMode::VerifyCa => return Err(Failure::new("sslmode=verify-ca needs sslrootcert")),
-            None if tls.revocations.was_given() || tls.revocations_directory.is_some() => {
+            None if tls.was_given_revocations() => {
                 return Err(Failure::new("sslcrl and sslcrldir need sslrootcert"));
             }
             None => return Ok(None),

@@ -28,7 +28,11 @@ impl Wire {
     pub(super) async fn send(&mut self, write: impl FnOnce(&mut BytesMut) -> io::Result<()>) -> io::Result<()> {
         let mut message = BytesMut::new();
         write(&mut message)?;
-        self.stream.write_all(&message).await?;
+        self.send_bytes(&message).await
+    }
+
+    pub(super) async fn send_bytes(&mut self, message: &[u8]) -> io::Result<()> {
+        self.stream.write_all(message).await?;
         self.stream.flush().await
     }
 

@@ -135,6 +135,10 @@ impl Tls {
         })
     }
 
+    pub(crate) fn was_given_revocations(&self) -> bool {
+        self.revocations.was_given() || self.revocations_directory.is_some()
+    }
+
     /// Whether TLS is only to encrypt, with no certificate to verify or to present.
     pub(super) fn checks_nothing(&self) -> bool {
         let is_absent = |pem: &Pem| matches!(pem, Pem::Usual(path) if !path.exists());
