@@ -88,6 +88,36 @@ insert into slotwise.migration_step (work, name) values ('fill', 'schedules'), (
 
 -- Health --------------------------------------------------------------------------------------------------------------
 
+-- Attempts of one kind that failed, timed out or were lost together, in the last hour. Only such ends write here.
+create table slotwise.failure (
+    first_assignment bigint, -- of the event that announces them
+    kind text,
+    queue text not null,
+    outcome slotwise.outcome not null,
+    failed_at timestamptz not null,
+    attempts int not null,
+    against_queue int not null, -- those of them that tell of the queue's jobs, and not of a daemon or a worker
+    example_job bigint not null,
+    constraint failure_pkey primary key (first_assignment, kind)
+);
+create index failure_by_age on slotwise.failure (failed_at);
+create index failure_by_queue on slotwise.failure (queue, failed_at) where against_queue > 0;
+
+-- What a reason leaves open, and the worker that it is about. The index has the verdicts that waiting does not end.
+alter table slotwise.verdict add column obstacle text, add column worker text;
+create index verdict_that_lasts on slotwise.verdict (class) where coalesce(obstacle, reason)
+    in ('paused', 'no_worker', 'labels', 'too_large', 'not_ready', 'daemons', 'home_offline', 'home_unfit');
+
+alter table slotwise.scheduler add column failing_chores jsonb;
+alter table slotwise.planner_note add column error text; -- why schedulers cannot read it
+alter table slotwise.daemon_run add column failed_after interval; -- how long the run before it lasted, if that failed
+
+do $$ begin
+    if to_regproc('slotwise.explain') is not null then
+        alter function slotwise.explain rename to _retired_explain;
+    end if;
+end $$;
+
 -- Restores and publications -------------------------------------------------------------------------------------------
 
 -- A restore brings the row of an epoch along, so it says where it was written. The epoch under way ends here.

@@ -52,7 +52,8 @@ begin
     select w.name, d.name, d.revision, w.id, new_job, number, false, now, 0 from slotwise.worker w where w.id = worker_id
     on conflict on constraint one_run_per_worker do update set
         revision = d.revision, worker = worker_id, job_id = new_job, assignment = number, stopping = false, started_at = now,
-        ended_at = null, ending = null, quick_ends = case when r.revision = d.revision then r.quick_ends else 0 end;
+        ended_at = null, ending = null, quick_ends = case when r.revision = d.revision then r.quick_ends else 0 end,
+        failed_after = case when r.revision = d.revision and r.ending = 'failed' then r.ended_at - r.started_at end;
 
     insert into slotwise.event (topic, subject) values ('worker', worker_id);
     return row(number, new_job, now, worker_id, 1, 0, 0, false, true, d.queue, null, nullif(units, '{}'))::slotwise.assignment;

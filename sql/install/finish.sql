@@ -50,6 +50,7 @@ begin
         where (earlier.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
             and (earlier.proname = '_retired_' || successor.proname
                 or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished')
+                or earlier.proname = '_hearing_since' and successor.proname = '_work_problems'
                 or earlier.proname in ('schema_version', 'enqueue', 'enqueue_many') and successor.proname = '_limit_transaction')
         union
         select reader.oid::regprocedure, granted.grantee::regrole

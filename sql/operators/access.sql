@@ -8,7 +8,7 @@ values
     ('client', '{everyone, producer}', '{job, _job_outcome, explain, cancel}', false),
     ('worker', '{everyone, producer}', '{check_worker, register_worker, heartbeat, receive, complete, complete_many, fail,
         fail_many, release, release_many, set_labels, deregister_worker, parent_results}', false),
-    ('viewer', '{everyone}', '{job, _job_outcome, explain, explain_retry, find_jobs, _hearing_since}', true),
+    ('viewer', '{everyone}', '{job, _job_outcome, explain, explain_retry, find_jobs, _hearing_since, _work_problems}', true),
     ('operator', '{everyone, viewer}', '{cancel, cancel_jobs, retry, retry_jobs, pause_queue, resume_queue, drain_worker,
         resume_worker, evict_worker}', true),
     ('admin', '{everyone, producer, client, worker, viewer, operator}', '{configure_queue, configure_pool, put_daemon,

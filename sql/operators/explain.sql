@@ -1,6 +1,60 @@
--- Why a job waits. Reasons about workers are the planner's verdicts, and are not judged again here.
+-- Why a job waits, and what would get it to run. Reasons about workers are the planner's verdicts, and are not judged
+-- again here.
 
-create or replace function slotwise.explain(job_id bigint, out reason text, out detail text, out shortfall jsonb)
+create or replace function slotwise._explain_running(job bigint, attempt int, out detail text, out remedy text)
+language plpgsql stable as $$
+declare
+    held record;
+begin
+    select min(w.name) as first_worker, count(distinct w.name) as workers, min(a.stop) as stop,
+        min(w.name) filter (where w.condition = 'unhealthy') as silent, min(w.name) filter (where w.condition = 'offline') as gone
+    into held
+    from slotwise.attempts a, lateral (select * from slotwise._worker w where w.id = a.worker_id offset 0) w
+    where a.job_id = job and a.outcome is null;
+
+    detail := case
+        when held.workers = 0 then format('the members of attempt %s have ended, and a scheduler has yet to settle it', attempt)
+        when held.gone is not null then
+            format('attempt %s was on %s, which is offline, and a scheduler has yet to end it', attempt, held.gone)
+        when held.silent is not null then format('attempt %s is on %s, which has fallen silent', attempt, held.silent)
+        when held.workers = 1 then format('attempt %s runs on %s', attempt, held.first_worker)
+        else format('attempt %s runs on %s workers, among them %s', attempt, held.workers, held.first_worker)
+    end || coalesce(', and has been told to stop as ' || held.stop, '');
+    if held.silent is not null then
+        remedy := 'wait for the worker to be heard or evicted or, to evict it now, run: ' || slotwise._command('evict', held.silent);
+    end if;
+end $$;
+
+-- It may read every running job, since no index has their keys.
+create or replace function slotwise._remedy_for_key(key text, pool_name text) returns text
+language sql stable as $$
+    select '; to free the place of one now, run: ' || slotwise._command('cancel', a.job_id::text)
+    from slotwise.assignment a
+    where (select j.concurrency_key = key from slotwise.job j where j.id = a.job_id)
+        and (select w.pool = pool_name from slotwise.worker w where w.id = a.worker)
+    limit 1
+$$;
+
+-- For a job that has ended without completing.
+create or replace function slotwise._remedy_for_end(job bigint, daemon_name text) returns text
+language plpgsql stable as $$
+begin
+    if daemon_name is null then
+        return 'to queue it again, run: ' || slotwise._command('retry', job::text);
+    end if;
+    return (
+        select case d.restart
+            when 'never' then format(
+                'daemon %s does not restart by itself; change it with put-daemon, or put it again as it is after you run: %s',
+                d.name, slotwise._command('stop-daemon', d.name))
+            else format('daemon %s starts a new run by itself wherever it is wanted; put-daemon changes what it runs', d.name)
+        end
+        from slotwise.daemon d where d.name = daemon_name);
+end $$;
+
+create or replace function slotwise.explain(
+    job_id bigint, out reason text, out detail text, out shortfall jsonb, out remedy text
+)
 language plpgsql stable security definer as $$
 #variable_conflict use_variable
 declare
@@ -8,35 +62,43 @@ declare
     parents bigint[];
 begin
     perform slotwise._check_job_exists(job_id);
-    select j.state, j.run_at, j.attempt, j.worker, j.error, j.finished_at, j.queue, j.depends_on
+    select j.state, j.run_at, j.attempt, j.finished_at, j.depends_on, j.concurrency_key, j.daemon,
+        case when j.error is not null then slotwise._quoted(j.error) end as error
     into job from slotwise.jobs j where j.id = job_id;
     reason := job.state;
 
     case job.state
     when 'running' then
-        detail := format('attempt %s runs on %s', job.attempt, job.worker);
+        select e.detail, e.remedy into detail, remedy from slotwise._explain_running(job_id, job.attempt) e;
     when 'scheduled' then
         detail := format('attempt %s is due at %s', job.attempt + 1, date_trunc('second', job.run_at))
-            || coalesce('; the last error was ' || slotwise._quoted(job.error), '');
+            || coalesce('; the last error was ' || job.error, '');
     when 'blocked' then
         parents := array(
             select distinct id from unnest(job.depends_on) id
             where slotwise._final_state(id) is distinct from 'completed' order by id);
         reason := 'depends_on';
         detail := case cardinality(parents)
-            when 0 then 'the jobs it depends on have completed, and the next round will queue it'
+            when 0 then 'the jobs it depends on have completed, and a scheduler has yet to queue it'
             when 1 then format('waits for job %s', parents[1])
             else format('waits for %s jobs, first %s', cardinality(parents), array_to_string(parents[1:5], ', '))
         end;
         shortfall := jsonb_build_object('jobs', cardinality(parents));
+        if parents <> '{}' then
+            remedy := 'to see what that job waits for, run: ' || slotwise._command('explain', parents[1]::text);
+        end if;
     when 'queued' then
-        select r.reason, r.detail, r.shortfall into reason, detail, shortfall
+        select r.reason, r.detail, r.shortfall, (select m.remedy from slotwise._waiting_remedy m where m.job_id = job_id)
+            || coalesce(case r.obstacle when 'concurrency_key' then slotwise._remedy_for_key(job.concurrency_key, r.pool) end, '')
+        into reason, detail, shortfall, remedy
         from slotwise._waiting_reason r where r.job_id = job_id;
     else
-        detail := format('%s at %s', job.state, date_trunc('second', job.finished_at))
-            || coalesce(': ' || slotwise._quoted(job.error), '');
+        detail := format('%s at %s', job.state, date_trunc('second', job.finished_at)) || coalesce(': ' || job.error, '');
+        if job.state <> 'completed' then
+            remedy := slotwise._remedy_for_end(job_id, job.daemon);
+        end if;
     end case;
 end $$;
 
 comment on function slotwise.explain is
-    'Why a job waits: a reason, a sentence, and what is lacking as numbers. Gives the state of a job that does not wait.';
+    'Why a job waits: a reason, a sentence, what is lacking as numbers, and the remedy. Gives the state of a job that does not wait.';

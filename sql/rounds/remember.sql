@@ -27,6 +27,14 @@ begin
         delete from slotwise.planner_note where (pool, key) = (pool_name, note_key);
     else
         insert into slotwise.planner_note values (pool_name, note_key, new_note)
-        on conflict on constraint planner_note_pkey do update set note = new_note;
+        on conflict on constraint planner_note_pkey do update set note = new_note, error = null;
     end if;
 end $$;
+
+-- Only a scheduler can tell that a note is malformed, so it marks one for `health`. A locked note is being replaced.
+create or replace function slotwise._mark_malformed_note(pool_name text, malformed jsonb, cause text) returns void
+language sql security definer as $$
+    update slotwise.planner_note set error = cause where ctid = any (array(
+        select n.ctid from slotwise.planner_note n where n.pool = pool_name and n.note = malformed and n.error is null
+        for update skip locked))
+$$;

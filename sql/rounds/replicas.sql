@@ -1,16 +1,17 @@
 -- Replicas say that they are alive, and one of them records the planner's verdicts.
 
 -- Whether this replica is the one to record verdicts: the longest-running of those alive. A single pass, with the
--- nil id, counts as a scheduler but is never chosen.
-create or replace function slotwise._report_presence(revision int, replica uuid, replica_name text, replica_version text)
-returns table (stores_verdicts boolean, at bigint)
+-- nil id, counts as a scheduler but is never chosen. `failing` lists the chores that keep failing, for `health`.
+create or replace function slotwise._report_presence(
+    revision int, replica uuid, replica_name text, replica_version text, failing jsonb
+) returns table (stores_verdicts boolean, at bigint)
 language plpgsql security definer as $$
 declare
     now constant timestamptz := clock_timestamp();
 begin
     perform slotwise._check_revision('this scheduler', revision), slotwise._ensure_epoch();
-    insert into slotwise.scheduler as s values (replica, replica_name, replica_version, now, now, now)
-    on conflict on constraint scheduler_pkey do update set name = replica_name, last_seen = now,
+    insert into slotwise.scheduler as s values (replica, replica_name, replica_version, now, now, now, failing)
+    on conflict on constraint scheduler_pkey do update set name = replica_name, last_seen = now, failing_chores = failing,
         in_touch_since = case when s.last_seen < now - interval '1.5 seconds' then now else s.in_touch_since end;
     return query select replica is not distinct from (
         select s.id from slotwise.scheduler s
@@ -37,11 +38,11 @@ begin
     insert into slotwise.verdict
     select new.* from (
         select key::uuid as class, value ->> 'reason' as reason, value ->> 'detail' as detail,
-            nullif(value -> 'shortfall', 'null') as shortfall
+            nullif(value -> 'shortfall', 'null') as shortfall, value ->> 'obstacle' as obstacle, value ->> 'worker' as worker
         from jsonb_each(verdicts) where value <> 'null'
     ) new
     where (select v from slotwise.verdict v where v.class = new.class) is distinct from row(new.*)::slotwise.verdict
-    on conflict on constraint verdict_pkey do update set (class, reason, detail, shortfall) = row(excluded.*);
+    on conflict on constraint verdict_pkey do update set (class, reason, detail, shortfall, obstacle, worker) = row(excluded.*);
 
     delete from slotwise.daemon_target t where daemon_targets -> t.daemon is distinct from to_jsonb(t.wanted);
     insert into slotwise.daemon_target select key, value::int from jsonb_each(daemon_targets) on conflict do nothing;

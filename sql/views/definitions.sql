@@ -1,24 +1,31 @@
 -- Daemons and schedules.
 
+-- The runs of a daemon's present definition, on live workers, that last ended in an error. One has recovered once it
+-- has stayed up for a minute and for twice as long as the run that failed, or for an hour.
+create or replace view slotwise._failing_daemon_run as
+select r.daemon, r.worker_name, r.started_at, r.error
+from slotwise.daemon_run r join slotwise.daemon d on (d.name, d.revision) = (r.daemon, r.revision)
+where r.error is not null
+    and (r.ending is not null
+        or r.quick_ends > 0 and statement_timestamp() - r.started_at < interval '1 minute'
+        or statement_timestamp() - r.started_at < 2 * r.failed_after and statement_timestamp() - r.started_at < interval '1 hour')
+    and (select w.ended_at is null from slotwise.worker w where w.id = r.worker);
+
 create or replace view slotwise.daemons as
 select d.name, d.kind, d.payload, d.queue, d.requires, coalesce(d.slots, 1) as slots, d.resources, d.restart,
-    coalesce(t.wanted, 0)::bigint as wanted, runs.*, d.updated_at
+    coalesce(t.wanted, 0)::bigint as wanted, open.running, failed.failing, open.outdated, failed.last_error, d.updated_at
 from slotwise.daemon d
     left join slotwise.daemon_target t on t.daemon = d.name,
     lateral (
-        select count(*) filter (where open) as running, count(*) filter (where failing) as failing,
-            count(*) filter (where open and r.revision <> d.revision) as outdated,
-            (array_agg(r.error order by r.started_at desc) filter (where failing))[1] as last_error
-        from slotwise.daemon_run r, lateral (
-            select
-                exists (select from slotwise.assignment a where (a.worker, a.id) = (r.worker, r.assignment)),
-                -- It last ended in an error, and has not stayed up for a minute since.
-                r.error is not null and r.revision = d.revision and (r.ending is not null or r.quick_ends > 0
-                    and r.started_at > statement_timestamp() - interval '1 minute')
-                    and exists (select from slotwise.worker w where w.id = r.worker and w.ended_at is null)
-        ) as judged (open, failing)
+        select count(*) as running, count(*) filter (where r.revision <> d.revision) as outdated
+        from slotwise.daemon_run r
         where r.daemon = d.name
-    ) runs;
+            and (select true from slotwise.assignment a where (a.worker, a.id) = (r.worker, r.assignment))
+    ) open,
+    lateral (
+        select count(*) as failing, (array_agg(r.error order by r.started_at desc))[1] as last_error
+        from slotwise._failing_daemon_run r where r.daemon = d.name
+    ) failed;
 
 comment on view slotwise.daemons is
     'Each daemon, and on how many workers it is wanted, running, failing, or still running an earlier definition.';

@@ -60,7 +60,8 @@ select j.id as job_id, coalesce(q.pool, 'default') as pool,
             format('queue %s has moved, and waits for its jobs that still run in another pool', j.queue)
         else coalesce(v.detail, 'no round has judged it yet')
     end as detail,
-    case when alive and q.paused is not true then v.shortfall end as shortfall
+    case when alive and q.paused is not true then v.shortfall end as shortfall,
+    case when alive and q.paused is not true then v.obstacle end as obstacle, v.worker
 from slotwise.job j
     left join lateral (select * from slotwise.queue q where q.name = j.queue offset 0) q on true
     left join lateral (select * from slotwise.verdict v where v.class = j.class and v.reason <> 'paused' offset 0) v on true

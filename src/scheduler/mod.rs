@@ -3,6 +3,7 @@
 //! Replicas share nothing but the database. What one keeps in memory is a cache that it may drop at any moment.
 
 mod changes;
+mod chores;
 mod mirror;
 mod observer;
 mod periodic;

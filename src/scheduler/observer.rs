@@ -2,6 +2,13 @@
 
 use std::time::Duration;
 
+use super::changes::Ended;
+use crate::{
+    Result,
+    job::Outcome,
+    store::{link::Link, scheduler::load},
+};
+
 pub(crate) trait Observer: Send + Sync {
     /// Called at least twice a second, unless a call to the database is hanging.
     fn reached_database(&self, reached: bool);
@@ -11,4 +18,21 @@ pub(crate) trait Observer: Send + Sync {
 
     /// Attempts have ended, on any worker.
     fn outcomes(&self, outcome: &str, count: u64);
+
+    /// Attempts have failed, timed out or been lost, on any worker.
+    fn failures(&self, queue: &str, kind: &str, outcome: &str, count: u64);
+}
+
+/// The feed does not say what an attempt was of, so that is looked up, and only for failures.
+pub(super) async fn observe_ends(observer: &dyn Observer, link: &mut Link, ends: &[Ended]) -> Result<()> {
+    ends.iter().for_each(|ended| observer.outcomes(ended.outcome.as_str(), ended.assignments.len() as u64));
+    let failed =
+        ends.iter().filter(|ended| matches!(ended.outcome, Outcome::Failed | Outcome::TimedOut | Outcome::Lost));
+    let first_assignments = Vec::from_iter(failed.filter_map(|ended| ended.assignments.first().copied()));
+    if !first_assignments.is_empty() {
+        for found in load::failures(link, &first_assignments).await? {
+            observer.failures(&found.queue, &found.kind, &found.outcome, found.attempts);
+        }
+    }
+    Ok(())
 }

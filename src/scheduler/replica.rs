@@ -10,7 +10,7 @@ use std::{
 
 use tokio::sync::Notify;
 
-use super::Observer;
+use super::{Observer, chores::Chores};
 use crate::{
     Error, Result,
     ids::ReplicaId,
@@ -25,13 +25,22 @@ pub(super) struct Replica {
     pub(super) observer: Option<Arc<dyn Observer>>,
     /// Notified by the rounds when the feed says that a sweep has work.
     pub(super) sweep_wanted: Notify,
+    pub(super) chores: Chores,
     stores_verdicts: AtomicBool,
     in_touch: AtomicBool,
 }
 
 impl Replica {
     pub(super) fn new(id: ReplicaId, name: String, observer: Option<Arc<dyn Observer>>) -> Self {
-        Self { id, name, observer, sweep_wanted: Notify::new(), stores_verdicts: false.into(), in_touch: true.into() }
+        Self {
+            id,
+            name,
+            observer,
+            sweep_wanted: Notify::new(),
+            chores: Chores::default(),
+            stores_verdicts: false.into(),
+            in_touch: true.into(),
+        }
     }
 
     /// Whether this is the one replica that records verdicts.
@@ -41,6 +50,7 @@ impl Replica {
 
     pub(super) fn checked_in(&self, stores_verdicts: bool) {
         self.stores_verdicts.store(stores_verdicts, Relaxed);
+        self.chores.database_answered();
         if !self.in_touch.swap(true, Relaxed) {
             tracing::info!("the database answers again");
         }
@@ -66,10 +76,11 @@ impl Replica {
     }
 
     /// Logs a failure and pauses. Fails only if the schema, the role's access or a pooler rules this replica out.
-    pub(super) async fn recover(&self, error: Error, link: &mut Link) -> Result<()> {
+    pub(super) async fn recover(&self, chore: &'static str, error: Error, link: &mut Link) -> Result<()> {
+        self.chores.failed(chore, &error);
         if error.is_transient() {
             if self.in_touch.swap(false, Relaxed) {
-                tracing::warn!(%error, "the scheduler will keep trying");
+                tracing::warn!(chore, %error, "the scheduler will keep trying");
             }
             self.observer.iter().for_each(|observer| observer.reached_database(false));
         } else if matches!(error, Error::PermissionDenied(_) | Error::BehindPooler(_)) {
@@ -79,7 +90,7 @@ impl Replica {
         {
             return Err(fatal);
         } else {
-            tracing::error!(%error, "the scheduler will keep trying");
+            tracing::error!(chore, %error, "the scheduler will keep trying");
         }
         tokio::time::sleep(RETRY_AFTER).await;
         Ok(())

@@ -21,6 +21,8 @@ use crate::{
 /// database's time, and this is also how soon work goes on if that replica has died or frozen.
 const STAND_BY: Micros = 400_000;
 
+const ROUNDS: &str = "rounds";
+
 pub(super) struct Rounds<'a> {
     replica: &'a Replica,
     link: Link,
@@ -42,13 +44,18 @@ impl<'a> Rounds<'a> {
     /// Ends only with an error that cannot pass.
     pub(super) async fn run(&mut self, mut waiter: Waiter) -> Error {
         loop {
-            match self.pass().await {
+            let next = self.pass().await;
+            // A mirror that is loaded anew after each failure is no success.
+            if next.as_ref().is_ok_and(|next| !matches!(next, Next::After(Outcome::TryAgain))) {
+                self.replica.chores.succeeded(ROUNDS);
+            }
+            match next {
                 Ok(Next::After(Outcome::Committed)) => waiter.after_commit().await,
                 Ok(Next::After(Outcome::TryAgain)) => waiter.try_again().await,
                 Ok(Next::After(Outcome::NothingToDo)) => waiter.rest(self.time_to_revisit()).await,
                 Ok(Next::StandBy(time)) => waiter.stand_by(time).await,
                 Err(error) => {
-                    if let Err(fatal) = self.replica.recover(error, &mut self.link).await {
+                    if let Err(fatal) = self.replica.recover(ROUNDS, error, &mut self.link).await {
                         return fatal;
                     }
                 }

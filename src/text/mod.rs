@@ -6,7 +6,7 @@ mod values;
 
 pub(crate) use self::{
     job_options::options,
-    jobs::{needs, remedy, took},
+    jobs::{needs, took},
     values::*,
 };
 pub(crate) use crate::numbers::{count, quantity};

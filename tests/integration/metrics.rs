@@ -75,6 +75,8 @@ async fn metrics_follow_the_fleet_the_queues_and_the_outcomes() {
         (r#"slotwise_attempts_total{outcome="completed"}"#, 2.0),
         (r#"slotwise_attempts_total{outcome="failed"}"#, 1.0),
         (r#"slotwise_attempts_total{outcome="lost"}"#, 0.0),
+        (r#"slotwise_failed_attempts_total{queue="default",kind="task",outcome="failed"}"#, 1.0),
+        (r#"slotwise_problems{problem="failing_queue"}"#, 0.0),
         (r#"slotwise_wait_seconds_count{queue="default"}"#, 5.0),
         (r#"slotwise_problems{problem="no_scheduler"}"#, 0.0),
         ("slotwise_database_up", 1.0),
@@ -103,6 +105,43 @@ async fn any_number_of_odd_names_makes_a_bounded_and_valid_scrape() {
         assert_eq!((values.len(), values.iter().sum()), (series, sum), "{gauge}");
     }
     check_with_promtool(&scrape).await;
+}
+
+#[tokio::test]
+async fn failures_are_told_apart_by_a_bounded_number_of_queues_and_kinds() {
+    let db = Db::new().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let kinds = Vec::from_iter((0..150).map(|number| format!("\"}} 1\n\\ é {number}")));
+    let _worker = db.worker("a", json!({"slots": 300, "kinds": kinds})).await;
+    let jobs =
+        ["mail", "video"].iter().flat_map(|queue| kinds.iter().map(move |kind| json!({"queue": queue, "kind": kind})));
+    db.enqueue_many(jobs).await;
+    eventually_eq(async || db.count("running").await, 300).await;
+    db.call("evict_worker", json!({"name": "a"})).await;
+
+    for queue in ["mail", "video"] {
+        let series = format!(r#"slotwise_failed_attempts_total{{queue="{queue}",kind="#);
+        eventually_eq(async || values(&replica.scrape().await, &series).iter().sum::<f64>(), 150.0).await;
+    }
+    let scrape = replica.scrape().await;
+    assert!((201..=202).contains(&values(&scrape, "slotwise_failed_attempts_total").len()), "{scrape}");
+    check_with_promtool(&scrape).await;
+}
+
+#[tokio::test]
+async fn the_alerts_of_the_manual_are_valid_and_name_only_metrics_that_it_describes() {
+    let (described, alerts) = include_str!("../../docs/monitoring.md").split_once("| To alert when |").unwrap();
+    let rows = alerts.lines().skip(2).take_while(|line| line.starts_with('|'));
+    let expressions = Vec::from_iter(rows.map(|row| row.rsplit('`').nth(1).unwrap().replace("\\|", "|")));
+    let words = expressions.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    for metric in words.filter(|word| word.starts_with("slotwise_")) {
+        assert!(described.contains(&format!("`{metric}`")), "{metric}");
+    }
+    let rules =
+        Vec::from_iter((0..).zip(&expressions).map(|(n, text)| json!({"alert": format!("A{n}"), "expr": text})));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, json!({"groups": [{"name": "slotwise", "rules": rules}]}).to_string()).unwrap();
+    Program::from(Command::new("promtool")).args(["check", "rules"]).args([file.path()]).succeeds().await;
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use clap::Args;
 use crate::{
     Client, JobId,
     cli::output::{Column, Output, Tabular, fields},
-    text::{duration, needs, optional, remedy},
+    text::{duration, needs, optional},
     views::{Demand, Problem},
 };
 
@@ -26,7 +26,7 @@ impl Explain {
             fields([
                 ("reason", explanation.reason.to_string()),
                 ("detail", explanation.detail.clone()),
-                ("remedy", optional(remedy(&explanation.reason))),
+                ("remedy", optional(explanation.remedy.as_ref())),
             ])
         })
     }

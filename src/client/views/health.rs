@@ -10,7 +10,7 @@ use crate::job::words::words;
 pub struct Problem {
     /// What is wrong.
     pub problem: ProblemKind,
-    /// The problem as a sentence.
+    /// The problem and its remedy. A command or statement comes last, after `run: `.
     pub detail: String,
 }
 
@@ -29,5 +29,23 @@ words! {
         UnfinishedMigration = "unfinished_migration",
         /// Any role that may use the schema can call private functions, as after a restore without privileges.
         OpenToPublic = "open_to_public",
+        /// A replica's rounds keep failing, so it places no jobs.
+        FailingRound = "failing_round",
+        /// One of a replica's sweeps keeps failing.
+        FailingSweep = "failing_sweep",
+        /// Schedulers cannot read something that the planner stored for its later rounds.
+        MalformedNote = "malformed_note",
+        /// A worker has not ended a job within `stop_timeout` of being told to.
+        StuckWorker = "stuck_worker",
+        /// A daemon's runs end in errors.
+        FailingDaemon = "failing_daemon",
+        /// A daemon has started on none of the workers that match it.
+        UnplacedDaemon = "unplaced_daemon",
+        /// A queue's latest attempts have all failed.
+        FailingQueue = "failing_queue",
+        /// Jobs have long waited for something that only an operator can change.
+        StuckJobs = "stuck_jobs",
+        /// A transaction keeps others from writing to one of the tables.
+        LockedTable = "locked_table",
     }
 }

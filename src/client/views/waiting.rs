@@ -18,6 +18,9 @@ pub struct Explanation {
     pub detail: String,
     /// What is lacking, as numbers.
     pub shortfall: Option<Value>,
+    /// What would get the job to run, if anything is to be done. A command comes last, after `run: `.
+    #[serde(default)]
+    pub remedy: Option<String>,
 }
 
 /// Waiting jobs that need the same, and wait for the same reason.

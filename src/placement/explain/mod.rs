@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use self::words::{count, verdict};
 use super::{
-    Map, Micros, PoolState, Reason, SECOND, Verdict,
+    Map, Micros, Obstacle, PoolState, Reason, SECOND, Verdict,
     backlog::{Class, ShapeKey, Shapes},
-    fleet::WorkerStateManager,
+    fleet::{Horizon, WorkerStateManager},
     round::Round,
     rules::{Home, Homes, Limit, Unfit},
 };
@@ -92,6 +92,7 @@ fn at_limit(limit: Limit, class: &Class, period: Micros) -> Verdict {
         }
     };
     verdict(reason, detail, json!({}))
+        .because_of(matches!(limit, Limit::Key { .. }).then_some(Obstacle::ConcurrencyKey))
 }
 
 fn away_from_home(
@@ -106,16 +107,27 @@ fn away_from_home(
     if !home.is_awaited(sticky, class.head().map_or(now, |item| item.ready_at), now) {
         return None;
     }
-    let (fault, shortfall) = match home {
+    let name = homes.name(sticky)?;
+    let (fault, obstacle): (_, fn(_) -> _) = match home {
         Home::Anywhere | Home::Eligible(_) => return None,
-        Home::Full(worker) => ("has no room", words::numbers(&fleet[worker].free.shortfall(&state.need, 1))),
-        Home::Unfit(Unfit::Offline) => ("is not online", json!({})),
-        Home::Unfit(Unfit::Mismatched) => ("does not match the job's kind, queue or requirements", json!({})),
-        Home::Unfit(Unfit::TooSmall) => ("is too small for the job", json!({})),
-        Home::Unfit(Unfit::NotReady) => ("is draining, unhealthy or paused", json!({})),
+        Home::Full(worker)
+            if sticky.hard && !fleet[worker].fits(&state.need, Horizon::OnceJobsEndIfNothingWithheld) =>
+        {
+            ("has no room beside its daemons", Obstacle::Daemons)
+        }
+        Home::Full(_) => ("has no room", Obstacle::HomeFull),
+        Home::Unfit(Unfit::Offline) => ("is not online", Obstacle::HomeOffline),
+        Home::Unfit(Unfit::Mismatched) => ("does not match the job's kind, queue or requirements", Obstacle::HomeUnfit),
+        Home::Unfit(Unfit::TooSmall) => ("is too small for the job", Obstacle::HomeUnfit),
+        Home::Unfit(Unfit::NotReady) => ("is draining, unhealthy or paused", Obstacle::NotReady),
+    };
+    let shortfall = match home {
+        Home::Full(worker) => words::numbers(&fleet[worker].free.shortfall(&state.need, 1)),
+        _ => json!({}),
     };
     let waits = if sticky.hard { "waits" } else { "waits out sticky_wait" };
-    Some(verdict(Reason::Sticky, format!("{waits} for worker {}, which {fault}", homes.name(sticky)?), shortfall))
+    let detail = format!("{waits} for worker {name}, which {fault}");
+    Some(verdict(Reason::Sticky, detail, shortfall).because_of(Some(obstacle(name.clone()))))
 }
 
 fn without_room(shape: ShapeKey, shapes: &mut Shapes, fleet: &WorkerStateManager) -> Option<Verdict> {

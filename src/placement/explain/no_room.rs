@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::words::{amounts, count, numbers, verdict};
 use crate::placement::{
-    Reason, Verdict,
+    Condition, Obstacle, Reason, Verdict,
     backlog::ShapeState,
     fleet::{Horizon, Room, WorkerSet, WorkerStateManager},
 };
@@ -28,10 +28,34 @@ pub fn describe(state: &ShapeState, shapes: usize, fleet: &WorkerStateManager) -
         verdict(Reason::Reserved, detail, json!({}))
     } else if members > 1 {
         let room = format!("there is room for {} on {}", free + withheld, count(workers.len(), "matching worker"));
-        gang_verdict(Reason::Busy, state, free + withheld, &room)
+        gang_verdict(Reason::Busy, state, free + withheld, &room).because_of(lasting_obstacle(state, &workers, fleet))
     } else {
         busy(&state.need, &workers, (COMPARED / shapes).max(16), fleet)
+            .because_of(lasting_obstacle(state, &workers, fleet))
     }
+}
+
+/// What would still be in the way once every running job had ended.
+fn lasting_obstacle(state: &ShapeState, workers: &WorkerSet, fleet: &WorkerStateManager) -> Option<Obstacle> {
+    let workers = || workers.iter().map(|key| &fleet[key]);
+    let mut seats = 0;
+    for worker in workers().filter(|worker| worker.is_ready()) {
+        seats += state.shape.usable(worker.seats(&state.need, Horizon::OnceJobsEndIfNothingWithheld));
+        if seats >= state.shape.members() {
+            return None;
+        }
+    }
+    let large_enough = || workers().filter(|worker| worker.fits(&state.need, Horizon::Empty));
+    // A drain comes first, because one command ends it.
+    let not_ready = large_enough()
+        .filter(|worker| !worker.is_ready())
+        .min_by_key(|worker| (worker.spec.condition != Condition::Draining, &worker.name));
+    not_ready.map(|worker| Obstacle::NotReady(worker.name.clone())).or_else(|| {
+        let crowded = large_enough().filter(|worker| {
+            worker.seats(&state.need, Horizon::OnceJobsEndIfNothingWithheld) < worker.seats(&state.need, Horizon::Empty)
+        });
+        crowded.map(|worker| &worker.name).min().cloned().map(Obstacle::Daemons)
+    })
 }
 
 fn busy(need: &Room, workers: &WorkerSet, compared: usize, fleet: &WorkerStateManager) -> Verdict {

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::placement::Name;
+
 /// The first reason that keeps a class from being placed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Verdict {
@@ -11,6 +13,31 @@ pub struct Verdict {
     pub detail: String,
     /// An object of what is lacking, in whole units. It is empty where no amount would help.
     pub shortfall: Value,
+    #[serde(flatten)]
+    pub obstacle: Option<Obstacle>,
+}
+
+impl Verdict {
+    #[must_use]
+    pub fn because_of(self, obstacle: Option<Obstacle>) -> Self {
+        Self { obstacle, ..self }
+    }
+}
+
+/// What a reason leaves open, and its remedy depends on. `sql/views/remedies.sql` words the remedies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "obstacle", content = "worker", rename_all = "snake_case")]
+pub enum Obstacle {
+    /// The limit is the job's own, and not its queue's.
+    ConcurrencyKey,
+    /// The job could run if this worker, among others, took work.
+    NotReady(Name),
+    /// The job could run but for the daemons on this worker, among others.
+    Daemons(Name),
+    HomeFull(Name),
+    HomeOffline(Name),
+    /// The home does not match the job, or is too small for it.
+    HomeUnfit(Name),
 }
 
 /// The reasons, in the order in which they are tried.

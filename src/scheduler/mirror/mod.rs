@@ -15,6 +15,7 @@ use std::{
 use self::specs::RecentSpecs;
 use super::{
     changes::{ChangedClasses, Changes},
+    observer::observe_ends,
     periodic::Periodic,
     replica::Replica,
 };
@@ -132,12 +133,11 @@ impl Mirror {
 
         self.load_holdings(link, changes.assigned).await?;
         self.reload_workers(link, changes.workers).await?;
+        if let Some(observer) = &replica.observer {
+            observe_ends(&**observer, link, &changes.ended).await?;
+        }
         for ended in changes.ended {
             self.pools.named(&ended.pool).change().release(ended.worker, &ended.assignments);
-            replica
-                .observer
-                .iter()
-                .for_each(|observer| observer.outcomes(ended.outcome.as_str(), ended.assignments.len() as u64));
         }
         if !changes.bindings.is_empty() {
             for home in load::homes(link, changes.bindings).await? {

@@ -25,6 +25,8 @@ use crate::{
 /// How often to ask when deferred jobs, deadlines and schedules fall due, and so how late their sweeps can be.
 const FORECAST_PERIOD: Duration = Duration::from_millis(200);
 
+const FORECAST: &str = "forecast";
+
 pub(super) struct Sweeps<'a> {
     replica: &'a Replica,
     link: Link,
@@ -57,8 +59,9 @@ impl<'a> Sweeps<'a> {
     async fn run_due(&mut self, timetable: &mut Timetable, forecasts: &mut Periodic) -> Result<()> {
         if forecasts.is_due() {
             forecasts.done();
-            if let Err(error) = self.forecast(timetable).await {
-                self.replica.recover(error, &mut self.link).await?;
+            match self.forecast(timetable).await {
+                Ok(()) => self.replica.chores.succeeded(FORECAST),
+                Err(error) => self.replica.recover(FORECAST, error, &mut self.link).await?,
             }
         }
         // Evictions check the replica in, so they wait for one pass at most, however many sweeps are behind.
@@ -66,9 +69,10 @@ impl<'a> Sweeps<'a> {
             let walk = timetable.walk(sweep);
             if walk.begin_pass() {
                 match self.pass(sweep, &mut walk.position).await {
+                    Ok(Some(_)) if walk.position.is_none() => self.replica.chores.succeeded(sweep.name()),
                     Ok(Some(_)) => {}
                     Ok(None) => walk.give_way(),
-                    Err(error) => self.replica.recover(error, &mut self.link).await?,
+                    Err(error) => self.replica.recover(sweep.name(), error, &mut self.link).await?,
                 }
             }
         }

@@ -24,6 +24,7 @@ fn period(sweep: Sweep) -> Duration {
         | Sweep::OldDaemonRuns
         | Sweep::OldGrants
         | Sweep::OldMinutes
+        | Sweep::OldFailures
         | Sweep::OldLives
         | Sweep::OldBindings => 10_000,
     })

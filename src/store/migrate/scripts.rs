@@ -32,6 +32,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "values/firings",
     "values/selectors",
     "values/resources",
+    "values/commands",
     "feed/publish",
     "feed/fence",
     "feed/epoch",
@@ -47,6 +48,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "views/workers",
     "views/schedulers",
     "views/queues",
+    "views/remedies",
     "views/definitions",
     "jobs/from_json",
     "jobs/isolation",
@@ -66,6 +68,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "workers/receive",
     "attempts/prepare",
     "attempts/open",
+    "attempts/failures",
     "attempts/close",
     "workers/reports",
     "operators/workers",
@@ -98,6 +101,8 @@ const DEFINITIONS: &[&str] = files!["sql":
     "sweeps/records",
     "provision/fleets",
     "provision/snapshot",
+    "health/daemons",
+    "health/jobs",
     "health/migration",
     "health/schedulers",
     "health/workers",
@@ -109,9 +114,14 @@ const DEFINITIONS: &[&str] = files!["sql":
     "install/finish",
 ];
 
-/// `slotwise doctor` also runs this rule of `health` where there is no schema, so its file is a bare query.
-const SNAPSHOT_PROBLEM_VIEW: &str =
-    concat!("create or replace view slotwise._snapshot_problem as\n", sql_file!("sql", "health/snapshots"), ";");
+/// `slotwise doctor` also runs these rules of `health` where there is no schema, so their files are bare queries.
+const CATALOG_RULES: &str = concat!(
+    "create or replace view slotwise._snapshot_problem as\n",
+    sql_file!("sql", "health/snapshots"),
+    ";\ncreate or replace view slotwise._lock_problem as\n",
+    sql_file!("sql", "health/locks"),
+    ";",
+);
 
 const LARGE_INDEXES: &str = sql_file!("sql", "install/large_indexes");
 
@@ -131,7 +141,7 @@ pub fn migration_script() -> String {
         begin = sql_file!("sql", "install/begin"),
         lock = sql_file!("sql", "install/lock"),
         migrations = Vec::from_iter(migrations).join("\n"),
-        definitions = [&[SNAPSHOT_PROBLEM_VIEW], DEFINITIONS].concat().join("\n"),
+        definitions = [&[CATALOG_RULES], DEFINITIONS].concat().join("\n"),
         large_indexes = LARGE_INDEXES.replace(" concurrently", ""),
     )
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use sqlx::{FromRow, types::Json};
 
 use crate::{
@@ -107,17 +107,37 @@ pub(crate) async fn homes(link: &mut Link, keys: Vec<(String, String)>) -> Resul
 
 #[derive(Deserialize)]
 struct MemoryRow {
-    notes: Vec<Value>,
+    notes: Vec<Box<RawValue>>,
     grants: Vec<PastGrant>,
 }
 
 /// Notes only order what may start anyway, so a malformed one is reported and stops no round.
 pub(crate) async fn memory(link: &mut Link, pool: &str) -> Result<Memory> {
     let (Json(MemoryRow { notes, grants }),) = link.fetch_one(query!("scheduler/load_memory").bind(pool)).await?;
-    let read = |note: &Value| {
-        let report =
-            |cause: &_| tracing::error!(pool, %note, %cause, "delete this malformed row of slotwise.planner_note");
-        Note::deserialize(note).inspect_err(report).ok()
-    };
-    Ok(Memory { notes: notes.iter().filter_map(read).collect(), grants })
+    let mut memory = Memory { notes: Vec::with_capacity(notes.len()), grants };
+    for note in notes {
+        match serde_json::from_str::<Note>(note.get()) {
+            Ok(note) => memory.notes.push(note),
+            Err(cause) => {
+                tracing::error!(pool, %note, %cause, "slotwise.planner_note has a malformed row; see `slotwise health`");
+                let mark = query!("scheduler/mark_malformed_note").bind(pool).bind(note.get()).bind(cause.to_string());
+                link.execute(mark).await?;
+            }
+        }
+    }
+    Ok(memory)
+}
+
+#[derive(FromRow)]
+pub(crate) struct Failures {
+    pub(crate) queue: String,
+    pub(crate) kind: String,
+    pub(crate) outcome: String,
+    #[sqlx(try_from = "i32")]
+    pub(crate) attempts: u64,
+}
+
+/// What the attempts were of, for events of failed attempts that begin with these assignments.
+pub(crate) async fn failures(link: &mut Link, first_assignments: &[AssignmentId]) -> Result<Vec<Failures>> {
+    link.fetch(query!("scheduler/load_failures").bind(first_assignments)).await
 }

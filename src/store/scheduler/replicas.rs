@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::Serialize;
 use sqlx::{FromRow, types::Json};
 
 use crate::{
@@ -18,9 +19,22 @@ pub(crate) struct CheckIn {
     pub(crate) at: Micros,
 }
 
-pub(crate) async fn check_in(link: &mut Link, replica: ReplicaId, name: &str) -> Result<CheckIn> {
+/// A chore that keeps failing, as `sql/health/schedulers.sql` reads it.
+#[derive(Serialize)]
+pub(crate) struct FailingChore {
+    pub(crate) chore: &'static str,
+    pub(crate) seconds: u64,
+    pub(crate) error: String,
+}
+
+pub(crate) async fn check_in(
+    link: &mut Link,
+    replica: ReplicaId,
+    name: &str,
+    failing: &[FailingChore],
+) -> Result<CheckIn> {
     let query = query!("scheduler/check_in").bind(REVISION).bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"));
-    link.fetch_one(query).await
+    link.fetch_one(query.bind(Json(failing))).await
 }
 
 pub(crate) async fn check_out(link: &mut Link, replica: ReplicaId) -> Result<()> {

@@ -24,7 +24,7 @@ macro_rules! sweeps {
             /// In the order in which they take their turns.
             pub(crate) const ALL: &[Self] = &[$(Self::$sweep,)+];
 
-            fn name(self) -> &'static str {
+            pub(crate) fn name(self) -> &'static str {
                 match self {
                     $(Self::$sweep => $name,)+
                 }
@@ -52,6 +52,7 @@ sweeps! {
     OldDaemonRuns = "old_daemon_runs",
     OldGrants = "old_grants",
     OldMinutes = "old_minutes",
+    OldFailures = "old_failures",
     OldLives = "old_lives",
     OldBindings = "old_bindings",
 }

@@ -6,6 +6,7 @@ mod pages;
 mod parts;
 mod source;
 mod span;
+mod waiting;
 
 use std::{fmt, sync::Arc};
 

@@ -7,11 +7,12 @@ use tokio::{sync::Semaphore, time::timeout};
 use super::{
     failure::Failure,
     span::{STEPS, Span},
+    waiting::{self, Waiting},
 };
 use crate::{
     Client, Result,
     client::steps::Step,
-    views::{Daemon, Demand, Problem, Queue, Schedule, Scheduler, Worker},
+    views::{Daemon, Problem, Queue, Schedule, Scheduler, Worker},
     web::cached::Cached,
 };
 
@@ -21,7 +22,7 @@ const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
 pub(super) struct Source {
     pub(super) workers: Cached<Worker>,
     pub(super) queues: Cached<Queue>,
-    pub(super) demand: Cached<Demand>,
+    pub(super) demand: Cached<Waiting>,
     pub(super) health: Cached<Problem>,
     pub(super) schedulers: Cached<Scheduler>,
     pub(super) daemons: Cached<Daemon>,
@@ -39,7 +40,7 @@ impl Source {
         Self {
             workers: Cached::new(&client, |client| async move { client.workers().await }),
             queues: Cached::new(&client, |client| async move { client.queues().await }),
-            demand: Cached::new(&client, |client| async move { client.demand().await }),
+            demand: Cached::new(&client, |client| async move { waiting::read(&client).await }),
             health: Cached::new(&client, |client| async move { client.health().await }),
             schedulers: Cached::new(&client, |client| async move { client.schedulers().await }),
             daemons: Cached::new(&client, |client| async move { client.daemons().await }),

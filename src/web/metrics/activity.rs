@@ -28,6 +28,7 @@ pub(super) struct Activity {
     rounds: Family<[Label; 1], Histogram>,
     waits: Family<[Label; 1], Histogram>,
     attempts: Family<[Label; 1], Counter>,
+    failures: Family<[Label; 3], Counter>,
 }
 
 impl Activity {
@@ -38,6 +39,7 @@ impl Activity {
             rounds: Family::new_with_constructor(|| Histogram::new(ROUND_SECONDS)),
             waits: Family::new_with_constructor(|| Histogram::new(WAIT_SECONDS)),
             attempts: Family::default(),
+            failures: Family::default(),
         };
         // A counter that starts at zero shows its first increase.
         Outcome::WORDS.iter().for_each(|outcome| activity.outcomes(outcome, 0));
@@ -52,6 +54,7 @@ impl Activity {
         let up = ConstGauge::new(i64::from(self.reaches_database()));
         registry.register("database_up", "Whether this replica reaches the database", up);
         registry.register("attempts", "Attempts that ended, on any worker", self.attempts.clone());
+        registry.register("failed_attempts", "Attempts that failed, timed out or were lost", self.failures.clone());
         registry.register("round_seconds", "Time to plan and commit a round of this replica", self.rounds.clone());
         registry.register("wait_seconds", "Time from ready to placed by this replica", self.waits.clone());
     }
@@ -75,5 +78,10 @@ impl Observer for Activity {
 
     fn outcomes(&self, outcome: &str, count: u64) {
         self.attempts.get_or_create(&[("outcome", outcome.into())]).inc_by(count);
+    }
+
+    fn failures(&self, queue: &str, kind: &str, outcome: &str, count: u64) {
+        let [queue, kind] = self.names.queue_and_kind(queue, kind);
+        self.failures.get_or_create(&[queue, kind, ("outcome", outcome.into())]).inc_by(count);
     }
 }

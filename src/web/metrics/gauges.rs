@@ -10,11 +10,9 @@ use prometheus_client::{
 use super::labels::{Label, Names};
 use crate::{
     Client,
-    views::{Demand, Pool, Problem, Queue},
+    views::{Demand, Pool, Problem, ProblemKind, Queue},
     web::cached::{Cached, Rows},
 };
-
-const PROBLEMS: [&str; 3] = ["no_scheduler", "old_snapshot", "too_few_workers"];
 
 pub(super) struct Gauges {
     names: Arc<Names>,
@@ -103,7 +101,7 @@ impl Gauges {
 
 fn register_problems(registry: &mut Registry, problems: &[Problem]) {
     let series = Series::new(registry, "problems", "Rows of the view health");
-    PROBLEMS.iter().for_each(|&problem| series.add([("problem", problem.into())], 0.0));
+    ProblemKind::WORDS.iter().for_each(|&problem| series.add([("problem", problem.into())], 0.0));
     problems.iter().for_each(|found| series.add([("problem", found.problem.as_str().into())], 1.0));
 }
 

@@ -1,12 +1,14 @@
 //! Label values, of which there are only so many whatever names users make up.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, PoisonError},
 };
 
 /// Stands for every name past a limit.
 const OTHER: &str = "(other)";
+
+const MOST_KINDS_BY_QUEUE: usize = 200;
 
 pub(super) type Label = (&'static str, Arc<str>);
 
@@ -14,6 +16,20 @@ pub(super) struct Names {
     pub(super) pools: BoundedNames,
     pub(super) queues: BoundedNames,
     pub(super) resources: BoundedNames,
+    /// Pairs of queue and kind have one limit, since the product of two would be no bound to speak of.
+    kinds_by_queue: Mutex<HashSet<[Label; 2]>>,
+}
+
+impl Names {
+    /// A queue that has a name keeps it when the pairs have run out.
+    pub(super) fn queue_and_kind(&self, queue: &str, kind: &str) -> [Label; 2] {
+        let pair = [self.queues.label(queue), ("kind", escaped(kind))];
+        let mut admitted = self.kinds_by_queue.lock().unwrap_or_else(PoisonError::into_inner);
+        if admitted.len() < MOST_KINDS_BY_QUEUE {
+            admitted.insert(pair.clone());
+        }
+        if admitted.contains(&pair) { pair } else { [pair[0].clone(), ("kind", OTHER.into())] }
+    }
 }
 
 impl Default for Names {
@@ -22,6 +38,7 @@ impl Default for Names {
             pools: BoundedNames::new("pool", 32),
             queues: BoundedNames::new("queue", 100),
             resources: BoundedNames::new("resource", 32),
+            kinds_by_queue: Mutex::default(),
         }
     }
 }

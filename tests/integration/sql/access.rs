@@ -56,7 +56,7 @@ async fn each_level_has_what_it_needs_and_no_more() {
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
     assert_eq!(
         callable(&viewer).await,
-        ["_hearing_since", "_job_outcome", "explain", "explain_retry", "find_jobs", "job"]
+        ["_hearing_since", "_job_outcome", "_work_problems", "explain", "explain_retry", "find_jobs", "job"]
     );
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
     assert_eq!(callable(&client).await, ["_job_outcome", "cancel", "enqueue", "enqueue_many", "explain", "job"]);

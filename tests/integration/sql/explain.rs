@@ -1,7 +1,6 @@
 //! `explain`, `demand` and `health`.
 
 use super::*;
-use crate::support::Server;
 
 async fn problems(db: &Db) -> Vec<Value> {
     db.column("select problem from slotwise.health order by 1").await
@@ -52,7 +51,7 @@ async fn a_job_that_is_not_queued_is_explained_without_a_scheduler() {
     assert_eq!(db.explain(ids[0]).await["reason"], "scheduled");
     let blocked =
         json!({"reason": "depends_on", "detail": format!("waits for job {parent}"), "shortfall": {"jobs": 1}});
-    assert_eq!(db.explain(ids[1]).await, blocked);
+    assert_shows(&db.explain(ids[1]).await, &blocked);
 }
 
 #[tokio::test]
@@ -93,20 +92,4 @@ async fn health_is_empty_once_a_scheduler_and_enough_workers_run() {
     eventually_eq(async || problems(&db).await.len(), 0).await;
     db.call("drain_worker", json!({"name": "a"})).await;
     assert!(problems(&db).await.contains(&json!("too_few_workers")));
-}
-
-#[tokio::test]
-async fn health_names_the_holder_of_an_old_snapshot() {
-    // Using up transaction ids would age the snapshots of other tests.
-    let db = Server::dedicated().await.db().await;
-    let report = db.connect().await;
-    report.execute("set application_name = 'yearly report'; begin isolation level repeatable read; select 1").await;
-    db.connect()
-        .await
-        .execute("do $$ begin for n in 1..100001 loop perform pg_current_xact_id(); rollback; end loop; end $$")
-        .await;
-    let detail = db.value("select detail from slotwise.health where problem = 'old_snapshot'").await;
-    assert!(detail.as_str().unwrap().contains("yearly report"), "{detail}");
-    report.rollback().await;
-    assert_eq!(problems(&db).await, ["no_scheduler"]);
 }

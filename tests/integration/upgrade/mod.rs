@@ -1,6 +1,7 @@
 //! Upgrades from earlier releases: from their stored databases, and under their running processes.
 
 mod fixtures;
+mod health;
 mod interrupted;
 mod live;
 mod orphans;
@@ -25,7 +26,7 @@ fn previous(url: &str, arguments: &[&str]) -> Program {
 }
 
 /// A database that the previous release installed.
-async fn previous_db() -> Db {
+pub async fn previous_db() -> Db {
     let db = Db::empty().await;
     // It cannot work under a publication.
     db.execute("drop publication if exists everything").await;

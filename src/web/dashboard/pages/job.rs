@@ -51,11 +51,11 @@ pub(super) async fn page(
     Ok(Page::new(Tab::Jobs, format!("Job {id}"), content))
 }
 
-fn explained(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Markup {
+fn explained(job: &Job, Explanation { reason, detail, remedy, .. }: &Explanation) -> Markup {
     html! {
         div.panel.explanation {
             p { @if reason.as_str() != job.state.as_str() { (badge(reason.as_str())) " " } (shortened(detail, 2000)) }
-            (advice(reason))
+            (advice(remedy.as_deref()))
         }
     }
 }

@@ -10,37 +10,39 @@ use super::{
     widgets::{badge, nothing, number},
 };
 use crate::{
-    text::{duration, needs, remedy, shortened},
-    views::{Demand, Reason},
+    text::{duration, needs, shortened},
+    views::Reason,
+    web::dashboard::waiting::Waiting,
 };
 
 /// Shows the largest `most_rows` of each reason.
-pub fn by_reason(demand: &[Demand], most_rows: usize) -> Markup {
+pub fn by_reason(demand: &[Waiting], most_rows: usize) -> Markup {
     if demand.is_empty() {
         return nothing("No job waits for a worker.");
     }
-    let mut reasons: IndexMap<&Reason, Vec<&Demand>> = IndexMap::new();
+    let mut reasons: IndexMap<&Reason, Vec<&Waiting>> = IndexMap::new();
     for row in demand {
-        reasons.entry(&row.reason).or_default().push(row);
+        reasons.entry(&row.demand.reason).or_default().push(row);
     }
     reasons.sort_by_cached_key(|_, rows| Reverse(waiting(rows)));
     html! { div.reasons { @for (reason, rows) in reasons { (group(reason, &rows, most_rows)) } } }
 }
 
-/// What to do about `reason`, with its commands set as code.
-pub fn advice(reason: &Reason) -> Markup {
+/// A remedy, with its command set as code.
+pub fn advice(remedy: Option<&str>) -> Markup {
     html! {
-        @if let Some(remedy) = remedy(reason) {
+        @if let Some(remedy) = remedy {
             p.remedy {
-                @for (index, text) in remedy.split('`').enumerate() {
-                    @if index % 2 == 0 { (text) } @else { code { (text) } }
+                @match remedy.split_once("run: ") {
+                    Some((purpose, command)) => { (purpose) "run: " code { (command) } },
+                    None => (remedy),
                 }
             }
         }
     }
 }
 
-fn group(reason: &Reason, rows: &[&Demand], most_rows: usize) -> Markup {
+fn group(reason: &Reason, rows: &[&Waiting], most_rows: usize) -> Markup {
     let (shown, rest) = rows.split_at(most_rows.min(rows.len()));
     html! {
         article.panel.reason {
@@ -49,12 +51,11 @@ fn group(reason: &Reason, rows: &[&Demand], most_rows: usize) -> Markup {
                 @for row in shown { (line(row)) }
                 @if !rest.is_empty() { li.aside { "and " (number(waiting(rest))) " more with other needs" } }
             }
-            (advice(reason))
         }
     }
 }
 
-fn line(row: &Demand) -> Markup {
+fn line(Waiting { demand: row, remedy }: &Waiting) -> Markup {
     let jobs = links::address("jobs", [("queue", &*row.queue), ("kind", &row.kind), ("state", "queued")]);
     html! {
         li {
@@ -64,10 +65,11 @@ fn line(row: &Demand) -> Markup {
             }
             p.aside { (shortened(&needs(row), 200)) }
             p.detail { (shortened(&row.detail, 500)) }
+            (advice(remedy.as_deref()))
         }
     }
 }
 
-fn waiting(rows: &[&Demand]) -> u64 {
-    rows.iter().map(|row| row.waiting).sum()
+fn waiting(rows: &[&Waiting]) -> u64 {
+    rows.iter().map(|row| row.demand.waiting).sum()
 }

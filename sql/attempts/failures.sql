@@ -1,0 +1,40 @@
+-- An hour's record of the attempts that failed, by queue and kind, for `health` and the metrics.
+
+-- A dead worker loses all its jobs at once, so a loss tells against a queue only if the job was lost before.
+create or replace function slotwise._record_failures(
+    first_assignment bigint, job_ids bigint[], ended_as slotwise.outcome, now timestamptz
+) returns void
+language plpgsql as $$
+begin
+    insert into slotwise.failure
+    select first_assignment, j.kind, j.queue, ended_as, now, count(*), count(*) filter (where j.tells),
+        coalesce(max(failed.id) filter (where j.tells), max(failed.id))
+    from unnest(job_ids) failed (id), lateral (
+        select j.kind, j.queue, j.daemon is null and (ended_as <> 'lost' or exists (
+            select from slotwise.history h where h.job_id = j.id and h.outcome = 'lost' and h.finished_at < now)) as tells
+        from slotwise.job j where j.id = failed.id offset 0
+    ) j
+    group by j.queue, j.kind
+    on conflict do nothing;
+end $$;
+
+create or replace function slotwise._load_failures(first_assignments bigint[])
+returns table (queue text, kind text, outcome text, attempts int)
+language plpgsql stable security definer as $$
+begin
+    return query
+    select f.queue, f.kind, f.outcome::text, f.attempts from slotwise.failure f where f.first_assignment = any (first_assignments);
+end $$;
+
+create or replace function slotwise._sweep_old_failures(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    removed bigint;
+begin
+    delete from slotwise.failure where ctid = any (array(
+        select f.ctid from slotwise.failure f where f.failed_at < statement_timestamp() - interval '1 hour'
+        order by f.failed_at limit max_rows));
+    get diagnostics removed = row_count;
+    return slotwise._page_done(removed, max_rows, removed, '[]');
+end $$;

@@ -1,0 +1,1 @@
+select slotwise._mark_malformed_note($1, $2::jsonb, $3)

@@ -1,0 +1,66 @@
+-- What would get work going again, for `explain` and `health`. A command comes last, after "run: ".
+
+-- For each worker that holds its name and takes no jobs.
+create or replace view slotwise._worker_remedy as
+select w.name, w.pool, w.condition, stuck.assignment is not null as is_stuck,
+    case
+        when stuck.assignment is not null then format(
+            'worker %s has not ended a job that it was told to stop; to end all its jobs now, run: %s',
+            w.name, slotwise._command('evict', w.name))
+        when w.condition = 'unhealthy' then format('worker %s is silent; restart it, or start another', w.name)
+        when w.condition = 'draining' then format(
+            'worker %s is drained; start another or, to give it jobs again, run: %s', w.name, slotwise._command('resume', w.name))
+        else format('worker %s has asked for a pause; wait for that to end, or start another', w.name)
+    end as remedy
+from slotwise._worker w
+    left join lateral (
+        select s.assignment from slotwise._open_stop s
+        where s.worker = w.id and statement_timestamp() - s.requested_at >= w.stop_timeout limit 1
+    ) stuck on true
+where w.ended_at is null and w.taken_over_at is null and w.condition <> 'ready';
+
+-- For a job that is queued. The planner has found the obstacle, and this only words the way past it.
+create or replace view slotwise._waiting_remedy as
+select r.job_id,
+    case coalesce(r.obstacle, r.reason)
+        when 'paused' then 'to resume the queue, run: ' || slotwise._command('resume-queue', j.queue)
+        when 'no_scheduler' then 'to start a scheduler, run: slotwise scheduler'
+        when 'no_worker' then format('to start a worker%s, with your program as COMMAND, run: %s', wording.equipped,
+            slotwise._command('worker', '--pool=' || r.pool, '--queue=' || j.queue, '--kind=' || j.kind, '--', 'COMMAND'))
+        when 'labels' then
+            'start a worker whose labels meet the selector, or replace all the labels of one with slotwise set-labels'
+        when 'too_large' then
+            'start workers that have what is lacking, or enqueue a job that asks for less and ' || wording.cancel
+                || slotwise._command('cancel', j.id::text)
+        when 'concurrency_key' then 'wait for a job with that key to end, since the limit was fixed at the enqueue'
+        when 'concurrency_limit' then 'wait for running jobs to end or, to lift the limit, run: '
+            || slotwise._command('configure-queue', '--reset=concurrency-limit', j.queue)
+        when 'rate_limit' then 'wait or, to lift the limit, run: '
+            || slotwise._command('configure-queue', '--reset=rate-limit', j.queue)
+        when 'not_ready' then (select w.remedy from slotwise._worker_remedy w where w.name = r.worker)
+        when 'daemons' then (
+            select format('daemons hold the room; start more workers or, to stop daemon %s everywhere, run: %s',
+                d.daemon, slotwise._command('stop-daemon', d.daemon))
+            from slotwise.daemon_run d where d.worker_name = r.worker and d.assignment is not null and not d.stopping
+            order by d.daemon limit 1)
+        when 'home_full' then 'wait for room on that worker' || coalesce(wording.unbind || slotwise._command(
+            'unbind', '--pool=' || r.pool, j.sticky_key), '')
+        when 'home_offline' then coalesce(
+            'start that worker' || wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
+            format('to start that worker%s, with your program as COMMAND, run: %s', wording.equipped, slotwise._command(
+                'worker', '--name=' || r.worker, '--pool=' || r.pool, '--kind=' || j.kind, '--', 'COMMAND')))
+        when 'home_unfit' then 'restart that worker with what the job needs' || coalesce(
+            wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
+            ', or enqueue a job without sticky_worker and ' || wording.cancel || slotwise._command('cancel', j.id::text))
+        when 'pending' then null
+        else 'wait for running jobs to end, or start more workers'
+    end as remedy
+from slotwise._waiting_reason r,
+    lateral (select * from slotwise.job j where j.id = r.job_id offset 0) j,
+    lateral (
+        select 'then, to cancel this one, run: ',
+            -- A job that names its worker is not freed by a change to its key.
+            case when j.sticky_worker is null then ' or, to let the key find another home, run: ' end,
+            case when num_nonnulls(j.requires, j.slots, j.resources, j.gang) > 0
+                then ', to which you add the labels and room that the job needs' end
+    ) as wording (cancel, unbind, equipped);
