@@ -40,7 +40,9 @@ create or replace function slotwise._remedy_for_end(job bigint, daemon_name text
 language plpgsql stable as $$
 begin
     if daemon_name is null then
-        return 'to queue it again, run: ' || slotwise._command('retry', job::text);
+        return coalesce(
+            'it cannot be retried as things stand: ' || slotwise.explain_retry(job),
+            'to queue it again, run: ' || slotwise._command('retry', job::text));
     end if;
     return (
         select case d.restart

@@ -9,6 +9,7 @@ mod context;
 mod dashboard;
 mod demo;
 mod dev;
+mod doctor;
 mod enqueue;
 mod failure;
 mod inspect;
@@ -61,6 +62,7 @@ enum Command {
     Demo(demo::Demo),
     Dev(dev::Dev),
     Migrate(migrate::Migrate),
+    Doctor(doctor::Doctor),
     Scheduler(scheduler::RunScheduler),
     Dashboard(dashboard::RunDashboard),
     Worker(Box<worker::Worker>),
@@ -82,6 +84,7 @@ impl Command {
             Self::Demo(command) => command.run().await,
             Self::Dev(command) => command.run().await,
             Self::Migrate(command) => command.run(context).await,
+            Self::Doctor(command) => command.run(context).await,
             Self::Scheduler(command) => command.run(context).await,
             Self::Dashboard(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,

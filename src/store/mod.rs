@@ -11,6 +11,8 @@ macro_rules! query {
 pub(crate) mod bench;
 pub(crate) mod client;
 pub(crate) mod connect;
+#[cfg(feature = "cli")]
+pub(crate) mod doctor;
 pub(crate) mod link;
 pub(crate) mod listener;
 pub(crate) mod migrate;

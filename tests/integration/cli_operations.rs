@@ -94,7 +94,7 @@ async fn a_job_is_shown_with_its_attempts() {
     let attempt = shown.lines().last().unwrap();
     assert!(["gpu-1", "failed", "out of ink"].iter().all(|cell| attempt.contains(cell)), "{shown}");
     assert_eq!(db.run(&["job", &id, "--json"]).await.json()["attempts"][0]["outcome"], "failed");
-    assert!(db.run(&["explain", &id]).await.stdout.contains("retry`"));
+    assert!(db.run(&["explain", &id]).await.stdout.contains(&format!("run: slotwise retry {id}")));
     assert!(db.slotwise(&["job", "404"]).fails().await.contains("job 404 does not exist"));
 }
 

@@ -21,6 +21,7 @@ mod dev;
 mod docs;
 mod examples;
 mod faults;
+mod health;
 mod local_postgres;
 mod logs;
 mod metrics;

@@ -4,6 +4,8 @@
 //! to verify, goes through the [`relay`].
 
 mod relay;
+#[cfg(feature = "cli")]
+pub(crate) mod route;
 mod settings;
 
 use std::{io::ErrorKind, net::Ipv4Addr, time::Duration};

@@ -26,7 +26,7 @@ impl Installed {
         self.revision < REVISION
     }
 
-    pub(super) fn is_ahead(self) -> bool {
+    pub(crate) fn is_ahead(self) -> bool {
         self.revision > REVISION
     }
 

@@ -19,13 +19,18 @@ impl PgBouncer {
     }
 
     pub async fn with_servers(db: &Db, servers: u32) -> Self {
+        Self::with(db, &format!("pool_mode = transaction\ndefault_pool_size = {servers}")).await
+    }
+
+    /// In the mode that these lines of its configuration give.
+    pub async fn with(db: &Db, settings: &str) -> Self {
         let (directory, port, server_port) = (open_directory(), free_port(), port_of(&db.url));
         let (credentials, _) = db.url.trim_start_matches("postgres://").split_once('@').unwrap();
         let (user, password) = credentials.split_once(':').unwrap();
         let configuration = format!(
             "[databases]\n* = host=127.0.0.1 port={server_port}\n\
              [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_file = users\n\
-             pool_mode = transaction\ndefault_pool_size = {servers}\n"
+             {settings}\n"
         );
         fs::write(directory.path().join("pgbouncer.ini"), configuration).unwrap();
         fs::write(directory.path().join("users"), format!("\"{user}\" \"{password}\"\n")).unwrap();
