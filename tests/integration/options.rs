@@ -140,7 +140,7 @@ async fn rust_sends_each_argument_and_reads_it_back() {
     let client = Client::new(session.clone()).prepare_statements(true);
     let id: JobId = client.enqueue(NewJob::new(KIND, ())).await.unwrap();
 
-    let named = r"select (regexp_matches(statement, '(\w+) => \$', 'g'))[1] from pg_prepared_statements";
+    let named = "select (regexp_matches(statement, '([a-z_]+) => [$]', 'g'))[1] from pg_prepared_statements";
     let sent = sqlx::query_scalar(named).persistent(false).fetch_all(&session).await.unwrap();
     assert_same("NewJob", sent.into_iter().collect(), &arguments);
     let read = json!(client.job(id).await.unwrap());

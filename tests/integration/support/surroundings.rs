@@ -54,15 +54,20 @@ impl Surroundings {
 
     /// For a test's own connections. The driver overrides a role's `DateStyle` and `TimeZone`, which psql does not.
     pub(super) fn session_script(self) -> String {
-        if self == Self::OddSettings { set_odd_settings("set") } else { String::new() }
+        let overridden =
+            |(name, _): &(&str, &str)| self == Self::OddSettings && ["DateStyle", "TimeZone"].contains(name);
+        ODD_SETTINGS.into_iter().filter(overridden).map(|setting| set("set", setting)).collect()
     }
 }
 
 /// `set_odd_settings("set local")`
 pub fn set_odd_settings(command: &str) -> String {
-    let set = |(name, value): (&str, &str)| match name {
+    ODD_SETTINGS.map(|setting| set(command, setting)).concat()
+}
+
+fn set(command: &str, (name, value): (&str, &str)) -> String {
+    match name {
         "search_path" => format!("{command} {name} = {value};"),
         _ => format!("{command} {name} = '{value}';"),
-    };
-    ODD_SETTINGS.map(set).concat()
+    }
 }

@@ -5,7 +5,7 @@ use slotwise::CancellationToken;
 use super::*;
 use crate::{
     dashboard::LISTS,
-    migrate::{apply_with_psql, assert_works_a_job, dump},
+    migrate::{assert_works_a_job, dump},
     provision::back_to_zero,
     support::http::{get, origin_of},
 };

@@ -9,7 +9,7 @@ mod stored_values;
 
 use std::{process::Command, sync::LazyLock};
 
-use crate::support::*;
+use crate::{migrate::apply_with_psql, support::*};
 
 /// `make test` builds it beforehand; otherwise the first test to ask does.
 static PREVIOUS_RELEASE: LazyLock<String> = LazyLock::new(|| {
@@ -28,8 +28,13 @@ fn previous(url: &str, arguments: &[&str]) -> Program {
 /// A database that the previous release installed.
 pub async fn previous_db() -> Db {
     let db = Db::empty().await;
-    // It cannot work under a publication.
-    db.execute("drop publication if exists everything").await;
+    // It works in none of the surroundings of `make test-full` that this undoes.
+    let plain = format!(
+        "drop publication if exists everything; alter database {0} set standard_conforming_strings = on;
+         alter database {0} set enable_hashagg = on",
+        db.name
+    );
+    apply_with_psql(&db, &plain).await;
     previous(&db.url, &["migrate"]).succeeds().await;
     db
 }
