@@ -35,7 +35,7 @@ async fn schedules_fire_as_before_and_are_named_until_they_are_put_right() {
     let periods = "select jsonb_object_agg(name, next_run_at - last_run_at) from slotwise.schedules";
     let as_before = json!({"bad": null, "days": "1 day", "plain": "1 day", "step": "01:00:00", "zoned": null});
     assert_eq!(db.value(periods).await, as_before);
-    let zoned = "select timezone, next_run_at::time from slotwise.schedules where name = 'zoned'";
+    let zoned = "select timezone, (next_run_at at time zone 'UTC')::time as next_run_at from slotwise.schedules where name = 'zoned'";
     assert_eq!(db.row(zoned).await, json!({"timezone": "Asia/Tokyo", "next_run_at": "20:00:00"}));
 
     put(&db, "step", "*/90 * * * *").await;
