@@ -24,6 +24,15 @@ language sql as $$
     select setval(sequence, used) where used > coalesce(pg_sequence_last_value(sequence), 0)
 $$;
 
+-- A dump creates its triggers after it has loaded every row and set every sequence.
+create or replace function slotwise._check_restore_has_ended() returns void
+language plpgsql as $$
+begin
+    if not exists (select from pg_trigger where (tgrelid, tgname) = ('slotwise.worker'::regclass, 'fence')) then
+        raise cannot_connect_now using message = 'the slotwise schema is still being restored';
+    end if;
+end $$;
+
 -- Begins an epoch unless one is under way.
 create or replace function slotwise._ensure_epoch() returns void
 language plpgsql as $$
@@ -33,10 +42,7 @@ begin
     end if;
     perform pg_advisory_xact_lock(x'736c6f73'::int, hashtext('feed'));
     if not exists (select from slotwise._epoch) then
-        -- A dump creates its triggers after it has loaded every row and set every sequence.
-        if not exists (select from pg_trigger where (tgrelid, tgname) = ('slotwise.worker'::regclass, 'fence')) then
-            raise cannot_connect_now using message = 'the slotwise schema is still being restored';
-        end if;
+        perform slotwise._check_restore_has_ended();
         -- The feed would take the events of another cluster for news until this one had caught up with their ids.
         perform slotwise._fold_events(array(
             select e.ctid from slotwise.event e where e.xid >= pg_snapshot_xmax(pg_current_snapshot())));

@@ -16,12 +16,17 @@ begin
 end $$;
 
 -- SET CONSTRAINTS fires a deferred trigger early, and the caller may then stay open. So a request first defers itself
--- anew. Only a commit fires each of those in turn, within one statement.
+-- anew. Only a commit fires each of those in turn within one statement, or a loop in a function, which the stack shows.
 create or replace function slotwise._fence_request() returns trigger
 language plpgsql security definer as $$
 declare
-    repeats constant int := case when new.made_at = statement_timestamp() then new.repeats + 1 else 0 end;
+    stack text;
+    repeats int := 0;
 begin
+    get diagnostics stack = pg_context;
+    if new.made_at = statement_timestamp() and split_part(stack, chr(10), 2) !~* 'set +constraints +' then
+        repeats := new.repeats + 1;
+    end if;
     delete from slotwise.fence_request where ctid = new.ctid;
     if repeats < 4 then
         perform slotwise._fence_at_commit(new.pool, repeats);

@@ -61,10 +61,7 @@ begin
         execute format('grant execute on function %s to %s', object.signature, object.grantee);
     end loop;
 
-    -- A role that was dropped has lost its use of the schema, so a new role of that name inherits nothing.
-    perform slotwise._apply_access(a.role, a.level)
-    from slotwise.access a join pg_roles r on r.rolname = a.role
-    where has_schema_privilege(r.oid, 'slotwise', 'usage');
+    perform slotwise._apply_access(a.role, a.level) from slotwise._standing_access a;
 
     perform slotwise._ensure_epoch();
     insert into slotwise.migration_step (work, name) values ('clean_up', 'retired functions') on conflict do nothing;

@@ -175,6 +175,10 @@ declare
     expires_at timestamptz;
     parents_left int := 0;
 begin
+    -- Until a restore has built this key, it may still load jobs with the same ids.
+    if to_regclass('slotwise.job_pkey') is null then
+        perform slotwise._check_restore_has_ended();
+    end if;
     insert into slotwise.job
     select new.id, now(), job.run_at, job.class, job.priority, job.max_attempts, job.queue, job.kind,
         coalesce(new.payload, '{}'), new.metadata, job.requires, job.prefers, job.slots, job.resources, job.parsed,

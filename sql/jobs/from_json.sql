@@ -18,7 +18,7 @@ begin
         return false;
     end if;
     return key || ' interval'
-        = any (string_to_array(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), ', '));
+        = any (string_to_array(replace(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), '"', ''), ', '));
 end $$;
 
 create or replace function slotwise._job_from_json(options jsonb) returns slotwise.job

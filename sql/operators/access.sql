@@ -39,6 +39,14 @@ begin
     end loop;
 end $$;
 
+-- The recorded levels that still stand. A role that was dropped and made again, or restored without its privileges, has
+-- lost the grant that every level has.
+create or replace view slotwise._standing_access as
+select a.role, a.level from slotwise.access a
+where a.role in (
+    select pg_get_userbyid(granted.grantee) from pg_proc p, aclexplode(p.proacl) granted
+    where p.oid = to_regproc('slotwise.schema_version'));
+
 create or replace function slotwise._check_role(role text) returns void
 language plpgsql as $$
 begin
@@ -59,8 +67,7 @@ begin
     for signature in select o.name from slotwise._open_to_public o where o.runs_as_owner loop
         execute format('revoke all on function %s from public', signature);
     end loop;
-    -- A role that was dropped and made again must not get the levels of the old one at the next upgrade.
-    delete from slotwise.access a where a.role = role and not has_schema_privilege(role, 'slotwise', 'usage');
+    delete from slotwise.access a where a.role = role and a.role not in (select s.role from slotwise._standing_access s);
     insert into slotwise.access values (role, access) on conflict do nothing;
     perform slotwise._apply_access(role, access);
 end $$;

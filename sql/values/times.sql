@@ -4,7 +4,7 @@
 create or replace function slotwise._parse_time(given text) returns timestamptz
 language plpgsql strict as $$
 begin
-    if given ~* '(^|[^/])(UTC|GMT) *[+-] *0*[1-9]' then
+    if given ~* '((^|[^/])(UTC|GMT)|:[0-9.]+ *[a-z]{3,5}) *[+-] *[0:]*[1-9]' then
         raise invalid_datetime_format using message =
             'it is ambiguous, since Postgres reads UTC+2 as two hours behind UTC; write it as 2027-03-04T09:00:00+02:00';
     elsif given !~ '^ *[0-9]{4}-' and slotwise._depends_on_date_order(given) then

@@ -73,7 +73,7 @@ begin
         slotwise._check_size('metadata', octet_length(metadata::text));
     checked := slotwise.check_worker(kinds, slots, labels, nullif(resources, 'null'), nullif(devices, 'null'), queues);
 
-    perform slotwise._lock_worker_name(name);
+    perform slotwise._check_restore_has_ended(), slotwise._lock_worker_name(name);
     if previous is not null then
         -- The reply to an earlier call may have been lost.
         select w.id into begun from slotwise.worker w

@@ -103,7 +103,9 @@ async fn without_privileges_health_warns_and_a_producer_gets_no_more_than_its_le
     assert_eq!(problems(&db).await, ["open_to_public"]);
 
     let producer = db.connect().await;
+    db.execute(format!("grant usage on schema slotwise to {role}")).await;
     db.call("grant_access", json!({"role": role, "access": "producer"})).await;
+    assert_eq!(db.column("select level from slotwise.access").await, ["producer"]);
     producer.execute(format!("set role {role}")).await;
     producer.refuses_call("cancel_jobs", json!({})).await.is("42501", "cancel_jobs");
 
@@ -189,10 +191,13 @@ async fn no_scheduler_works_on_a_restore_that_is_half_done() {
     let original = Db::new().await;
     let _worker = original.worker("w", json!({})).await;
     let job = original.enqueue(json!({})).await;
-    let db = restored(&original, &["--section", "pre-data", "--section", "data"]).await;
+    let db = restored(&original, &["--section", "pre-data"]).await;
+    db.refuses_call("enqueue", json!({"kind": KIND})).await.is("57P03", "restored");
     let line = db.slotwise(&["scheduler", "--once"]).fails().await;
     assert!(line.contains("still being restored"), "{line}");
-    apply_with_psql(&db, &dump(&original, &["--no-publications", "--section", "post-data"]).await).await;
+    db.refuses_call("register_worker", json!({"name": "early", "kinds": [KIND]})).await.is("57P03", "restored");
+    apply_with_psql(&db, &dump(&original, &["--no-publications", "--section", "data", "--section", "post-data"]).await)
+        .await;
     db.round().await;
     assert_eq!(db.state(job).await, "running");
 }

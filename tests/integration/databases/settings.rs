@@ -44,6 +44,7 @@ async fn a_round_passes_a_transaction_that_made_its_constraints_immediate() {
         for _ in 0..6 {
             application.execute("set constraints all immediate").await;
         }
+        application.execute("do $$ begin for i in 1..9 loop set constraints all immediate; end loop; end $$").await;
         let job = db.enqueue(json!({})).await;
         db.round().await;
         assert_eq!(worker.complete_all().await, [job]);
@@ -58,6 +59,7 @@ async fn a_round_passes_a_transaction_that_made_its_constraints_immediate() {
         round.commit().await;
     });
     assert_eq!(worker.row().await["status"], "draining");
+    db.execute("do $$ begin perform slotwise.resume_worker('w'); set constraints all immediate; commit; end $$").await;
     assert_eq!(db.value("select count(*) from slotwise.fence_request").await, 0);
 }
 

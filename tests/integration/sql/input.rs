@@ -41,6 +41,8 @@ async fn a_time_means_the_same_under_every_date_style_or_is_refused() {
             "04/13/2027",
             "4 Mar 27",
             "2027-03-04 9:00 UTC+2",
+            "2027-03-04 9:00 UTC+00:30",
+            "2027-03-04 9:00 CET+2",
         ] {
             let refusal = sql.refuses_call("enqueue_many", json!({"jobs": [{"kind": KIND, "run_at": unclear}]})).await;
             refusal.is(BAD_ARGUMENT, "ambiguous");
