@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sqlx::{AssertSqlSafe, Executor, PgConnection, PgPool};
+use sqlx::{Executor, PgConnection, PgPool};
 
 use super::{
     connect::{open, within},
-    statement::{Query, Row, Statements, WATCH_CLIENT, fetch_in_transaction, only},
+    statement::{Query, Row, Statements, fetch_in_transaction, only, watch_client},
 };
 use crate::{Error, Result};
 
@@ -65,8 +65,11 @@ impl Link {
         }
         let mut connection = open(&self.pool).await?;
         if self.statements == Statements::Prepared {
-            let prepare = AssertSqlSafe(format!("{PREPARE_SESSION};\n{WATCH_CLIENT}"));
-            within(self.time_limit, async { Ok(connection.execute(prepare).await?) }).await?;
+            let prepare = async {
+                connection.execute(PREPARE_SESSION).await?;
+                watch_client(&mut connection).await
+            };
+            within(self.time_limit, prepare).await?;
         }
         Ok(connection)
     }

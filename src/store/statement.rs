@@ -13,8 +13,17 @@ use crate::{Error, Result};
 /// Begins a transaction with no help from the schema.
 pub(crate) const BEGIN: &str = "begin isolation level read committed";
 
+const WATCH_CLIENT: &str = include_str!("../../sql/queries/watch_client.sql");
+
 /// Has the server end a session's statement once its connection is closed, which is how every caller gives up.
-pub(crate) const WATCH_CLIENT: &str = include_str!("../../sql/queries/watch_client.sql");
+pub(crate) async fn watch_client(connection: &mut PgConnection) -> Result<()> {
+    const INVALID_PARAMETER_VALUE: &str = "22023";
+    match connection.execute(WATCH_CLIENT).await {
+        // A server on Windows cannot watch.
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(INVALID_PARAMETER_VALUE) => Ok(()),
+        outcome => Ok(outcome.map(drop)?),
+    }
+}
 
 pub(crate) type Query = sqlx::query::Query<'static, Postgres, PgArguments>;
 

@@ -4,7 +4,7 @@ use sqlx::{Connection, PgConnection, PgPool, Postgres, Transaction, pool::PoolCo
 
 use crate::{
     Error, Result,
-    store::statement::{Query, Row, Statements, WATCH_CLIENT},
+    store::statement::{Query, Row, Statements, watch_client},
 };
 
 const READ_ONLY: &str = "25006";
@@ -66,7 +66,7 @@ async fn on_pool<T: Row>(pool: &PgPool, statements: Statements, call: impl Call)
         let mut checked_out = CheckedOut { connection: pool.acquire().await?, reusable: false };
         // A named statement has no transaction to carry the setting, so the first one is preceded by it.
         if statements == Statements::Prepared && checked_out.connection.cached_statements_size() == 0 {
-            sqlx::raw_sql(WATCH_CLIENT).execute(&mut *checked_out.connection).await?;
+            watch_client(&mut checked_out.connection).await?;
         }
         let rows = statements.fetch(&mut checked_out.connection, call()).await;
         checked_out.reusable = !rows.as_ref().is_err_and(Error::is_transient);
