@@ -8,13 +8,14 @@ mod relay;
 pub(crate) mod route;
 mod settings;
 
-use std::{io::ErrorKind, net::Ipv4Addr, time::Duration};
+use std::{collections::HashSet, io::ErrorKind, net::Ipv4Addr, time::Duration};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{
     ConnectOptions, Connection, PgConnection, PgPool,
     postgres::{PgConnectOptions, PgPoolOptions, PgSslMode},
 };
+use tokio::time::timeout;
 
 use self::{
     relay::Relay,
@@ -35,14 +36,15 @@ use crate::{Error, Result};
 /// [`Error::InvalidArgument`] if `url` is malformed, or asks for protection that slotwise cannot give.
 pub async fn connect(url: &str) -> Result<PgPool> {
     let settings = Settings::read(url)?;
+    let addresses = count_addresses(&settings).await;
     // A pool would retry until its time-out and then hide the cause, so the first connection is made outside it.
-    if let Some(pool) = direct_pool(&settings)? {
+    if let Some(pool) = direct_pool(&settings, addresses)? {
         match within(settings.connect_timeout, try_once(&pool)).await {
             Err(error) if relay_may_succeed(&error) => {}
             outcome => return outcome.map(|()| pool),
         }
     }
-    let pool = relayed_pool(settings)?;
+    let pool = relayed_pool(settings, addresses)?;
     try_once(&pool).await?;
     Ok(pool)
 }
@@ -51,12 +53,23 @@ pub async fn connect(url: &str) -> Result<PgPool> {
 #[cfg(feature = "cli")]
 pub(crate) async fn connect_lazily(url: &str) -> Result<PgPool> {
     let settings = Settings::read(url)?;
-    match direct_pool(&settings)? {
-        Some(pool) if !settings.may_use_tls() || within(Duration::from_secs(2), try_once(&pool)).await.is_ok() => {
-            Ok(pool)
-        }
-        _ => relayed_pool(settings),
+    let addresses = count_addresses(&settings).await;
+    match direct_pool(&settings, addresses)? {
+        // Only a login shows that sqlx takes the server's certificate and the password.
+        Some(pool) if within(Duration::from_secs(2), try_once(&pool)).await.is_ok() => Ok(pool),
+        _ => relayed_pool(settings, addresses),
     }
+}
+
+/// How many addresses a connection may have to wait for. Those of `localhost` are one machine, and count as one.
+async fn count_addresses(settings: &Settings) -> usize {
+    let limit = settings.connect_timeout.min(DEFAULT_CONNECT_TIMEOUT);
+    let mut count = 0;
+    for host in &settings.hosts {
+        let found = if host.name == "localhost" { None } else { timeout(limit, relay::addresses(host)).await.ok() };
+        count += HashSet::<_>::from_iter(found.and_then(Result::ok).unwrap_or_default()).len().max(1);
+    }
+    count
 }
 
 async fn try_once(pool: &PgPool) -> Result<()> {
@@ -72,7 +85,11 @@ fn relay_may_succeed(error: &Error) -> bool {
     }
 }
 
-fn direct_pool(settings: &Settings) -> Result<Option<PgPool>> {
+fn direct_pool(settings: &Settings, addresses: usize) -> Result<Option<PgPool>> {
+    // sqlx would wait for a silent address until the time for all of them is up.
+    if addresses > 1 {
+        return Ok(None);
+    }
     let Some(host @ Host { name, port, .. }) = settings.host_for_sqlx() else { return Ok(None) };
     let ssl_mode = match settings.tls.mode {
         SslMode::Prefer if !host.is_socket() => PgSslMode::Prefer,
@@ -84,10 +101,10 @@ fn direct_pool(settings: &Settings) -> Result<Option<PgPool>> {
     Ok(Some(pool_options(settings.connect_timeout).connect_lazy_with(options)))
 }
 
-fn relayed_pool(settings: Settings) -> Result<PgPool> {
+fn relayed_pool(settings: Settings, addresses: usize) -> Result<PgPool> {
     let options = session_options(&settings)?;
     // The margin lets the relay give the cause.
-    let pool = pool_options(settings.time_for_all_hosts() + Duration::from_millis(500));
+    let pool = pool_options(settings.time_for(addresses) + Duration::from_millis(500));
     let relay = Relay::start(settings).map_err(Error::System)?;
     let options = options.host("localhost").hostaddr(Ipv4Addr::LOCALHOST).port(relay.port).password(&relay.password);
     let pool = pool.after_connect(move |_, _| {
@@ -138,5 +155,21 @@ pub(crate) async fn open(pool: &PgPool) -> Result<PgConnection> {
 
 /// A time limit is the only way to notice a connection that died in silence.
 pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(limit, call).await.unwrap_or_else(|_| Err(Error::no_answer(limit)))
+    timeout(limit, call).await.unwrap_or_else(|_| Err(Error::no_answer(limit)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_with_several_addresses_is_relayed_with_time_for_each() {
+        let settings =
+            |host| Settings::read(&format!("host={host} user=a password=b sslmode=disable connect_timeout=9"));
+        let named = settings("db.invalid").unwrap();
+        assert!(direct_pool(&named, 2).unwrap().is_none());
+        assert!(time_to_connect(&relayed_pool(named, 3).unwrap()) > Duration::from_secs(27));
+        assert_eq!(count_addresses(&settings("localhost").unwrap()).await, 1);
+        assert_eq!(count_addresses(&settings("localhost,127.0.0.1,/tmp").unwrap()).await, 3);
+    }
 }

@@ -135,6 +135,100 @@ async fn the_certificates_of_postgress_manual_are_judged_as_libpq_does() {
 }
 
 #[tokio::test]
+async fn a_common_name_does_not_escape_name_constraints() {
+    const CONSTRAINT: &str = "nameConstraints=permitted;DNS:corp.test";
+    let cluster = Cluster::start().await;
+    let (login, files) = (Login::to(&cluster).await, Certificates::of(&cluster).await);
+    files.request("narrow", "narrow", &format!("-x509 -out narrow.crt -addext {CONSTRAINT}")).await;
+    files.issue_with("below", "below", "narrow", "basicConstraints=CA:TRUE").await;
+    files.issue_with("branch", "branch", "authority", &format!("basicConstraints=CA:TRUE {CONSTRAINT}")).await;
+    files.join("roots", &["narrow", "authority"]);
+    let query = format!("hostaddr=127.0.0.1&sslmode=verify-full&sslrootcert={}", files.path("roots.crt"));
+
+    for issuer in ["narrow", "below", "branch"] {
+        for mark in ["FALSE", "TRUE"] {
+            let file = format!("{issuer}-{mark}");
+            files.issue_with(&file, "db.other.test", issuer, &format!("basicConstraints=CA:{mark}")).await;
+            files.serve(&file).await;
+            login.both_refuse(&login.url("db.other.test", &query), "name constraints").await;
+        }
+    }
+    files.issue_with("inside", "inside", "narrow", "subjectAltName=DNS:db.corp.test").await;
+    files.serve("inside").await;
+    login.both_accept(&login.url("db.corp.test", &query)).await;
+    files.issue_with("free", "db.other.test", "authority", "basicConstraints=CA:FALSE").await;
+    files.serve("free").await;
+    login.both_accept(&login.url("db.other.test", &query)).await;
+}
+
+#[tokio::test]
+async fn an_expired_root_is_not_trusted() {
+    let cluster = Cluster::start().await;
+    let (login, files) = (Login::to(&cluster).await, Certificates::of(&cluster).await);
+    files.issue("server", "server", "DNS:localhost").await;
+    files.serve("server").await;
+    files.openssl("x509 -in authority.crt -signkey authority.key -days -1 -out expired.crt").await;
+    files.join("mixed", &["expired", "stranger"]);
+    files.join("renewed", &["expired", "authority"]);
+    let url = |root| login.url("localhost", &format!("sslmode=verify-full&sslrootcert={}", files.path(root)));
+
+    login.both_refuse(&url("expired.crt"), "every authority in sslrootcert has expired").await;
+    login.both_refuse(&url("mixed.crt"), "UnknownIssuer").await;
+    login.both_accept(&url("renewed.crt")).await;
+}
+
+#[tokio::test]
+async fn a_certificate_marked_as_an_authority_is_verified_like_any_other() {
+    const MARKED: &str = "basicConstraints=critical,CA:TRUE";
+    let cluster = Cluster::start().await;
+    let (login, files) = (Login::to(&cluster).await, Certificates::of(&cluster).await);
+    let url = |host, mode, root| login.url(host, &format!("sslmode={mode}&sslrootcert={}", files.path(root)));
+    let right = url("localhost", "verify-full", "authority.crt");
+    files.self_signed("namesake", "authority").await;
+    files.issue_with("branch", "branch", "authority", &format!("{MARKED},pathlen:0")).await;
+    for issuer in ["authority", "branch"] {
+        let file = format!("from-{issuer}");
+        files.issue_with(&file, "localhost", issuer, MARKED).await;
+        files.serve(&file).await;
+        login.both_accept(&url("127.0.0.1", "require", "authority.crt")).await;
+        login.both_accept(&right).await;
+        login.both_refuse(&url("127.0.0.1", "verify-full", "authority.crt"), "not valid for name").await;
+        login.both_refuse(&url("localhost", "require", "namesake.crt"), "sslrootcert").await;
+    }
+    files.issue_as_the_manual("first", "localhost", "branch", 2).await;
+    files.join("first", &["first", "branch"]);
+    files.serve("first").await;
+    login.both_accept(&right).await;
+
+    files.issue_with("leaf", "leaf", "authority", "basicConstraints=CA:FALSE").await;
+    files.issue_with("deep", "deep", "branch", MARKED).await;
+    files.issue_with("lists", "lists", "authority", &format!("{MARKED} keyUsage=cRLSign")).await;
+    for (file, issuer, extension, cause) in [
+        ("from-leaf", "leaf", "", "vouches"),
+        ("from-deep", "deep", "", "vouches"),
+        ("from-lists", "lists", "", "vouches"),
+        ("for-clients", "authority", "extendedKeyUsage=clientAuth", "Purpose"),
+        ("for-signing", "authority", "keyUsage=keyCertSign", "Purpose"),
+        ("unknown", "authority", "1.2.3.4=critical,DER:0500", "Purpose"),
+    ] {
+        files.issue_with(file, "localhost", issuer, &format!("{MARKED} {extension}")).await;
+        files.serve(file).await;
+        login.both_refuse(&right, cause).await;
+    }
+}
+
+#[tokio::test]
+async fn a_p521_key_is_refused_with_the_remedy() {
+    let cluster = Cluster::start().await;
+    let (login, files) = (Login::to(&cluster).await, Certificates::of(&cluster).await);
+    files.request("server", "localhost", "-pkeyopt ec_paramgen_curve:secp521r1 -x509 -out server.crt").await;
+    files.serve("server").await;
+    login.refuses(&login.url("localhost", "sslmode=require"), "P-256, P-384 or RSA").await;
+    let downgraded = slotwise(&["migrate", "--database-url", &login.db.url]).succeeds().await;
+    assert!(downgraded.stderr.contains("without TLS") && downgraded.stderr.contains("P-521"), "{}", downgraded.stderr);
+}
+
+#[tokio::test]
 async fn files_are_read_anew_for_each_connection() {
     let cluster = Cluster::start().await;
     let (login, files) = (Login::to(&cluster).await, Certificates::of(&cluster).await);

@@ -26,6 +26,8 @@ async fn every_form_that_psql_takes_connects() {
         format!("host=unused.invalid hostaddr=127.0.0.1 port = {port} user='{user}' password={password} dbname={name}"),
         login.url("127.0.0.1", "keepalives_idle=30&keepalives_count=3&tcp_user_timeout=9000&gssencmode=disable"),
         login.url("127.0.0.1", "connect_timeout=0&client_encoding=UTF8&sslpassword=hush&requirepeer=nobody"),
+        login.url("127.0.0.1", "ssl_min_protocol_version=&ssl_max_protocol_version="),
+        format!("postgres://127.0.0.1:{port}/a@b?user={user}&password={password}&dbname={name}"),
     ] {
         login.both_accept(&url).await;
     }
@@ -37,6 +39,7 @@ async fn every_form_that_psql_takes_connects() {
     login.variables.push(("PGPORT", format!("{closed},{port}")));
     login.both_accept("postgresql://").await;
     login.both_accept(&name).await;
+    login.both_refuse(&format!("postgres://127.0.0.1:{port}/a@b"), r#"database "a@b" does not exist"#).await;
     login.both_refuse("postgresql:///absent", r#"database "absent" does not exist"#).await;
 }
 
@@ -87,6 +90,7 @@ async fn a_malformed_string_is_refused_by_name_and_without_its_secrets() {
         (url("port=1,2"), "2 values of port for 1 of host"),
         (url("application_name=a%00b"), "zero byte"),
         (format!("postgres://127.0.0.1:hush/hush@{address}/app"), "%2F"),
+        (format!("postgres://127.0.0.1:{}/hush@{address}/app", login.port), "%2F"),
         (format!("postgres://app:hush@[::1:{}/app", login.port), "IPv6"),
         ("password=my hush".to_owned(), "single quotes"),
         ("password='hush".to_owned(), "not closed"),
@@ -145,4 +149,27 @@ async fn the_relay_serves_only_its_own_pool_and_ends_with_it() {
     drop(pool);
     eventually(async || options.connect().await.is_err()).await;
     open.ping().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_password_that_sqlx_refuses_serves_every_process_without_tls() {
+    let cluster = Cluster::start().await;
+    let login = Login::to(&cluster).await;
+    login.db.execute(r"create role tabbed login superuser password E'a\tb'").await;
+    cluster.admit("host all all 127.0.0.1/32 scram-sha-256").await;
+    let url = format!("postgres://tabbed:a%09b@127.0.0.1:{}/{}?sslmode=disable", login.port, login.db.name);
+    login.both_accept(&url).await;
+    let service = Service::start(&login.db, &url, &[]).await;
+    service.finish_job().await;
+    service.assert_unharmed(&login.db).await;
+}
+
+#[tokio::test]
+async fn processes_need_no_right_to_use_plpgsql() {
+    let db = Cluster::shared().await.db().await;
+    let (scheduler, worker) = (db.url_with_access("s", "admin").await, db.url_with_access("w", "worker").await);
+    db.execute("revoke usage on language plpgsql from public").await;
+    let service = Service::start_apart(&db, &scheduler, &worker, &[]).await;
+    service.finish_job().await;
+    service.assert_unharmed(&db).await;
 }

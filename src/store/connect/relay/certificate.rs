@@ -10,8 +10,17 @@ use tokio_rustls::rustls::{
 use webpki::RawPublicKeyEntity;
 use x509_cert::{
     TbsCertificate, Version,
-    der::{Decode, Encode, oid::db::rfc5912},
-    ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName, name::GeneralName},
+    der::{
+        Decode, Encode,
+        oid::{
+            AssociatedOid,
+            db::{rfc5280, rfc5912},
+        },
+    },
+    ext::pkix::{
+        BasicConstraints, CertificatePolicies, ExtendedKeyUsage, KeyUsage, NameConstraints, SubjectAltName,
+        name::GeneralName,
+    },
 };
 
 type Algorithm = &'static dyn SignatureVerificationAlgorithm;
@@ -42,11 +51,48 @@ impl<'a> Certificate<'a> {
         self.fields().subject() == self.fields().issuer()
     }
 
-    /// Whether it may sign a certificate for any name.
-    pub(super) fn is_unconstrained_authority(&self) -> bool {
-        let is_authority = matches!(self.fields().get_extension(), Ok(Some((_, BasicConstraints { ca: true, .. }))));
-        (is_authority || self.is_version_1() && self.is_self_issued())
-            && matches!(self.fields().get_extension::<NameConstraints>(), Ok(None))
+    pub(super) fn is_authority(&self) -> bool {
+        matches!(self.fields().get_extension(), Ok(Some((_, BasicConstraints { ca: true, .. }))))
+    }
+
+    pub(super) fn has_name_constraints(&self) -> bool {
+        !matches!(self.fields().get_extension::<NameConstraints>(), Ok(None))
+    }
+
+    pub(super) fn is_named_as_issuer_of(&self, other: &Certificate) -> bool {
+        self.fields().subject() == other.fields().issuer()
+    }
+
+    /// Whether it may sign for a server of any name, with so many authorities between the two.
+    pub(super) fn may_sign(&self, authorities_below: u8) -> bool {
+        self.allows(|basic: BasicConstraints| basic.path_len_constraint.is_none_or(|most| authorities_below <= most))
+            && self.allows(|usage: KeyUsage| usage.key_cert_sign())
+            && !self.has_name_constraints()
+            && self.suits_tls_servers()
+    }
+
+    pub(super) fn may_serve(&self) -> bool {
+        self.allows(|usage: KeyUsage| usage.digital_signature() || usage.key_encipherment() || usage.key_agreement())
+            && self.suits_tls_servers()
+    }
+
+    /// It is not kept for another purpose, and has no critical extension of unknown meaning.
+    fn suits_tls_servers(&self) -> bool {
+        let known = [
+            BasicConstraints::OID,
+            CertificatePolicies::OID,
+            ExtendedKeyUsage::OID,
+            KeyUsage::OID,
+            SubjectAltName::OID,
+        ];
+        let mut extensions = self.fields().extensions().into_iter().flatten();
+        extensions.all(|extension| !extension.critical || known.contains(&extension.extn_id))
+            && self.allows(|purposes: ExtendedKeyUsage| purposes.0.contains(&rfc5280::ID_KP_SERVER_AUTH))
+    }
+
+    /// An extension that is absent allows everything, and one that is malformed nothing.
+    fn allows<'b, T: Decode<'b> + AssociatedOid>(&'b self, check: impl FnOnce(T) -> bool) -> bool {
+        self.fields().get_extension().is_ok_and(|extension| extension.is_none_or(|(_, value)| check(value)))
     }
 
     pub(super) fn check_dates(&self, now: UnixTime) -> Result<(), CertificateError> {
@@ -63,7 +109,7 @@ impl<'a> Certificate<'a> {
             return false;
         };
         let algorithms = algorithms.iter().copied().filter(|algorithm| used.ends_with(&algorithm.signature_alg_id()));
-        self.fields().subject() == other.fields().issuer()
+        self.is_named_as_issuer_of(other)
             && self.made_signature(algorithms, &fields, other.parsed.signature().raw_bytes())
     }
 
@@ -78,7 +124,7 @@ impl<'a> Certificate<'a> {
     }
 
     /// libpq's rule: any alternative name, or the common name if there is none of the host's kind.
-    pub(super) fn is_for(&self, host: &str) -> bool {
+    pub(super) fn is_for(&self, host: &str, common_name_counts: bool) -> bool {
         let Ok(alternatives) = self.fields().get_extension::<SubjectAltName>() else { return false };
         let address = host.parse().ok().map(|address| match address {
             IpAddr::V4(address) => address.octets().to_vec(),
@@ -95,7 +141,7 @@ impl<'a> Certificate<'a> {
             }
         }
         let common_name = self.fields().subject().common_name().ok().flatten();
-        !has_name_of_kind && common_name.is_some_and(|name| covers(&name.value(), host))
+        common_name_counts && !has_name_of_kind && common_name.is_some_and(|name| covers(&name.value(), host))
     }
 
     /// `tls-server-end-point` of RFC 5929, if the signature has one hash.

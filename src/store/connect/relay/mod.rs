@@ -26,8 +26,8 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
 
-pub(super) use self::failure::NOT_ADMITTED;
 use self::hosts::Hosts;
+pub(super) use self::{failure::NOT_ADMITTED, socket::addresses};
 use super::settings::Settings;
 
 const GREETING_WITHIN: Duration = Duration::from_secs(30);

@@ -9,12 +9,12 @@ use super::wire::Stream;
 use crate::store::connect::settings::{Host, Tcp, socket_path};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Address {
+pub(crate) enum Address {
     Tcp(SocketAddr),
     Socket(String),
 }
 
-pub(super) async fn addresses(host: &Host) -> io::Result<Vec<Address>> {
+pub(in crate::store::connect) async fn addresses(host: &Host) -> io::Result<Vec<Address>> {
     Ok(match host.address {
         Some(address) => vec![Address::Tcp((address, host.port).into())],
         None if host.is_socket() => vec![Address::Socket(socket_path(&host.name, host.port))],

@@ -140,9 +140,9 @@ impl Settings {
         self.password.clone().or_else(from_file)
     }
 
-    pub(super) fn time_for_all_hosts(&self) -> Duration {
+    pub(super) fn time_for(&self, addresses: usize) -> Duration {
         let passes = if self.session == SessionKind::PreferStandby { 2 } else { 1 };
-        self.connect_timeout * passes * self.hosts.len() as u32
+        self.connect_timeout * passes * addresses as u32
     }
 }
 

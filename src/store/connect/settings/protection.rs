@@ -110,8 +110,10 @@ impl Tls {
             return Err(refusal("has sslnegotiation=direct, which needs sslmode=require or stronger"));
         }
         let versions = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
-        let oldest = parameters.choice("ssl_min_protocol_version", &versions)?.unwrap_or(2).max(2);
-        let newest = parameters.choice("ssl_max_protocol_version", &versions)?.unwrap_or(3);
+        // Unlike the other choices, these may be empty.
+        let version = |name| parameters.get(name).map_or(Ok(None), |_| parameters.choice(name, &versions));
+        let oldest = version("ssl_min_protocol_version")?.unwrap_or(2).max(2);
+        let newest = version("ssl_max_protocol_version")?.unwrap_or(3);
         if newest < oldest {
             return Err(refusal("has an ssl_max_protocol_version below TLSv1.2 or ssl_min_protocol_version"));
         }

@@ -35,11 +35,13 @@ fn parse_url(url: &str) -> Result<Pairs> {
     let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (addresses, database) = rest.split_once('/').unwrap_or((rest, ""));
-    // Parts of such a password would be taken for the port and the database, and so be shown.
-    if credentials.is_empty() && addresses.contains(':') && database.contains('@') {
+    let (hosts, ports): (Vec<_>, Vec<_>) = addresses.split(',').map(split_address).collect::<Result<_>>()?;
+    // Parts of a password with a bare / would be taken for the port and the database, and so be shown.
+    let has_ports_only = ports.iter().all(|port| port.is_empty() || port.parse::<u16>().is_ok());
+    let cuts_password = |(_, after): (&str, &str)| !has_ports_only || after.contains(['/', ':']);
+    if credentials.is_empty() && addresses.contains(':') && database.split_once('@').is_some_and(cuts_password) {
         return Err(refusal("has an @ after a /; write a password's / as %2F, and a database's @ as %40"));
     }
-    let (hosts, ports): (Vec<_>, Vec<_>) = addresses.split(',').map(split_address).collect::<Result<_>>()?;
     let (hosts, ports) = (hosts.join(","), ports.join(","));
 
     let mut pairs = Pairs::new();

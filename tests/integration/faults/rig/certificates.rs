@@ -52,7 +52,22 @@ impl<'a> Certificates<'a> {
         self.openssl(&format!("x509 -req -in request.csr {signing} -out {file}.crt")).await;
     }
 
-    async fn request(&self, file: &str, common_name: &str, arguments: &str) {
+    /// Of version 3, with these extensions. The file also holds the certificates above it.
+    pub async fn issue_with(&self, file: &str, common_name: &str, issuer: &str, extensions: &str) {
+        fs::write(self.path("extensions"), extensions.replace(' ', "\n")).unwrap();
+        self.request(file, common_name, "-new -out request.csr").await;
+        let signing = format!("-CA {issuer}.crt -CAkey {issuer}.key -CAcreateserial -extfile extensions");
+        self.openssl(&format!("x509 -req -in request.csr {signing} -out {file}.crt")).await;
+        self.join(file, &[file, issuer]);
+    }
+
+    /// Writes only `FILE.crt`, with all of these certificates.
+    pub fn join(&self, file: &str, parts: &[&str]) {
+        let parts = parts.iter().map(|part| fs::read_to_string(self.path(&format!("{part}.crt"))).unwrap());
+        fs::write(self.path(&format!("{file}.crt")), String::from_iter(parts)).unwrap();
+    }
+
+    pub async fn request(&self, file: &str, common_name: &str, arguments: &str) {
         self.openssl(&format!("req {NEW_KEY} -subj /CN={common_name} -keyout {file}.key {arguments}")).await;
         chown(self.path(&format!("{file}.key")), Some(fs::metadata(&self.0.data).unwrap().uid()), None).unwrap();
     }
