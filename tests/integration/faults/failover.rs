@@ -52,6 +52,25 @@ async fn a_job_whose_completion_the_standby_missed_runs_again() {
 }
 
 #[tokio::test]
+async fn a_new_epoch_tells_a_sql_worker_to_receive_again() {
+    let primary = Cluster::start().await;
+    let db = primary.db().await;
+    let (worker, job) = (db.worker("w", json!({})).await, db.enqueue(json!({})).await);
+    db.round().await;
+    let standby = Standby::of(&primary, &db).await;
+    standby.fall_behind().await;
+    let (after, epoch) = (worker.only_held().await["assignment"].take(), worker.heartbeat().await["epoch"].take());
+    assert_eq!(worker.complete_all().await, [job]);
+    worker.go_silent().await;
+
+    primary.crash().await;
+    let promoted = standby.promote().await;
+    assert_eq!(promoted.call_rows("receive", json!({"worker": worker.id, "after": after})).await, [""; 0]);
+    assert_ne!(promoted.call("heartbeat", json!({"worker": worker.id})).await["epoch"], epoch);
+    assert_eq!(promoted.call("receive", json!({"worker": worker.id})).await["job_id"], job);
+}
+
+#[tokio::test]
 async fn connections_that_turn_read_only_are_replaced() {
     let cluster = Cluster::start().await;
     let db = cluster.db().await;
