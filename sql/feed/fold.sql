@@ -14,6 +14,8 @@ begin
             coalesce(sum(count) filter (where name in ('failed', 'timed_out')), 0),
             max(last_assignment)
         from folded where topic in ('assigned', 'ended') group by subject
+        -- After a time without schedulers, a life may be removed before its events are folded.
+        having (select true from slotwise.worker w where w.id = subject)
         on conflict (worker) do update set
             completed = t.completed + excluded.completed,
             failed = t.failed + excluded.failed,

@@ -162,6 +162,7 @@ async fn a_later_interface_is_refused_by_everything() {
 async fn add_fill(db: &Db) {
     db.execute(
         "create table tally as select id, 0 as visits from generate_series(1, 1000) id;
+         alter table tally add primary key (id);
          create function slotwise._fill_tally(after bigint) returns bigint language sql as $$
              select pg_advisory_xact_lock(after / 100);
              with visited as (update public.tally set visits = visits + 1 where id between after + 1 and after + 100 returning id)

@@ -98,7 +98,9 @@ async fn after_an_eviction_only_the_new_worker_registers_again() {
     db.run(&["evict", "w"]).await;
     old.exits_with_zero().await;
     new.commands.let_all_finish();
-    eventually_eq(async || db.outcomes(long).await, ["lost", "completed"]).await;
+    // The first attempt is lost, or released if the old worker's report comes before the sweep.
+    eventually_eq(async || db.state(long).await, "completed").await;
+    assert_eq!((new.commands.jobs(), db.outcomes(long).await.len()), (vec![long], 2));
 }
 
 #[tokio::test]

@@ -40,6 +40,7 @@ impl Findings {
 #[tokio::test]
 async fn from_an_empty_database_to_one_that_works() {
     let db = Db::empty().await;
+    db.execute("drop publication if exists everything").await;
     let (_, url) = db.role("owner").await;
     apply(&db, Findings::at(&url).await.detail("grants", "advice")).await;
     let findings = Findings::at(&url).await;

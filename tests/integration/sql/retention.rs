@@ -78,6 +78,7 @@ async fn nothing_is_left_of_jobs_workers_and_bindings_that_are_long_gone() {
              update slotwise.sticky_binding set needed_at = needed_at - interval '2 days';
              update slotwise.rate_grant set granted_at = granted_at - interval '2 days';
              update slotwise.queue_minute set minute = minute - interval '2 days';
+             update slotwise.failure set failed_at = failed_at - interval '2 days';
              update slotwise.finished_batch set finished_at = now();
              update slotwise.epoch set marked_at = marked_at - interval '2 days'",
         )

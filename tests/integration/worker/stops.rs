@@ -146,8 +146,8 @@ async fn a_status_from_a_later_release_is_logged_and_ends_no_job() {
     db.execute(
         "alter function slotwise.heartbeat rename to known_heartbeat;
          create function slotwise.heartbeat(uuid, jsonb)
-         returns table (status text, stop bigint[], next_in interval, taken_over boolean) language sql
-         as $$ select 'dormant', stop, next_in, taken_over from slotwise.known_heartbeat($1, $2) $$",
+         returns table (status text, stop bigint[], next_in interval, taken_over boolean, epoch bigint) language sql
+         as $$ select 'dormant', stop, next_in, taken_over, epoch from slotwise.known_heartbeat($1, $2) $$",
     )
     .await;
     let (worker, _scheduler) = (commands.worker(&db.url, "w", &[]).spawn(), db.spawn(&["scheduler"]));
