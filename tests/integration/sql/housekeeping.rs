@@ -32,6 +32,10 @@ async fn an_idle_round_and_status_read_neither_finished_nor_future_jobs() {
          end $$",
     )
     .await;
+    // Views are planned under their reader's settings, and one that forbids indexes asks for whole tables.
+    for switch in ["enable_indexscan", "enable_nestloop"] {
+        db.execute(format!("alter database {} set {switch} = on", db.name)).await;
+    }
     db.close_pools().await;
     let mut pages = vec![];
     for count in [10, 20_000] {

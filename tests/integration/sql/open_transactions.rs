@@ -118,7 +118,9 @@ async fn a_queue_cannot_move_if_a_job_started_before_the_move_commits() {
     let db = Db::new().await;
     db.worker("a", json!({})).await;
     db.enqueue(json!({})).await;
-    let operator = db.begin().await;
+    // A stricter level cannot see the job, and the new pool waits for it instead.
+    let operator = db.connect().await;
+    operator.execute("begin isolation level read committed").await;
     configure_queue(&operator, json!({"pool": "other"})).await;
     db.round().await;
     operator.refuses("commit").await.is(BAD_ARGUMENT, "pool");
