@@ -42,21 +42,30 @@ begin
     -- The others wait for the second part, since this locks each table.
     perform slotwise._identify_rows(name) from slotwise._unidentified_table where is_published;
 
-    -- Grants that were made by hand pass to a function's new signature, and to the functions that clients now call in
-    -- place of what they were granted.
+    -- Grants that were made by hand pass to a function's new signature, and to each new function that is listed here
+    -- with a function or view whose holders need it.
     for object in
-        select successor.oid::regprocedure as signature, granted.grantee::regrole as grantee
-        from pg_proc earlier, pg_proc successor, aclexplode(earlier.proacl) granted
-        where (earlier.pronamespace, successor.pronamespace) = ('slotwise'::regnamespace, 'slotwise'::regnamespace)
-            and (earlier.proname = '_retired_' || successor.proname
-                or earlier.proname = 'schema_version' and successor.proname in ('schema_revision', '_migration_is_finished')
-                or earlier.proname = '_hearing_since' and successor.proname = '_work_problems'
-                or earlier.proname in ('schema_version', 'enqueue', 'enqueue_many') and successor.proname = '_limit_transaction')
-        union
-        select reader.oid::regprocedure, granted.grantee::regrole
-        from pg_class jobs, aclexplode(jobs.relacl) granted, pg_proc reader
-        where jobs.oid = 'slotwise.jobs'::regclass and granted.privilege_type = 'SELECT'
-            and reader.oid in ('slotwise.job'::regproc, 'slotwise._job_outcome'::regproc)
+        with new_function (name, granted_like) as (
+            values
+                ('_job_outcome', 'jobs'),
+                ('_limit_transaction', 'enqueue'),
+                ('_limit_transaction', 'enqueue_many'),
+                ('_limit_transaction', 'schema_version'),
+                ('_migration_is_finished', 'schema_version'),
+                ('_work_problems', '_hearing_since'),
+                ('job', 'jobs'),
+                ('schema_revision', 'schema_version')
+        ), holder (name, grantee) as (
+            select p.proname, granted.grantee from pg_proc p, aclexplode(p.proacl) granted
+            where p.pronamespace = 'slotwise'::regnamespace
+            union all
+            select c.relname, granted.grantee from pg_class c, aclexplode(c.relacl) granted
+            where c.relnamespace = 'slotwise'::regnamespace and c.relkind = 'v' and granted.privilege_type = 'SELECT'
+        )
+        select distinct p.oid::regprocedure as signature, holder.grantee::regrole as grantee
+        from pg_proc p left join new_function n on n.name = p.proname
+            join holder on holder.name in (n.granted_like, '_retired_' || p.proname)
+        where p.pronamespace = 'slotwise'::regnamespace
     loop
         execute format('grant execute on function %s to %s', object.signature, object.grantee);
     end loop;
