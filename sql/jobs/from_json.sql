@@ -1,31 +1,28 @@
 -- Reads a job from a JSON object that is keyed like enqueue's arguments.
 
 -- Immutable, so that a session reads the catalog once and not for each job. A migration replaces the caller too.
-create or replace function slotwise._enqueue_arguments(of_type_text boolean) returns text[]
+create or replace function slotwise._enqueue_arguments(type_like text) returns text[]
 language plpgsql immutable as $$
 begin
     return array(
         select split_part(argument, ' ', 1)
         from string_to_table(replace(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), '"', ''), ', ') argument
-        where (argument like '% text') = of_type_text);
+        where argument like '% ' || type_like);
 end $$;
 
 -- Postgres reads "1,5 hours" as a day and five hours.
 create or replace function slotwise._is_interval_with_comma(key text, value jsonb) returns boolean
 language plpgsql stable as $$
 begin
-    if jsonb_typeof(value) <> 'string' or value::text !~ '[0-9],[0-9]' then
-        return false;
-    end if;
-    return key || ' interval'
-        = any (string_to_array(replace(pg_get_function_identity_arguments('slotwise.enqueue'::regproc), '"', ''), ', '));
+    return key = any (slotwise._enqueue_arguments(type_like => 'interval'))
+        and jsonb_typeof(value) = 'string' and value::text ~ '[0-9],[0-9]';
 end $$;
 
 create or replace function slotwise._job_from_json(options jsonb) returns slotwise.job
 language plpgsql as $$
 declare
-    texts constant text[] := slotwise._enqueue_arguments(of_type_text => true);
-    others constant text[] := slotwise._enqueue_arguments(of_type_text => false);
+    arguments constant text[] := slotwise._enqueue_arguments(type_like => '%');
+    texts constant text[] := slotwise._enqueue_arguments(type_like => 'text');
     job slotwise.job;
     delay interval;
     key text;
@@ -39,15 +36,15 @@ begin
             if jsonb_typeof(value) in ('object', 'array') then
                 perform slotwise._refuse(key, format('must be text, not a JSON %s', jsonb_typeof(value)));
             end if;
-        elsif key <> all (others) then
+        elsif key <> all (arguments) then
             perform slotwise._refuse(slotwise._quoted(key), 'is not an argument of enqueue' || coalesce(
-                '; did you mean ' || slotwise._closest(key, texts || others) || '?', ''));
+                '; did you mean ' || slotwise._closest(key, arguments) || '?', ''));
         elsif jsonb_typeof(value) = 'string' and slotwise._is_interval_with_comma(key, value) then
             perform slotwise._refuse(key, format(
                 'cannot be %s: a comma in a number is ambiguous; write it as in "1.5 hours"', slotwise._quoted(value #>> '{}')));
         end if;
         -- Data frames write whole numbers as 3.0.
-        if jsonb_typeof(value) = 'number' and key = any (others) then
+        if jsonb_typeof(value) = 'number' and key <> all (texts) then
             value := to_jsonb(trim_scale(value::numeric));
         end if;
         begin

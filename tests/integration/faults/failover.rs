@@ -9,9 +9,7 @@ use crate::support::{KIND, eventually, eventually_eq, json};
 async fn a_failover_to_a_synchronous_standby_harms_nothing() {
     let primary = Cluster::start().await;
     let db = primary.db().await;
-    let standby = Standby::of(&primary, &db).await;
-    primary.set("synchronous_standby_names", "*").await;
-    eventually_eq(async || db.column("select sync_state from pg_stat_replication").await, ["sync"]).await;
+    let standby = Standby::synchronous(&primary, &db).await;
     let proxy = Proxy::to(&db.url).await;
     let service = Service::start_impatient(&db, &proxy.url).await;
 

@@ -49,9 +49,7 @@ async fn the_session_is_of_the_kind_that_was_asked_for() {
 async fn everything_follows_a_failover_from_a_primary_that_falls_silent() {
     let primary = Cluster::start().await;
     let db = primary.db().await;
-    let standby = Standby::of(&primary, &db).await;
-    primary.set("synchronous_standby_names", "*").await;
-    eventually_eq(async || db.column("select sync_state from pg_stat_replication").await, ["sync"]).await;
+    let standby = Standby::synchronous(&primary, &db).await;
     let proxy = Proxy::to(&db.url).await;
     let url = joined([&proxy.url, &standby.url], "target_session_attrs=read-write&connect_timeout=2");
     let service = Service::start(&db, &url, &[]).await;

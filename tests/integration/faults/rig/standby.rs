@@ -30,6 +30,14 @@ impl Standby {
         standby
     }
 
+    /// Returns once commits on `primary` wait for the standby.
+    pub async fn synchronous(primary: &Cluster, db: &Db) -> Self {
+        let standby = Self::of(primary, db).await;
+        primary.set("synchronous_standby_names", "*").await;
+        eventually_eq(async || db.column("select sync_state from pg_stat_replication").await, ["sync"]).await;
+        standby
+    }
+
     /// Receives nothing more from the primary.
     pub async fn fall_behind(&self) {
         let admin = Sql::connect(&self.url).await;
