@@ -122,13 +122,13 @@ impl Provision {
 
     fn processes(&self, context: &Context) -> anyhow::Result<impl Provisioner + 'static> {
         let flags = self.flags.clone();
-        flags.program()?;
+        flags.check_program()?;
         if self.max_workers > 1 && (flags.detect_resources || !flags.devices.is_empty()) {
             tracing::warn!("every worker will declare the same devices and resources of this machine as its own");
         }
         let (slotwise, url) = (std::env::current_exe()?, context.database_url()?.to_owned());
         Ok(Processes::new(move |name| {
-            flags.program().map_err(|error| Failure::permanent(format_args!("{error:#}")))?;
+            flags.check_program().map_err(|error| Failure::permanent(format_args!("{error:#}")))?;
             let mut command = Command::new(&slotwise);
             // The URL is no argument, which every user of the machine could read.
             command.args(["worker", "--end-with-input", "--name", name]).env("DATABASE_URL", &url);

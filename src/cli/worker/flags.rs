@@ -9,14 +9,19 @@ use super::machine::Machine;
 use crate::{
     Worker, WorkerBuilder,
     cli::values::{duration, label_value, pair},
-    worker::settings::DEFAULT_GRACE_PERIOD,
+    worker::{command::COMMAND_KIND, settings::DEFAULT_GRACE_PERIOD},
 };
 
 #[derive(Args, Clone, Debug, PartialEq)]
 pub(in crate::cli) struct WorkerFlags {
     /// A kind of job to run; repeat for more
-    #[arg(long = "kind", value_name = "KIND", required = true)]
+    #[arg(long = "kind", value_name = "KIND", value_parser = unreserved_kind)]
+    #[arg(required_unless_present = "accept_commands", requires = "command")]
     kinds: Vec<String>,
+
+    /// Also run what `slotwise run` sends, so that whoever can enqueue can run any program here
+    #[arg(long)]
+    accept_commands: bool,
 
     /// How many slots the worker has; a job takes one unless it asks for more
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
@@ -67,21 +72,28 @@ pub(in crate::cli) struct WorkerFlags {
     #[arg(value_parser = |text: &str| duration(text).map(humantime::Duration::from))]
     pub grace_period: humantime::Duration,
 
-    /// The program to run, and its arguments
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    /// The program to run for each --kind, and its arguments
+    #[arg(last = true, requires = "kinds", value_name = "COMMAND")]
     pub command: Vec<OsString>,
+}
+
+fn unreserved_kind(kind: &str) -> Result<String, &'static str> {
+    match kind {
+        COMMAND_KIND => Err("this kind is reserved for the commands that jobs bring; --accept-commands runs them"),
+        _ => Ok(kind.to_owned()),
+    }
 }
 
 impl WorkerFlags {
     pub(in crate::cli) fn kinds(&self) -> BTreeSet<&str> {
-        self.kinds.iter().map(String::as_str).collect()
+        self.kinds.iter().map(String::as_str).chain(self.accept_commands.then_some(COMMAND_KIND)).collect()
     }
 
-    /// The program and its arguments, if this machine can run it.
-    pub(in crate::cli) fn program(&self) -> anyhow::Result<(&OsString, &[OsString])> {
-        let (path, arguments) = self.command.split_first().context("no command is given; put it after --")?;
+    /// Fails if this machine cannot run the command.
+    pub(in crate::cli) fn check_program(&self) -> anyhow::Result<()> {
+        let Some(path) = self.command.first() else { return Ok(()) };
         which::which(path).with_context(|| format!("cannot run {path:?}; give a path to an executable file"))?;
-        Ok((path, arguments))
+        Ok(())
     }
 
     pub(super) fn has_devices(&self, resource: &str) -> bool {
@@ -126,9 +138,10 @@ impl WorkerFlags {
             (self.detect_resources, "--detect-resources".to_owned()),
             (self.report_usage, "--report-usage".to_owned()),
             (self.poll_only, "--poll-only".to_owned()),
+            (self.accept_commands, "--accept-commands".to_owned()),
         ];
         flags.extend(unless_default.into_iter().filter_map(|(differs, flag)| differs.then_some(flag)));
-        flags.push("--".to_owned());
+        flags.extend(self.command.first().map(|_| "--".to_owned()));
         flags.into_iter().map(OsString::from).chain(self.command.iter().cloned()).collect()
     }
 }
@@ -153,7 +166,7 @@ mod tests {
     fn flags_render_to_arguments_that_mean_the_same() {
         let all = "--kind a --kind=-b --slots 3 --label k=v=w --resource cpu=500m --device gpu=0,1 --queue q --pool p \
                    --address h:1 --prefetch 9 --poll-only --grace-period 90s --detect-resources --report-usage -- x -- -y";
-        for line in [all, "--kind a -- x"] {
+        for line in [all, "--kind a -- x", "--accept-commands", "--accept-commands --kind a -- x"] {
             let flags = parse(line.split_whitespace());
             assert_eq!(parse(flags.to_arguments()), flags);
         }

@@ -23,6 +23,7 @@ Examples:
   slotwise worker --kind resize --slots 4 -- ./resize.sh
   slotwise worker --kind train --label vram=80 --device gpu=0,1 --slots 2 -- python train.py
   slotwise worker --name gpu-1 --take-over --kind train --device gpu=0,1 --slots 2 -- python train.py
+  slotwise worker --accept-commands --device gpu=0,1 --slots 2
   slotwise worker --kind build --slots 16 --detect-resources --report-usage -- ./build.sh";
 
 /// Run a command for each job
@@ -48,7 +49,7 @@ pub(super) struct Worker {
 impl Worker {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self { name, take_over, end_with_input, flags } = self;
-        let (path, arguments) = flags.program()?;
+        flags.check_program()?;
         let pool = context.pool().await?;
         let shutdown = Shutdown::on_signals()?;
         if end_with_input {
@@ -64,8 +65,7 @@ impl Worker {
         let (watchdog, mut watchdog_process) =
             Watchdog::start(watchdog).context("cannot start the watchdog process")?;
         let hands_out_gpus = flags.has_devices("gpu");
-        let (path, arguments) = (path.clone(), arguments.to_vec());
-        let handler = Program { path, arguments, hands_out_gpus, watchdog }.into_handler();
+        let handler = Program { command: flags.command.clone(), hands_out_gpus, watchdog }.into_handler();
 
         let name = name.unwrap_or_else(default_name);
         let mut worker = flags.describe(name).take_over(take_over).force_shutdown_on(shutdown.forced);

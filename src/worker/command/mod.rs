@@ -2,6 +2,7 @@
 
 mod environment;
 mod group;
+mod invocation;
 mod output;
 pub(crate) mod watchdog;
 
@@ -21,17 +22,18 @@ use futures_util::{
 use nix::sys::signal::Signal;
 use tokio::{io::AsyncWriteExt, process::Command, select, task::JoinSet, time::timeout};
 
-use self::{group::Group, output::Output, watchdog::Watchdog};
+pub(crate) use self::invocation::COMMAND_KIND;
+use self::{group::Group, invocation::Invocation, output::Output, watchdog::Watchdog};
 use super::{Context, handler::Handler, outcome::Outcome};
 use crate::store::worker::reports::ReportKind;
 
 /// How long the pipes may stay open after the program has ended, held by something that it left behind.
 const LINGER: Duration = Duration::from_millis(250);
 
-/// A program and its arguments.
+/// How a worker runs its commands.
 pub(crate) struct Program {
-    pub path: OsString,
-    pub arguments: Vec<OsString>,
+    /// The program and arguments for every kind but [`COMMAND_KIND`].
+    pub command: Vec<OsString>,
     /// Whether the worker has `gpu` devices, so that a job which got none must see none.
     pub hands_out_gpus: bool,
     pub watchdog: Watchdog,
@@ -45,9 +47,16 @@ impl Program {
 
     async fn handle(self: Arc<Self>, payload: String, context: Context) -> Outcome {
         let (job, attempt) = (context.job_id(), context.attempt());
-        match self.run(payload, &context).await {
+        let mut invocation = match context.assignment().kind.as_str() {
+            COMMAND_KIND => match Invocation::sent(&payload) {
+                Ok(invocation) => invocation,
+                Err(refusal) => return refusal,
+            },
+            _ => Invocation::of_worker(&self.command, payload),
+        };
+        match self.run(&mut invocation, &context).await {
             Ok((status, output)) => {
-                let outcome = output.into_outcome(status);
+                let outcome = output.into_outcome(status, !invocation.is_sent);
                 match outcome.kind {
                     ReportKind::Complete => tracing::info!(%job, attempt, "the command succeeded"),
                     _ => tracing::warn!(%job, attempt, "the command failed ({status})"),
@@ -55,7 +64,7 @@ impl Program {
                 outcome
             }
             Err(error) => {
-                let error = format!("cannot run {:?}: {error}", self.path);
+                let error = format!("cannot run {:?}: {error}", invocation.path);
                 tracing::warn!(%job, attempt, "{error}");
                 Outcome::failed(&error)
             }
@@ -63,16 +72,17 @@ impl Program {
     }
 
     /// Dropping this future, as the end of the grace period does, kills the whole group.
-    async fn run(&self, payload: String, context: &Context) -> io::Result<(ExitStatus, Output)> {
-        let mut command = Command::new(&self.path);
-        command.args(&self.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    async fn run(&self, invocation: &mut Invocation, context: &Context) -> io::Result<(ExitStatus, Output)> {
+        let mut command = Command::new(&invocation.path);
+        command.args(&invocation.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         environment::prepare(&mut command, context, self.hands_out_gpus);
         let mut group = Group::spawn(command, &self.watchdog)?;
         let (mut stdin, stdout, stderr) = group.take_pipes();
 
         // A program is free not to read its input.
         let mut feeding = JoinSet::new();
-        feeding.spawn(async move { stdin.write_all(payload.as_bytes()).await });
+        let input = std::mem::take(&mut invocation.input);
+        feeding.spawn(async move { stdin.write_all(input.as_bytes()).await });
         let mut output = Output::default();
         let status = until_ended(&mut group, output.capture(stdout, stderr), context).await?;
         Ok((status, output))

@@ -23,9 +23,12 @@ impl Output {
         tokio::join!(read(stdout, &mut self.stdout, keep_start), read(stderr, &mut self.stderr, keep_end));
     }
 
-    pub(super) fn into_outcome(self, status: ExitStatus) -> Outcome {
+    pub(super) fn into_outcome(self, status: ExitStatus, has_result: bool) -> Outcome {
         if !status.success() {
             return Outcome::failed(&failure(status, &text(&self.stderr)));
+        }
+        if !has_result {
+            return Outcome::completed(());
         }
         if self.stdout.len() > MAX_RESULT_BYTES {
             return Outcome::failed_for_good("the command wrote more than 16 MiB, the limit of a result");

@@ -3,6 +3,7 @@
 mod flags;
 mod input_and_output;
 mod processes;
+mod sent;
 mod take_over;
 
 use crate::{
