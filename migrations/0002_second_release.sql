@@ -133,3 +133,88 @@ create unlogged table slotwise.fence_request (
 
 -- A queue that has changed its pool, until a sweep has seen that none of its jobs runs in another.
 create table slotwise.moved_queue (name text constraint moved_queue_pkey primary key);
+
+-- What running jobs record ----------------------------------------------------------------------------------------------
+-- Tables of their own, so that a job which records nothing pays nothing. `member` is 0 outside a gang.
+
+alter table slotwise.queue add column log_limit bigint;
+
+create sequence slotwise.log_chunk_number;
+
+create table slotwise.log (
+    job_id bigint,
+    attempt int,
+    member smallint,
+    written bigint not null default 0, -- bytes, with those that are missing
+    seqs nummultirange not null default '{}',
+    missing bigint not null default 0,
+    trimmed_to bigint, -- the position up to which the middle has been dropped
+    gap_chunk bigint, -- the number of the last chunk that was dropped
+    gap_at timestamptz,
+    constraint log_pkey primary key (job_id, attempt, member)
+);
+
+create table slotwise.log_chunk (
+    job_id bigint,
+    chunk bigint,
+    position bigint not null, -- of its first byte in its log
+    at timestamptz not null,
+    attempt int not null,
+    bytes int not null,
+    member smallint not null,
+    text text not null,
+    constraint log_chunk_pkey primary key (job_id, chunk)
+);
+create index log_chunk_by_position on slotwise.log_chunk (job_id, attempt, member, position);
+
+-- A gang member's text on its way to its log. No row outlives its transaction.
+create unlogged table slotwise.pending_log (
+    job_id bigint not null,
+    attempt int not null,
+    member smallint not null,
+    queue text not null,
+    text text not null,
+    seq bigint
+);
+
+-- A row for each member, so that none waits for another.
+create table slotwise.progress (
+    job_id bigint,
+    member smallint,
+    set_at timestamptz not null,
+    value jsonb,
+    constraint progress_pkey primary key (job_id, member)
+);
+
+create table slotwise.checkpoint (
+    job_id bigint,
+    name text collate "C",
+    value jsonb not null,
+    constraint checkpoint_pkey primary key (job_id, name)
+);
+
+create table slotwise.exit (
+    job_id bigint,
+    attempt int,
+    member smallint,
+    status int not null,
+    reported_at timestamptz not null,
+    constraint exit_pkey primary key (job_id, attempt, member)
+);
+
+-- What is left of a request to cancel once its run has ended.
+create table slotwise.served_cancellation (job_id bigint constraint served_cancellation_pkey primary key, run int not null);
+
+do $$
+declare
+    name text;
+begin
+    foreach name in array '{complete, complete_many, fail, fail_many, release, release_many}'::text[] loop
+        if to_regproc('slotwise.' || name) is not null then
+            execute format('alter function slotwise.%I rename to %I', name, '_retired_' || name);
+        end if;
+    end loop;
+    if to_regproc('slotwise.configure_queue') is not null then
+        alter function slotwise.configure_queue rename to _retired_configure_queue;
+    end if;
+end $$;

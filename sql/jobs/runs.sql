@@ -8,6 +8,7 @@ begin
 end $$;
 
 -- The requests that count. Read this in the statement that finds or locks what is to be cancelled: by the next one
--- the job may have ended and been retried.
+-- the job may have ended and been retried. It calls no function, since a viewer reads it through `jobs`.
 create or replace view slotwise._current_cancellation as
-select c.job_id from slotwise.cancellation c where c.run = slotwise._current_run(c.job_id);
+select c.job_id from slotwise.cancellation c
+where c.run = coalesce((select r.run from slotwise.retried_job r where r.job_id = c.job_id), 0);

@@ -3,7 +3,7 @@
 create or replace view slotwise._queue_defaults as
 select null::text as name, 'default' as pool, false as paused, 'most_free_slots' as strategy, 1 as weight,
     null::int as concurrency_limit, null::int as rate_limit, interval '1 second' as rate_period,
-    interval '1 day' as retention, interval '14 days' as failed_retention;
+    interval '1 day' as retention, interval '14 days' as failed_retention, (4 * 1024 * 1024)::bigint as log_limit;
 
 -- A move cannot see the jobs that start after its snapshot. Each pool counts only its own against a limit, so such a
 -- queue starts nothing in its new pool until they have ended.
@@ -38,7 +38,8 @@ declare
 begin
     perform slotwise._check_name('queue', queue_name);
     insert into slotwise.queue
-    select queue_name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention
+    select queue_name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention,
+        log_limit
     from slotwise._queue_defaults on conflict do nothing;
 
     select * into old from slotwise.queue q where q.name = queue_name for update;
@@ -47,7 +48,7 @@ begin
         perform slotwise._move_queue(queue_name, new.pool);
     end if;
     update slotwise.queue q
-    set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention)
+    set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention, log_limit)
         = row(new.*)
     where q.name = queue_name;
     perform slotwise._publish('settings');
@@ -63,7 +64,8 @@ create or replace function slotwise.configure_queue(
     rate_period interval = null,
     retention interval = null,
     failed_retention interval = null,
-    reset text[] = null
+    reset text[] = null,
+    log_limit bigint = null
 ) returns void
 language plpgsql security definer as $$
 begin
@@ -76,11 +78,13 @@ begin
         slotwise._check_at_least('rate_limit', rate_limit, 1),
         slotwise._check_interval('rate_period', rate_period, false),
         slotwise._check_interval('retention', retention, true),
-        slotwise._check_interval('failed_retention', failed_retention, true);
+        slotwise._check_interval('failed_retention', failed_retention, true),
+        slotwise._check_at_least('log_limit', log_limit, 1);
     perform slotwise._change_queue(queue, slotwise._changes(
         jsonb_build_object(
             'pool', pool, 'strategy', strategy, 'weight', weight, 'concurrency_limit', concurrency_limit,
-            'rate_limit', rate_limit, 'rate_period', rate_period, 'retention', retention, 'failed_retention', failed_retention),
+            'rate_limit', rate_limit, 'rate_period', rate_period, 'retention', retention, 'failed_retention', failed_retention,
+            'log_limit', log_limit),
         reset, (select to_jsonb(d) from slotwise._queue_defaults d)));
 end $$;
 

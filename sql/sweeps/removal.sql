@@ -1,4 +1,4 @@
--- Removes finished jobs, with their history, dependencies and unique keys.
+-- Removes finished jobs, with their history, records, dependencies and unique keys.
 
 -- A retry locks the job's end, and a new dependant the job itself.
 create or replace function slotwise._lock_for_removal(job_ids bigint[], were_completed boolean) returns bigint[]
@@ -80,6 +80,7 @@ declare
     due bigint[] := '{}';
     removable bigint[];
     parents record;
+    records record;
     trimmed slotwise.sweep_work;
 begin
     rows := 0;
@@ -113,6 +114,13 @@ begin
         needed := parents.needed;
         unreached := parents.undecided || unreached;
         removable := array(select unnest(removable) except select unnest(parents.needed || parents.undecided));
+    end if;
+    if slotwise._may_have_records(removable) then
+        select * into records from slotwise._remove_records(removable, max_rows, max_bytes);
+        rows := rows + records.rows;
+        bytes := bytes + records.bytes;
+        unreached := records.unfinished || unreached;
+        removable := array(select unnest(removable) except select unnest(records.unfinished));
     end if;
     -- Only a job that is alone in its step can be too large for it.
     if cardinality(removable) = 1 and (rows > max_rows or bytes > max_bytes) then

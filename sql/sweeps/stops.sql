@@ -16,6 +16,31 @@ begin
     return case when locked = '{}' then 0 else cardinality(slotwise._end_waiting(locked, 'cancelled', null)) end;
 end $$;
 
+-- Counts the requests that it removed. One whose run has ended leaves a record, under a lock that keeps retention away.
+create or replace function slotwise._remove_served_cancellations(job_ids bigint[], max_rows int) returns bigint
+language plpgsql as $$
+declare
+    removed bigint;
+begin
+    with served as (
+        delete from slotwise.cancellation where ctid = any (array(
+            select c.ctid from slotwise.cancellation c
+            where c.job_id = any (job_ids) and case
+                when (select true from slotwise.job j where j.id = c.job_id) is null then true
+                when slotwise._final_state(c.job_id) is not null or c.run <> slotwise._current_run(c.job_id) then
+                    (select true from slotwise.job j where j.id = c.job_id for key share skip locked)
+            end
+            limit max_rows for update skip locked))
+        returning job_id, run
+    ), recorded as (
+        insert into slotwise.served_cancellation as known
+        select s.job_id, max(s.run) from served s where (select true from slotwise.job j where j.id = s.job_id) group by s.job_id
+        on conflict (job_id) do update set run = greatest(known.run, excluded.run)
+    )
+    select count(*) into removed from served;
+    return removed;
+end $$;
+
 create or replace function slotwise._sweep_cancellations(after jsonb, max_rows int, max_bytes int)
 returns slotwise.sweep_work
 language plpgsql as $$
@@ -38,13 +63,7 @@ begin
     end if;
     changed := slotwise._carry_out_cancellations(requested) + slotwise._request_stops(running, 'cancelled');
 
-    delete from slotwise.cancellation where ctid = any (array(
-        select c.ctid from slotwise.cancellation c
-        where c.job_id = any (requested)
-            and (slotwise._final_state(c.job_id) is not null or c.run <> slotwise._current_run(c.job_id)
-                or (select true from slotwise.job j where j.id = c.job_id) is null)
-        limit max_rows for update skip locked));
-    get diagnostics served = row_count;
+    served := slotwise._remove_served_cancellations(requested, max_rows);
     return slotwise._page_done(greatest(cardinality(requested), cardinality(running)), max_rows, changed + served,
         jsonb_build_array(requested[cardinality(requested)]));
 end $$;

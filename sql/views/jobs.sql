@@ -55,7 +55,17 @@ select
     j.depends_on,
     j.gang,
     coalesce(j.gang_spread, false) as gang_spread,
-    j.daemon
+    j.daemon,
+    (select p.value from slotwise.progress p where p.job_id = j.id order by p.set_at desc limit 1) as progress,
+    coalesce(
+        (select true from slotwise._current_cancellation c where c.job_id = j.id limit 1),
+        (select s.run = coalesce((select r.run from slotwise.retried_job r where r.job_id = j.id), 0)
+        from slotwise.served_cancellation s where s.job_id = j.id),
+        false
+    -- A waiting job is cancelled with no request on record. If that was for a parent's sake, it has an error.
+    ) or (ending.state = 'cancelled' and ending.error is null and j.daemon is null) is true as cancel_requested,
+    (select e.status from slotwise.exit e where (e.job_id, e.attempt) = (j.id, ending.attempt)
+    order by e.status = 0, e.reported_at limit 1) as exit_status
 from slotwise.job j
     -- "offset 0" and "limit 1" keep these index probes, whatever the statistics say. Without the limit, a history that
     -- was never analysed looks so costly that Postgres compiles the query, which takes a second.
@@ -78,7 +88,9 @@ create or replace view slotwise.attempts as
 select
     a.assignment, a.job_id, a.attempt, a.member, a.worker, a.outcome, a.assigned_at, a.finished_at, a.error,
     (select coalesce(j.slots, 1) from slotwise.job j where j.id = a.job_id) as slots,
-    coalesce(a.devices, '{}') as devices, a.worker_id, a.deadline, a.stop
+    coalesce(a.devices, '{}') as devices, a.worker_id, a.deadline, a.stop,
+    (select e.status from slotwise.exit e where (e.job_id, e.attempt, e.member) = (a.job_id, a.attempt, coalesce(a.member, 0)))
+        as exit_status
 from (
     select a.id as assignment, a.job_id, a.attempt, case when a.in_gang then a.member::int end as member,
         (select w.name from slotwise.worker w where w.id = a.worker) as worker, null::text as outcome, a.assigned_at,

@@ -44,7 +44,8 @@ select c.queue as name, coalesce(q.pool, d.pool) as pool, coalesce(q.paused, d.p
     case when not isfinite(q.rate_period) then '1000 years' else coalesce(q.rate_period, d.rate_period) end as rate_period,
     case when not isfinite(q.retention) then '1000 years' else coalesce(q.retention, d.retention) end as retention,
     case when not isfinite(q.failed_retention) then '1000 years' else coalesce(q.failed_retention, d.failed_retention) end
-        as failed_retention
+        as failed_retention,
+    coalesce(q.log_limit, d.log_limit) as log_limit
 from counted c left join slotwise.queue q on q.name = c.queue, slotwise._queue_defaults d;
 
 comment on view slotwise.queues is 'Each queue that has jobs or settings: what waits and runs in it, and those settings.';

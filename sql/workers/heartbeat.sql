@@ -50,3 +50,11 @@ end $$;
 comment on function slotwise.heartbeat is
     'Keeps a worker alive. Answers active, draining, evicted or replaced, the assignments to stop, when to call next, '
     'whether this life was taken over, and an epoch: when that changes, receive again from 0.';
+
+create or replace function slotwise.stops(worker uuid) returns table (assignment bigint, reason text)
+language sql stable security definer as $$
+    select distinct on (s.assignment) s.assignment, s.reason::text from slotwise._open_stop s
+    where s.worker = stops.worker order by s.assignment, s.requested_at
+$$;
+
+comment on function slotwise.stops is 'The assignments that a worker is asked to stop, each with the reason.';

@@ -111,7 +111,7 @@ impl HeldAssignments {
         let mut state = self.state();
         // It is not the job's fault that the worker had to go.
         if state.phase == Phase::Stopping && matches!(outcome.kind, ReportKind::Fail { .. }) {
-            outcome = Outcome::handed_back();
+            outcome = Outcome { exit_status: outcome.exit_status, ..Outcome::handed_back() };
         }
         let assignment = ended.assignment_id();
         state.running.remove(&assignment);

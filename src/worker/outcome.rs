@@ -18,6 +18,8 @@ pub(crate) struct Outcome {
     pub text: Option<String>,
     /// Whether a result that Postgres refuses as JSON may be stored as a string instead.
     pub may_be_quoted: bool,
+    /// A command's.
+    pub exit_status: Option<i32>,
 }
 
 /// The error with which a handler asks for something other than a retry.
@@ -49,14 +51,14 @@ impl Outcome {
     /// A result that cannot be stored fails the job for good: a retry would repeat the work to the same end.
     pub(crate) fn completed(result: impl Serialize) -> Self {
         match result_text(result) {
-            Ok(text) => Self { kind: ReportKind::Complete, text, may_be_quoted: false },
+            Ok(text) => Self { kind: ReportKind::Complete, text, may_be_quoted: false, exit_status: None },
             Err(error) => Self::failed_for_good(&error.to_string()),
         }
     }
 
     pub(crate) fn failed(error: &str) -> Self {
         let error = error[..error.floor_char_boundary(MAX_ERROR_BYTES)].replace('\0', "\u{fffd}");
-        Self { kind: ReportKind::Fail { retry: true }, text: Some(error), may_be_quoted: false }
+        Self { kind: ReportKind::Fail { retry: true }, text: Some(error), may_be_quoted: false, exit_status: None }
     }
 
     pub(crate) fn failed_for_good(error: &str) -> Self {
@@ -68,6 +70,7 @@ impl Outcome {
             kind: ReportKind::Release { delay: delay.min(MAX_DELAY), backpressure },
             text: None,
             may_be_quoted: false,
+            exit_status: None,
         }
     }
 
@@ -79,13 +82,14 @@ impl Outcome {
     /// The nearest outcome that Postgres will take, now that it has refused this one.
     pub(super) fn after_refusal(&self, refusal: &Error) -> Self {
         let text = self.text.as_deref().unwrap_or_default();
-        match self.kind {
+        let nearest = match self.kind {
             ReportKind::Complete if self.may_be_quoted => Self::completed(text),
             ReportKind::Complete => Self::failed_for_good(&format!("the result cannot be stored: {refusal}")),
             // Every database encoding has ASCII.
             ReportKind::Fail { .. } => Self { kind: self.kind, ..Self::failed(&text.escape_default().to_string()) },
             ReportKind::Release { .. } => Self::failed(&format!("the job cannot be released: {refusal}")),
-        }
+        };
+        Self { exit_status: self.exit_status, ..nearest }
     }
 
     pub(super) fn bytes(&self) -> usize {

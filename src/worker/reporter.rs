@@ -75,8 +75,11 @@ impl<'a> Reporter<'a> {
         let assignments: Vec<_> = batch.iter().map(|report| report.assignment).collect();
         let texts = batch.iter().map(|report| report.outcome.text.as_deref());
         let texts = texts.clone().any(|text| text.is_some()).then(|| texts.collect());
+        let exits = batch.iter().map(|report| report.outcome.exit_status);
+        let exits = exits.clone().any(|status| status.is_some()).then(|| exits.collect());
         let kind = batch[0].outcome.kind;
-        let accepted = links.with(async |link| reports::report(link, *id, kind, &assignments, texts).await).await?;
+        let accepted =
+            links.with(async |link| reports::report(link, *id, kind, &assignments, texts, exits).await).await?;
         tracing::debug!(?kind, sent = assignments.len(), accepted, "reported");
         self.life.held().forget_answered(&assignments);
         if self.life.settings.poll_only {

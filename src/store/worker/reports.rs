@@ -27,6 +27,7 @@ pub(crate) async fn report(
     kind: ReportKind,
     assignments: &[AssignmentId],
     texts: Option<Vec<Option<&str>>>,
+    exit_statuses: Option<Vec<Option<i32>>>,
 ) -> Result<i64> {
     let query = match kind {
         ReportKind::Complete => query!("worker/complete_many").bind(worker).bind(assignments).bind(texts),
@@ -35,7 +36,7 @@ pub(crate) async fn report(
             query!("worker/release_many").bind(worker).bind(assignments).bind(delay.as_secs_f64()).bind(backpressure)
         }
     };
-    link.fetch_one(query).await.map(|(accepted,)| accepted)
+    link.fetch_one(query.bind(exit_statuses)).await.map(|(accepted,)| accepted)
 }
 
 /// Completes one assignment in the connection's transaction, and says whether that was accepted.
