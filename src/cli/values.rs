@@ -22,6 +22,20 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text).map_err(|_| "write a number and a unit, as in 500ms, 90s, 5m, 2h or 7d")
 }
 
+pub(super) fn bytes(text: &str) -> Result<u64, &'static str> {
+    const UNITS: [(&str, u64); 7] = [
+        ("", 1),
+        ("k", 1000),
+        ("M", 1_000_000),
+        ("G", 1_000_000_000),
+        ("Ki", 1 << 10),
+        ("Mi", 1 << 20),
+        ("Gi", 1 << 30),
+    ];
+    let read = |(suffix, size)| text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(size);
+    UNITS.into_iter().find_map(read).ok_or("write a whole number of bytes, as in 65536, 500k, 64Ki or 16Mi")
+}
+
 pub(super) fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
     text.parse().map_err(|_| {
         "write a date with the year first, a time and a zone, as in 2030-01-31T09:00:00Z or \

@@ -1,5 +1,10 @@
 //! Reads the views.
 
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+use sqlx::types::Json;
+
 use super::{Client, JobFilter, views};
 use crate::{
     Error, JobId, Result,
@@ -25,12 +30,18 @@ impl Client {
         mut take: impl FnMut(views::Job) -> Result<(), E>,
     ) -> Result<(), E> {
         use crate::store::client::stream::for_each_row;
-        for_each_row(&self.pool, calls::jobs(&filter.for_listing()), |(sqlx::types::Json(job),)| take(job)).await
+        for_each_row(&self.pool, calls::jobs(&filter.for_listing()), |(Json(job),)| take(job)).await
     }
 
     /// A job's attempts, oldest first. A gang has one for each member.
     pub async fn attempts(&self, job: JobId) -> Result<Vec<views::Attempt>> {
         self.rows(calls::attempts(job)).await
+    }
+
+    /// A job's checkpoints by name, as JSON text in which numbers are exact.
+    pub async fn checkpoints(&self, job: JobId) -> Result<BTreeMap<String, Box<RawValue>>> {
+        let rows = self.fetch(calls::checkpoints(job)).await?;
+        Ok(rows.into_iter().map(|(name, Json(value))| (name, value)).collect())
     }
 
     /// Why a job waits, or the state of one that does not.

@@ -6,6 +6,7 @@ mod enqueue;
 mod filter;
 mod handle;
 mod inspect;
+mod logs;
 #[cfg(feature = "cli")]
 pub(crate) mod raw;
 mod schedule;
@@ -21,6 +22,7 @@ pub use self::{
     enqueue::{Enqueued, enqueue, enqueue_many},
     filter::JobFilter,
     handle::Client,
+    logs::LogFilter,
     schedule::NewSchedule,
     settings::{PoolSettings, QueueSettings, Strategy},
 };

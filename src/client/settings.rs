@@ -123,5 +123,7 @@ settings! {
         retention(retention: Duration) => Interval(retention),
         /// How long a failed, cancelled or expired job is kept. The default is 14 days.
         failed_retention(retention: Duration) => Interval(retention),
+        /// The bytes of log kept for each attempt and member: its start and its end. The default is 4 MiB.
+        log_limit(bytes: u64) => bytes.min(i64::MAX as u64),
     }
 }

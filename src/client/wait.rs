@@ -8,7 +8,11 @@ use sqlx::types::Json;
 use super::{Client, inspect::no_such_job};
 use crate::{
     Error, JobId, JobState, Result,
-    store::{client::calls, connect::within},
+    store::{
+        client::{calls, executor::Call},
+        connect::within,
+        statement::Row,
+    },
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
@@ -31,27 +35,33 @@ impl Client {
     /// [`Error::NotCompleted`] if the job failed, was cancelled or expired. [`Error::NotFound`] if it is not
     /// committed yet, or retention has removed it. [`Error::UnexpectedResult`] if the result is not a `T`.
     pub async fn wait<T: DeserializeOwned>(&self, job: JobId) -> Result<T> {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            match self.poll::<Outcome>(job, calls::outcome(job)).await? {
+                (Json(JobState::Completed), result, _) => {
+                    return serde_json::from_str(result.as_deref().unwrap_or("null"))
+                        .map_err(|cause| Error::UnexpectedResult { job, cause });
+                }
+                (Json(state), _, error) if state.is_final() => return Err(Error::NotCompleted { job, state, error }),
+                _ => tokio::time::sleep(pause).await,
+            }
+            pause = pause.mul_f32(1.5).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// The row that `call` has for a job, once the database answers.
+    pub(super) async fn poll<T: Row>(&self, job: JobId, call: impl Call) -> Result<T> {
         let (mut pause, mut time_limit) = (FIRST_PAUSE, FIRST_TIME_LIMIT);
         loop {
-            match within(time_limit, self.fetch::<Outcome>(calls::outcome(job))).await {
-                Ok(mut rows) => match rows.pop().ok_or_else(|| no_such_job(job))? {
-                    (Json(JobState::Completed), result, _) => {
-                        return serde_json::from_str(result.as_deref().unwrap_or("null"))
-                            .map_err(|cause| Error::UnexpectedResult { job, cause });
-                    }
-                    (Json(state), _, error) if state.is_final() => {
-                        return Err(Error::NotCompleted { job, state, error });
-                    }
-                    _ => {}
-                },
+            match within(time_limit, self.fetch(&call)).await {
                 Err(error) if error.is_transient() => {
                     if time_limit == FIRST_TIME_LIMIT {
                         tracing::warn!(%job, %error, "still waiting for the job");
                     }
-                    // The connection may only be slow, and the result large.
+                    // The connection may only be slow, and the row large.
                     time_limit = (time_limit + Duration::from_secs(1)).min(LONGEST_TIME_LIMIT);
                 }
-                Err(error) => return Err(error),
+                rows => return rows?.pop().ok_or_else(|| no_such_job(job)),
             }
             tokio::time::sleep(pause).await;
             pause = pause.mul_f32(1.5).min(LONGEST_PAUSE);

@@ -1,7 +1,8 @@
 -- Sorted before the large values are read, so that Postgres handles one row of them at a time.
 select to_json(found)
 from (
-    select id, kind, state, error, attempt, worker, daemon, created_at, finished_at, {options},
+    select id, kind, state, error, attempt, worker, daemon, created_at, finished_at, progress, cancel_requested,
+           exit_status, {options},
            case when $1 ? 'without_metadata' then null else metadata end as metadata,
            case when $1 ? 'without_payloads' then null else payload end as payload,
            case when $1 ? 'without_payloads' then null else result end as result

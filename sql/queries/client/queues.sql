@@ -1,6 +1,6 @@
 select to_json(found)
 from (
-    select name, pool, paused, queued, running, strategy, weight, concurrency_limit, rate_limit,
+    select name, pool, paused, queued, running, strategy, weight, concurrency_limit, rate_limit, log_limit,
            extract(epoch from oldest_wait) as oldest_wait,
            extract(epoch from rate_period) as rate_period,
            extract(epoch from retention) as retention,

@@ -9,7 +9,7 @@ use crate::{
     Client, PoolSettings, QueueSettings, Strategy,
     cli::{
         output::{Output, fields},
-        values::{duration, given, word},
+        values::{bytes, duration, given, word},
     },
     text,
     views::{Pool, Queue},
@@ -53,6 +53,9 @@ pub(in crate::cli) struct ConfigureQueue {
     /// How long a failed job is kept
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     failed_retention: Option<Duration>,
+    /// How much log is kept for each attempt and member, such as 65536, 500k or 16Mi
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    log_limit: Option<u64>,
     #[command(flatten)]
     reset: Reset,
     #[command(flatten)]
@@ -63,7 +66,7 @@ impl ConfigureQueue {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let mut settings = self.reset.settings().fold(QueueSettings::new(), QueueSettings::reset);
         given!(settings, self: pool, strategy, weight, concurrency_limit, rate_limit, rate_period);
-        given!(settings, self: retention, failed_retention);
+        given!(settings, self: retention, failed_retention, log_limit);
         client.configure_queue(&self.name, settings).await?;
         let queue = client.queues().await?.into_iter().find(|queue| queue.name == self.name);
         self.output.show(&queue.context("the queue was configured, but is not listed")?, queue_settings)
@@ -82,6 +85,7 @@ fn queue_settings(queue: &Queue) -> String {
         ("rate-period", text::duration(queue.rate_period)),
         ("retention", text::duration(queue.retention)),
         ("failed-retention", text::duration(queue.failed_retention)),
+        ("log-limit", text::quantity(queue.log_limit as f64)),
     ])
 }
 

@@ -40,6 +40,12 @@ macro_rules! define_job {
             pub created_at: DateTime<Utc>,
             /// When it reached its final state.
             pub finished_at: Option<DateTime<Utc>>,
+            /// What it last said of its progress.
+            pub progress: Option<Box<RawValue>>,
+            /// Whether it was asked to cancel, however it then ended. A retry by hand clears it.
+            pub cancel_requested: bool,
+            /// How the command of its last attempt exited, once it has ended. Of a gang, the first that is not 0.
+            pub exit_status: Option<i32>,
             $($(#[$attribute])* pub $option: $type,)*
         }
     };
@@ -89,4 +95,6 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     /// What went wrong.
     pub error: Option<String>,
+    /// How its command exited.
+    pub exit_status: Option<i32>,
 }

@@ -5,6 +5,7 @@
 mod fleet;
 mod health;
 mod job;
+mod log;
 mod queue;
 mod recurring;
 mod resources;
@@ -15,6 +16,7 @@ pub use self::{
     fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
     health::{Problem, ProblemKind},
     job::{Attempt, Job},
+    log::LogChunk,
     queue::{Queue, Throughput},
     recurring::{Daemon, Schedule},
     resources::{Amounts, Devices, Needs},

@@ -42,6 +42,8 @@ pub struct Queue {
     /// How long a failed, cancelled or expired job is kept.
     #[serde(with = "seconds")]
     pub failed_retention: Duration,
+    /// The bytes of log that are kept for each attempt and member.
+    pub log_limit: u64,
 }
 
 /// What a queue did in one minute. It is up to 10 seconds behind.

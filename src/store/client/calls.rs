@@ -26,6 +26,10 @@ calls! {
     outcome(job: JobId);
 
     attempts(job: JobId);
+    logs(job: JobId, after: i64, max_count: i32, attempt: Option<i32>, member: Option<i32>);
+    #[cfg(feature = "web")]
+    log_end(job: JobId, bytes: i32);
+    checkpoints(job: JobId);
     explain(job: JobId);
     explain_retry(job: JobId);
     workers();
