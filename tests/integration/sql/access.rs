@@ -51,15 +51,22 @@ async fn each_level_has_what_it_needs_and_no_more() {
         (login(&db, "producer").await.0, login(&db, "worker").await.0, login(&db, "viewer").await.0);
     let admin = login(&db, "admin").await.0;
     assert_eq!(callable(&producer).await, ["enqueue", "enqueue_many"]);
-    let for_workers = "check_worker complete complete_many deregister_worker enqueue enqueue_many fail fail_many heartbeat \
-        parent_results receive register_worker release release_many set_labels";
+    let for_workers = "append_log check_worker checkpoints complete complete_many deregister_worker enqueue enqueue_many \
+        fail fail_many heartbeat parent_results receive register_worker release release_many save_checkpoint \
+        set_labels set_progress stops";
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
     assert_eq!(
         callable(&viewer).await,
-        ["_hearing_since", "_job_outcome", "_work_problems", "explain", "explain_retry", "find_jobs", "job"]
+        Vec::from_iter(
+            "_hearing_since _job_outcome _log_end _work_problems checkpoints explain explain_retry find_jobs job logs"
+                .split(' ')
+        )
     );
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
-    assert_eq!(callable(&client).await, ["_job_outcome", "cancel", "enqueue", "enqueue_many", "explain", "job"]);
+    assert_eq!(
+        callable(&client).await,
+        ["_job_outcome", "_log_end", "cancel", "enqueue", "enqueue_many", "explain", "job", "logs"]
+    );
     let mut for_operators = callable(&operator).await;
     let for_viewers = callable(&viewer).await;
     for_operators.retain(|function| !for_viewers.contains(function));
