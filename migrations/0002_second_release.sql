@@ -62,6 +62,18 @@ alter table slotwise.worker add column previous uuid;
 -- Written by each registration that counts its pool's workers, so that two cannot count from the same snapshot.
 create table slotwise.pool_count (pool text constraint pool_count_pkey primary key, counted_at timestamptz not null);
 
+-- Filters -------------------------------------------------------------------------------------------------------------
+
+-- What find_jobs, cancel_jobs, retry_jobs and update_jobs choose jobs by. A null is no condition.
+create type slotwise.job_filter as (queue text, kind text, state text, tenant text, worker text, before bigint, max_count int);
+
+do $$ begin
+    if to_regproc('slotwise.cancel_jobs') is not null then
+        alter function slotwise.cancel_jobs rename to _retired_cancel_jobs;
+        alter function slotwise.retry_jobs rename to _retired_retry_jobs;
+    end if;
+end $$;
+
 -- Schedules -----------------------------------------------------------------------------------------------------------
 
 -- A parsed cron expression. The numbers ascend.

@@ -1,7 +1,7 @@
 -- The one place that opens attempts. The caller holds the lock on their numbers, so those rise in commit order.
 
--- Opens an attempt for each job, and the `prepared` ones of gangs and daemons. A job whose queue item has gone, or is
--- locked by another transaction, is left out. Returns the number of the first job's assignment if none was.
+-- Opens an attempt for each job, and the `prepared` ones of gangs and daemons. A job whose queue item has gone, has
+-- changed its class or is locked, is left out. Returns the number of the first job's assignment if none was.
 --
 -- `job_ids` ascend. For each, `places` has its place in the plan from 0, `job_classes` a position in `classes`, and
 -- `job_workers` one in `workers`. `devices` is an object by job.
@@ -21,24 +21,33 @@ begin
     if cardinality(job_ids) > 1 then
         perform setval('slotwise.assignment_id', first_number + cardinality(job_ids) - 1);
     end if;
+    -- Read from a job that is still in the class, since update_job may have changed the plan's first.
     select array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into queues, deadlines
-    from jsonb_to_recordset(classes) as c (first_job bigint)
-        left join lateral (select j.queue, j.timeout from slotwise.job j where j.id = c.first_job offset 0) j on true;
+    from jsonb_to_recordset(classes) as c (class uuid, first_job bigint)
+        left join lateral (
+            select j.queue, j.timeout from slotwise.job j where j.id = (
+                select i.job_id from slotwise.queue_item i where i.class = c.class and i.job_id >= c.first_job
+                order by i.job_id limit 1)
+            offset 0
+        ) j on true;
 
     -- One range scan for each class, and no lock before the deletion, are much quicker than a probe and a lock for
     -- each job. width_bucket is a binary search, over a copy that it need not unpack for each row.
     with taken as (
         delete from slotwise.queue_item where ctid = any (array(
             select item.ctid
-            from jsonb_to_recordset(classes) as c (class uuid, first_job bigint, last_job bigint, gapless boolean), lateral (
+            from rows from (jsonb_to_recordset(classes) as (class uuid, first_job bigint, last_job bigint, gapless boolean))
+                with ordinality as c, lateral (
                 select i.ctid from slotwise.queue_item i
                 where i.class = c.class and i.job_id between c.first_job and c.last_job
-                    and (c.gapless or i.job_id in (select unnest(job_ids)))
+                    and (c.gapless or i.job_id in (select unnest(job_ids))
+                        and job_classes[width_bucket(i.job_id, (select job_ids || '{}'::bigint[]))] = c.ordinality)
                     and (i.expires_at is null or i.expires_at > now)
                     and (i.xmax = '0'
                         or exists (select from slotwise.queue_item l where l.ctid = i.ctid for update skip locked))
                 offset 0
-            ) item))
+            ) item
+            where queues[c.ordinality] is not null))
         returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n
     )
     insert into slotwise.assignment

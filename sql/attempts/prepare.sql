@@ -1,14 +1,14 @@
 -- What a gang or a daemon needs before its attempts are opened.
 
 -- Takes a gang from its queue, whole or not at all. `members` is an array of {"worker", "devices"}.
-create or replace function slotwise._prepare_gang(now timestamptz, gang_id bigint, members jsonb)
+create or replace function slotwise._prepare_gang(now timestamptz, gang_id bigint, planned_class uuid, members jsonb)
 returns setof slotwise.assignment
 language plpgsql as $$
 declare
     job record;
     item slotwise.queue_item;
 begin
-    select j.class, j.queue, j.timeout into job from slotwise.job j where j.id = gang_id;
+    select j.class, j.queue, j.timeout into job from slotwise.job j where (j.id, j.class) = (gang_id, planned_class);
     delete from slotwise.queue_item where ctid = (
         select i.ctid from slotwise.queue_item i
         where (i.class, i.job_id) = (job.class, gang_id) and (i.expires_at is null or i.expires_at > now)

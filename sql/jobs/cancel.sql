@@ -55,14 +55,15 @@ end $$;
 comment on function slotwise.cancel is
     'Cancels a waiting job, or asks its worker to stop a running one. False if the job had already finished.';
 
-create or replace function slotwise.cancel_jobs(queue text = null, kind text = null, state text = null, tenant text = null)
-returns bigint
+create or replace function slotwise.cancel_jobs(
+    queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
+    max_count int = null
+) returns bigint
 language plpgsql security definer as $$
 declare
-    unfinished constant text[] := '{scheduled, blocked, queued, running}';
+    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
 begin
-    perform slotwise._check_choice('state', state, unfinished);
-    return slotwise._cancel(slotwise._matching_jobs(queue, kind, state, tenant, unfinished));
+    return slotwise._cancel(slotwise._find_jobs(filter, '{scheduled, blocked, queued, running}'));
 end $$;
 
 comment on function slotwise.cancel_jobs is

@@ -21,18 +21,50 @@ begin
     end case;
 end $$;
 
--- The jobs in `state`, or in any of `states` if that is null, that match the filters.
-create or replace function slotwise._matching_jobs(queue text, kind text, state text, tenant text, states text[])
-returns bigint[]
+-- Whether the job runs on the worker or ended there. Any member of a gang counts.
+create or replace function slotwise._is_on_worker(job bigint, worker_name text) returns boolean
 language plpgsql stable as $$
-#variable_conflict use_variable
 begin
+    return (
+        select case when j.gang is null or j.worker is null then j.worker = worker_name else (
+            select bool_or(a.worker = worker_name) from slotwise.attempts a where a.job_id = job and a.attempt = j.attempt
+        ) end
+        from slotwise.jobs j where j.id = job);
+end $$;
+
+-- The filters that no index serves. Without a subquery, Postgres inlines this and reads only the columns that it names.
+create or replace function slotwise._matches(job slotwise.job, filter slotwise.job_filter) returns boolean
+language sql stable as $$
+    select (filter.queue is null or job.queue = filter.queue)
+        and (filter.kind is null or job.kind = filter.kind)
+        and (filter.tenant is null or job.tenant = filter.tenant)
+        and (filter.worker is null or slotwise._is_on_worker(job.id, filter.worker))
+$$;
+
+-- The jobs that match, newest first, for listing and for changing alike. `states` are those that the caller can use.
+-- With a max_count, jobs in other states count too, so that no job is changed which the same filter would not list.
+create or replace function slotwise._find_jobs(filter slotwise.job_filter, states text[]) returns bigint[]
+language plpgsql stable as $$
+declare
+    last_id constant bigint := case when filter.before is null then 9223372036854775807 else greatest(filter.before, 1) - 1 end;
+begin
+    perform slotwise._check_at_least('max_count', filter.max_count, 1), slotwise._check_choice('state', filter.state, states);
+    if filter.state = 'completed' or filter.state is null and filter.max_count is not null then
+        return array(
+            select j.id from slotwise.job j
+            where j.id <= last_id and slotwise._matches(j, filter)
+                and (filter.state is null or slotwise._final_state(j.id) = 'completed')
+            order by j.id desc limit filter.max_count);
+    elsif filter.state is not null then
+        states := array[filter.state];
+    end if;
     return array(
-        select j.id from slotwise.job j
-        where j.id = any (array(select slotwise._jobs_in_state(s) from unnest(states) s where state is null or s = state))
-            and (queue is null or j.queue = queue)
-            and (kind is null or j.kind = kind)
-            and (tenant is null or j.tenant = tenant));
+        select hit.id
+        from (
+            select id from unnest(states) state, slotwise._jobs_in_state(state) id where id <= last_id order by id desc offset 0
+        ) hit
+        where (select slotwise._matches(j, filter) from slotwise.job j where j.id = hit.id)
+        limit filter.max_count);
 end $$;
 
 create or replace function slotwise.find_jobs(
@@ -40,42 +72,15 @@ create or replace function slotwise.find_jobs(
     max_count int = 50
 ) returns setof slotwise.jobs
 language plpgsql stable security definer as $$
-#variable_conflict use_variable
 declare
-    last_id constant bigint := case when before is null then 9223372036854775807 else greatest(before, 1) - 1 end;
-    candidates refcursor;
-    candidate bigint;
-    job slotwise.jobs;
-    wanted int := coalesce(max_count, 50);
+    hit bigint;
 begin
-    perform slotwise._check_at_least('max_count', max_count, 1),
-        slotwise._check_choice('state', state, '{scheduled, blocked, queued, running, completed, failed, cancelled, expired}');
-    if state is null or state = 'completed' then
-        open candidates for
-        select j.id from slotwise.job j
-        where j.id <= last_id and (queue is null or j.queue = queue) and (kind is null or j.kind = kind)
-            and (tenant is null or j.tenant = tenant)
-            and (state is null or slotwise._final_state(j.id) = 'completed')
-        order by j.id desc;
-    else
-        open candidates for
-        select hit.id
-        from (select id from slotwise._jobs_in_state(state) id where id <= last_id order by id desc offset 0) hit
-        where (
-            select (queue is null or j.queue = queue) and (kind is null or j.kind = kind)
-                and (tenant is null or j.tenant = tenant)
-            from slotwise.job j where j.id = hit.id);
-    end if;
-
-    while wanted > 0 loop
-        fetch candidates into candidate;
-        exit when not found;
-        continue when worker is not null and (select j.worker from slotwise.jobs j where j.id = candidate) is distinct from worker;
-        select * into job from slotwise.jobs j where j.id = candidate;
-        return next job;
-        wanted := wanted - 1;
+    foreach hit in array slotwise._find_jobs(
+        row(queue, kind, state, tenant, worker, before, coalesce(max_count, 50)),
+        '{scheduled, blocked, queued, running, completed, failed, cancelled, expired}'
+    ) loop
+        return query select * from slotwise.jobs j where j.id = hit;
     end loop;
-    close candidates;
 end $$;
 
 comment on function slotwise.find_jobs is

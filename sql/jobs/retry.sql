@@ -81,14 +81,15 @@ end $$;
 comment on function slotwise.retry is
     'Queues a failed, cancelled or expired job again. False for any other, or while it could not run: see explain_retry.';
 
-create or replace function slotwise.retry_jobs(queue text = null, kind text = null, state text = null, tenant text = null)
-returns bigint
+create or replace function slotwise.retry_jobs(
+    queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
+    max_count int = null
+) returns bigint
 language plpgsql security definer as $$
 declare
-    unsuccessful constant text[] := '{failed, cancelled, expired}';
+    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
 begin
-    perform slotwise._check_choice('state', state, unsuccessful);
-    return slotwise._retry(slotwise._matching_jobs(queue, kind, state, tenant, unsuccessful));
+    return slotwise._retry(slotwise._find_jobs(filter, '{failed, cancelled, expired}'));
 end $$;
 
 comment on function slotwise.retry_jobs is

@@ -66,7 +66,15 @@ begin
             select min(id) into passed_over from (select unnest(seen) except select unnest(job_ids)) left_out (id);
         end if;
 
-        description := case when describe and job_ids is not null then slotwise._describe_class(job_ids[1]) end;
+        description := null;
+        if describe and job_ids is not null then
+            -- Looked up again, since update_job may just have moved the first job to another class.
+            select slotwise._describe_class(head.job_id) into description
+            from (
+                select i.job_id from slotwise.queue_item i where i.class = wanted.class and i.job_id >= job_ids[1]
+                order by i.job_id limit 1
+            ) head;
+        end if;
         return next;
     end loop;
 end $$;

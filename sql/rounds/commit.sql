@@ -50,8 +50,8 @@ begin
         select slotwise._prepare_daemon_run(now, s.daemon, s.worker, s.devices)
         from jsonb_to_recordset(extras -> 'daemon_starts') as s (daemon text, worker uuid, devices jsonb)
         union all
-        select slotwise._prepare_gang(now, g.job, g.members)
-        from jsonb_to_recordset(extras -> 'gangs') as g (job bigint, members jsonb));
+        select slotwise._prepare_gang(now, g.job, g.class, g.members)
+        from jsonb_to_recordset(extras -> 'gangs') as g (job bigint, class uuid, members jsonb));
 end $$;
 
 -- `status` is one of:

@@ -10,8 +10,8 @@ begin
         perform slotwise._check_at_least('max_count', max_count, 0);
     end if;
     return query
-    select a.id, a.job_id, a.attempt, j.max_attempts - a.failures - 1, a.queue, j.kind, j.payload, j.metadata, a.deadline,
-        coalesce(a.devices, '{}'),
+    select a.id, a.job_id, a.attempt, greatest(j.max_attempts - a.failures - 1, 0), a.queue, j.kind, j.payload, j.metadata,
+        a.deadline, coalesce(a.devices, '{}'),
         case when a.in_gang then a.member::int end,
         case when a.in_gang then (select g.peers from slotwise.gang_run g where g.job_id = a.job_id) end
     from (

@@ -2,7 +2,7 @@
 
 use sqlx::types::Json;
 
-use super::{Client, JobFilter, PoolSettings, QueueSettings};
+use super::{Client, JobChanges, JobFilter, PoolSettings, QueueSettings};
 use crate::{JobId, LabelValue, Result, WorkerId, job::words::words, store::client::calls};
 
 words! {
@@ -16,9 +16,9 @@ words! {
         Viewer = "viewer",
         /// Everything.
         Admin = "admin",
-        /// Enqueue, and read, await, explain or cancel any job by its id.
+        /// Enqueue, and read, await, explain, update or cancel any job by its id.
         Client = "client",
-        /// What a viewer may, and cancel, retry, pause, resume, drain and evict.
+        /// What a viewer may, and cancel, retry, update, pause, resume, drain and evict.
         Operator = "operator",
     }
 }
@@ -37,12 +37,24 @@ impl Client {
 
     /// Cancels the jobs that meet `filter`, and counts them.
     pub async fn cancel_jobs(&self, filter: JobFilter) -> Result<u64> {
-        self.value(calls::cancel_jobs(&filter.for_changing()?)).await.map(i64::unsigned_abs)
+        self.value(calls::cancel_jobs(&filter.into_json())).await.map(i64::unsigned_abs)
     }
 
     /// Retries the jobs that meet `filter`, and counts them.
     pub async fn retry_jobs(&self, filter: JobFilter) -> Result<u64> {
-        self.value(calls::retry_jobs(&filter.for_changing()?)).await.map(i64::unsigned_abs)
+        self.value(calls::retry_jobs(&filter.into_json())).await.map(i64::unsigned_abs)
+    }
+
+    /// Changes the options that `changes` names of a job that waits. False if it runs or has ended.
+    ///
+    /// Once this is true, the job does not start with its old options.
+    pub async fn update_job(&self, job: JobId, changes: JobChanges) -> Result<bool> {
+        self.value(calls::update_job(job, &changes.0)).await
+    }
+
+    /// Changes the waiting jobs that meet `filter`, and counts them.
+    pub async fn update_jobs(&self, filter: JobFilter, changes: JobChanges) -> Result<u64> {
+        self.value(calls::update_jobs(&filter.into_json(), &changes.0)).await.map(i64::unsigned_abs)
     }
 
     /// Changes the settings that `settings` names, and keeps the others.

@@ -1,10 +1,10 @@
-//! Chooses jobs to list, cancel or retry.
+//! Chooses jobs to list, cancel, retry or update.
 
 use serde_json::{Map, Value};
 
-use crate::{Error, JobId, JobState, Result, job::arguments::int};
+use crate::{JobId, JobState, job::arguments::int};
 
-/// Chooses jobs to list, cancel or retry. All of its conditions must hold.
+/// Chooses jobs to list, cancel, retry or update. All of its conditions must hold.
 ///
 /// ```
 /// use slotwise::{JobFilter, JobState};
@@ -41,17 +41,17 @@ impl JobFilter {
         self.with("tenant", tenant.into())
     }
 
-    /// Jobs that run on the worker of this name, or ended there. Only for listing.
+    /// Jobs that run on the worker of this name, or ended there. Any member of a gang counts.
     pub fn worker(self, name: impl Into<String>) -> Self {
         self.with("worker", name.into())
     }
 
-    /// Jobs older than this one: pass the last of a page to get the next. Only for listing.
+    /// Jobs older than this one: pass the last of a page to get the next.
     pub fn before(self, job: JobId) -> Self {
         self.with("before", i64::from(job))
     }
 
-    /// At most this many jobs instead of 50. Only for listing.
+    /// Only the newest so many. Without it a listing has 50, and a change has no limit.
     pub fn limit(self, jobs: u32) -> Self {
         self.with("limit", int(jobs))
     }
@@ -71,17 +71,7 @@ impl JobFilter {
         self
     }
 
-    pub(super) fn for_listing(self) -> Value {
+    pub(super) fn into_json(self) -> Value {
         self.0.into()
-    }
-
-    /// To ignore a condition would change more jobs than were asked for.
-    pub(super) fn for_changing(self) -> Result<Value> {
-        match ["worker", "before", "limit"].into_iter().find(|condition| self.0.contains_key(*condition)) {
-            None => Ok(self.0.into()),
-            Some(condition) => Err(Error::InvalidArgument(format!(
-                "{condition} is only for listing; cancel and retry jobs by queue, kind, state and tenant"
-            ))),
-        }
     }
 }

@@ -19,7 +19,7 @@ impl Client {
 
     /// The newest jobs that meet `filter`, newest first.
     pub async fn jobs(&self, filter: JobFilter) -> Result<Vec<views::Job>> {
-        self.rows(calls::jobs(&filter.for_listing())).await
+        self.rows(calls::jobs(&filter.into_json())).await
     }
 
     /// As [`jobs`](Self::jobs), with one job in memory at a time.
@@ -30,7 +30,7 @@ impl Client {
         mut take: impl FnMut(views::Job) -> Result<(), E>,
     ) -> Result<(), E> {
         use crate::store::client::stream::for_each_row;
-        for_each_row(&self.pool, calls::jobs(&filter.for_listing()), |(Json(job),)| take(job)).await
+        for_each_row(&self.pool, calls::jobs(&filter.into_json()), |(Json(job),)| take(job)).await
     }
 
     /// A job's attempts, oldest first. A gang has one for each member.

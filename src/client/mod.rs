@@ -24,6 +24,6 @@ pub use self::{
     handle::Client,
     logs::LogFilter,
     schedule::NewSchedule,
-    settings::{PoolSettings, QueueSettings, Strategy},
+    settings::{JobChanges, PoolSettings, QueueSettings, Strategy},
 };
 pub use crate::store::client::executor::Executor;

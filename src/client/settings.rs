@@ -1,10 +1,12 @@
-//! Changes to the settings of a pool or a queue.
+//! Changes to the settings of a pool or a queue, and to the options of a job.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
+use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::job::{
+    Quantity,
     arguments::{Interval, int},
     words::words,
 };
@@ -31,7 +33,7 @@ words! {
     }
 }
 
-/// A builder of the named arguments of a `configure_` function.
+/// A builder of the named arguments of a function that changes only what is named.
 macro_rules! settings {
     ($(#[$doc:meta])* $name:ident {
         $($(#[$setting_doc:meta])* $setting:ident($parameter:ident: $type:ty) => $value:expr,)*
@@ -125,5 +127,39 @@ settings! {
         failed_retention(retention: Duration) => Interval(retention),
         /// The bytes of log kept for each attempt and member: its start and its end. The default is 4 MiB.
         log_limit(bytes: u64) => bytes.min(i64::MAX as u64),
+    }
+}
+
+settings! {
+    /// Changes to the options of a waiting job, for [`Client::update_job`](crate::Client::update_job).
+    ///
+    /// ```
+    /// let changes = slotwise::JobChanges::new().priority(9).resources([("gpu", 2)]).reset("timeout");
+    /// ```
+    JobChanges {
+        /// Jobs with a higher priority go first. The default is 0.
+        priority(priority: i32) => priority,
+        /// Moves the job to this queue, which may be in another pool.
+        queue(queue: impl Into<String>) => queue.into(),
+        /// Starts the job, or its retry, no earlier than `time`. The default is now.
+        run_at(time: impl Into<DateTime<Utc>>) => time.into(),
+        /// The same, as a time from now by the database's clock.
+        delay(delay: Duration) => Interval(delay),
+        /// Replaces the whole selector that a worker must meet.
+        requires(selector: impl Into<String>) => selector.into(),
+        /// Replaces all the resources that the job holds.
+        resources(resources: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) =>
+            BTreeMap::<String, Quantity>::from_iter(resources.into_iter().map(|(name, amount)| (name.into(), amount.into()))),
+        /// Stops an attempt this long after its assignment.
+        timeout(timeout: Duration) => Interval(timeout),
+        /// Failed attempts still count, but the job gets its next one in any case. The default is 20.
+        max_attempts(attempts: u32) => int(attempts),
+    }
+}
+
+#[cfg(feature = "cli")]
+impl JobChanges {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0 == json!({})
     }
 }

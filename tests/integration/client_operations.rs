@@ -97,10 +97,10 @@ async fn jobs_are_listed_newest_first_by_filter_and_page() {
 }
 
 #[tokio::test]
-async fn bulk_changes_keep_to_their_filter_and_refuse_what_they_would_ignore() {
+async fn bulk_changes_keep_to_their_filter() {
     let (db, client) = start().await;
     client.enqueue_many([task().queue("mail"), task().queue("mail"), task()]).await.unwrap();
-    assert!(matches!(client.cancel_jobs(JobFilter::all().limit(1)).await, Err(Error::InvalidArgument(_))));
+    assert_eq!(client.cancel_jobs(JobFilter::all().worker("nobody")).await.unwrap(), 0);
     assert_eq!(client.cancel_jobs(JobFilter::all().queue("mail")).await.unwrap(), 2);
     assert_eq!(db.count("queued").await, 1);
     assert_eq!(client.retry_jobs(JobFilter::all().state(JobState::Cancelled)).await.unwrap(), 2);

@@ -6,6 +6,7 @@ mod bench;
 mod cli_enqueue;
 mod cli_jobs;
 mod cli_operations;
+mod cli_update;
 mod client_enqueue;
 mod client_operations;
 mod client_wait;

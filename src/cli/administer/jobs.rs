@@ -1,12 +1,12 @@
-//! `slotwise cancel` and `slotwise retry`
+//! `slotwise cancel` and `slotwise retry`, and the choice of jobs that `slotwise update` shares with them.
 
 use anyhow::{Result, bail, ensure};
-use clap::Args;
+use clap::{Args, value_parser};
 use serde_json::json;
 
 use crate::{
-    Client, Error, JobId,
-    cli::{inspect::Conditions, output::Output},
+    Client, Error, JobChanges, JobId,
+    cli::{inspect::Conditions, output::Output, values::given},
     text::count,
 };
 
@@ -23,31 +23,37 @@ Examples:
 #[derive(Args)]
 pub(in crate::cli) struct Selection {
     /// The jobs
-    #[arg(value_name = "ID", conflicts_with_all = ["Conditions", "all"])]
-    ids: Vec<JobId>,
+    #[arg(value_name = "ID", conflicts_with_all = ["Conditions", "all", "limit"])]
+    pub(super) ids: Vec<JobId>,
     #[command(flatten)]
-    conditions: Conditions,
+    pub(super) conditions: Conditions,
     /// Every job
     #[arg(long, conflicts_with = "Conditions")]
     all: bool,
+    /// Only among the newest N jobs, as `slotwise jobs --limit N` lists them
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    limit: Option<u32>,
     #[command(flatten)]
     output: Output,
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Change {
     Cancel,
     Retry,
+    Update(JobChanges),
 }
 
 impl Selection {
     pub(super) async fn change(mut self, client: &Client, change: Change) -> Result<()> {
         let in_bulk = self.all || !self.conditions.is_empty();
         ensure!(in_bulk || !self.ids.is_empty(), "no job is named; give ids, conditions such as --queue, or --all");
+        let mut filter = self.conditions.filter();
+        given!(filter, self: limit);
         let mut refusals = Vec::new();
-        let changed = match change {
-            Change::Cancel if in_bulk => client.cancel_jobs(self.conditions.filter()).await?,
-            Change::Retry if in_bulk => client.retry_jobs(self.conditions.filter()).await?,
+        let changed = match &change {
+            Change::Cancel if in_bulk => client.cancel_jobs(filter).await?,
+            Change::Retry if in_bulk => client.retry_jobs(filter).await?,
+            Change::Update(changes) if in_bulk => client.update_jobs(filter, changes.clone()).await?,
             _ => {
                 // A parent is older than its children, and is to be retried first.
                 if let Change::Retry = change {
@@ -59,17 +65,16 @@ impl Selection {
                 (self.ids.len() - refusals.len()) as u64
             }
         };
-        let (key, verb) = match change {
-            Change::Cancel => ("cancelled", "Cancelled"),
-            Change::Retry => ("retried", "Retried"),
+        let (key, verb, rule) = match change {
+            Change::Cancel => ("cancelled", "Cancelled", Some("a job that has ended cannot be cancelled")),
+            Change::Retry => ("retried", "Retried", None),
+            Change::Update(_) => ("updated", "Updated", Some("only a job that waits can be updated")),
         };
         if changed > 0 || refusals.is_empty() || self.output.json {
             self.output.done(json!({ key: changed }), format_args!("{verb} {}.", count(changed, "job")))?;
         }
         if !refusals.is_empty() {
-            if let Change::Cancel = change {
-                refusals.push("a job that has ended cannot be cancelled".to_owned());
-            }
+            refusals.extend(rule.map(str::to_owned));
             bail!("{}", refusals.join("; "));
         }
         Ok(())
@@ -78,10 +83,11 @@ impl Selection {
 
 impl Change {
     /// Changes the job, or says why not.
-    async fn refusal(self, client: &Client, job: JobId) -> Result<Option<String>> {
+    async fn refusal(&self, client: &Client, job: JobId) -> Result<Option<String>> {
         let changed = match self {
             Self::Cancel => client.cancel(job).await,
             Self::Retry => client.retry(job).await,
+            Self::Update(changes) => client.update_job(job, changes.clone()).await,
         };
         match changed {
             Ok(true) => Ok(None),
@@ -91,9 +97,9 @@ impl Change {
         }
     }
 
-    async fn explain(self, client: &Client, job: JobId) -> Result<String> {
+    async fn explain(&self, client: &Client, job: JobId) -> Result<String> {
         Ok(match self {
-            Self::Cancel => format!("job {job} is {}", client.job(job).await?.state),
+            Self::Cancel | Self::Update(_) => format!("job {job} is {}", client.job(job).await?.state),
             Self::Retry => {
                 client.explain_retry(job).await?.unwrap_or_else(|| format!("job {job} has just changed; try again"))
             }

@@ -7,6 +7,7 @@ mod named;
 mod queues;
 mod schedules;
 mod settings;
+mod update;
 mod workers;
 
 use anyhow::Result;
@@ -23,6 +24,7 @@ pub(super) enum Administer {
     /// Queue failed, cancelled or expired jobs again, by id or in bulk
     #[command(after_help = jobs::RETRY_EXAMPLES)]
     Retry(jobs::Selection),
+    Update(Box<update::Update>),
 
     /// Give a worker no new jobs, also after it restarts
     #[command(alias = "drain-worker", after_help = "Example:\n  slotwise drain gpu-1")]
@@ -64,6 +66,7 @@ impl Administer {
         match self {
             Self::Cancel(selection) => selection.change(client, jobs::Change::Cancel).await,
             Self::Retry(selection) => selection.change(client, jobs::Change::Retry).await,
+            Self::Update(command) => command.run(client).await,
             Self::Drain(worker) => workers::drain(client, worker).await,
             Self::Resume(worker) => workers::resume(client, worker).await,
             Self::Evict(worker) => workers::evict(client, worker).await,

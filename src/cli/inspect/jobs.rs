@@ -25,12 +25,6 @@ Examples:
 pub(in crate::cli) struct ListJobs {
     #[command(flatten)]
     conditions: Conditions,
-    /// Only jobs that run on this worker, or ended there
-    #[arg(long, value_name = "NAME")]
-    worker: Option<String>,
-    /// Only jobs older than this one
-    #[arg(long, value_name = "ID")]
-    before: Option<JobId>,
     /// The most jobs to list
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
     limit: u32,
@@ -44,7 +38,6 @@ pub(in crate::cli) struct ListJobs {
 impl ListJobs {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let mut filter = self.conditions.filter().limit(self.limit);
-        given!(filter, self: worker, before);
         if self.without_payloads || !self.output.json {
             filter = filter.without_payloads().without_metadata();
         }
@@ -66,7 +59,7 @@ impl ListJobs {
 pub(in crate::cli) struct Conditions {
     /// Only jobs in this queue
     #[arg(long)]
-    queue: Option<String>,
+    pub(in crate::cli) queue: Option<String>,
     /// Only jobs of this kind
     #[arg(long)]
     kind: Option<String>,
@@ -76,16 +69,22 @@ pub(in crate::cli) struct Conditions {
     /// Only jobs of this tenant
     #[arg(long)]
     tenant: Option<String>,
+    /// Only jobs that run on this worker, or ended there; any member of a gang counts
+    #[arg(long, value_name = "NAME")]
+    worker: Option<String>,
+    /// Only jobs older than this one
+    #[arg(long, value_name = "ID")]
+    before: Option<JobId>,
 }
 
 impl Conditions {
     pub(in crate::cli) fn is_empty(&self) -> bool {
-        matches!(self, Self { queue: None, kind: None, state: None, tenant: None })
+        matches!(self, Self { queue: None, kind: None, state: None, tenant: None, worker: None, before: None })
     }
 
     pub(in crate::cli) fn filter(self) -> JobFilter {
         let mut filter = JobFilter::all();
-        given!(filter, self: queue, kind, state, tenant);
+        given!(filter, self: queue, kind, state, tenant, worker, before);
         filter
     }
 }

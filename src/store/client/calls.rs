@@ -49,6 +49,8 @@ calls! {
     retry(job: JobId);
     cancel_jobs(filter: Object);
     retry_jobs(filter: Object);
+    update_job(job: JobId, changes: Object);
+    update_jobs(filter: Object, changes: Object);
     configure_pool(pool: &str, settings: Object);
     configure_queue(queue: &str, settings: Object);
     pause_queue(queue: &str);

@@ -62,6 +62,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "jobs/read",
     "jobs/cancel",
     "jobs/retry",
+    "jobs/update",
     "workers/lives",
     "workers/register",
     "workers/heartbeat",

@@ -164,6 +164,9 @@ fn gangs(plan: &Plan) -> Vec<Value> {
     plan.placements
         .chunk_by(|one, next| one.job == next.job)
         .filter(|members| members[0].member.is_some())
-        .map(|members| json!({ "job": members[0].job, "members": Vec::from_iter(members.iter().map(member)) }))
+        .map(|members| {
+            let Placement { job, class, .. } = members[0];
+            json!({ "job": job, "class": class, "members": Vec::from_iter(members.iter().map(member)) })
+        })
         .collect()
 }

@@ -65,13 +65,12 @@ async fn each_level_has_what_it_needs_and_no_more() {
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
     assert_eq!(
         callable(&client).await,
-        ["_job_outcome", "_log_end", "cancel", "enqueue", "enqueue_many", "explain", "job", "logs"]
+        ["_job_outcome", "_log_end", "cancel", "enqueue", "enqueue_many", "explain", "job", "logs", "update_job"]
     );
     let mut for_operators = callable(&operator).await;
     let for_viewers = callable(&viewer).await;
     for_operators.retain(|function| !for_viewers.contains(function));
-    let changes =
-        "cancel cancel_jobs drain_worker evict_worker pause_queue resume_queue resume_worker retry retry_jobs";
+    let changes = "cancel cancel_jobs drain_worker evict_worker pause_queue resume_queue resume_worker retry retry_jobs update_job update_jobs";
     assert_eq!(for_operators, Vec::from_iter(changes.split(' ')));
 
     let views = db.column(format!("{VIEWS} order by 1")).await;

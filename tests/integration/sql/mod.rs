@@ -11,6 +11,7 @@ mod enqueue;
 mod explain;
 mod extremes;
 mod fairness;
+mod filters;
 mod gangs;
 mod housekeeping;
 mod input;
@@ -31,6 +32,7 @@ mod stickiness;
 mod sweeps;
 mod take_over;
 mod unique_keys;
+mod update;
 mod workers;
 
 use slotwise::Scheduler;

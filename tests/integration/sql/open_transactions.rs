@@ -13,6 +13,8 @@ const CALLS: &[&str] = &[
     "cancel_jobs()",
     "retry_jobs()",
     "retry(:done)",
+    "update_jobs(changes => '{\"priority\": 1}')",
+    "update_job(:held, priority => 1)",
     "register_worker('a', '{task}')",
     "register_worker('new', '{task}', pool => 'new')",
     "set_labels(:worker, '{}')",

@@ -1,0 +1,148 @@
+-- Changes the options of waiting jobs.
+--
+-- A job's item is deleted and inserted anew, under its new class. Rounds skip it until the change commits, and take a
+-- job only from the class that they planned it in, so no earlier plan can start it.
+
+-- The options that `given` or `reset` names, checked as enqueue checks them, as columns of the job.
+create or replace function slotwise._job_changes(given jsonb, reset text[]) returns jsonb
+language plpgsql as $$
+declare
+    unchanged constant jsonb := jsonb_object(
+        '{priority, queue, run_at, delay, requires, resources, timeout, max_attempts}', array_fill(null::text, '{8}'));
+    named jsonb;
+    checked jsonb;
+begin
+    perform slotwise._check_choice('a key in changes', key, array(select jsonb_object_keys(unchanged)) || '{reset}')
+    from jsonb_object_keys(given) key;
+    named := slotwise._changes(unchanged || given, reset, '{}');
+    checked := to_jsonb(slotwise._job_from_json(given || '{"kind": "any"}'));
+    return (
+        select coalesce(jsonb_object_agg(key, value), '{}') from jsonb_each(checked)
+        where named ? key or key = 'run_at' and named ? 'delay');
+end $$;
+
+-- Removes the items of those of the jobs that wait, and returns them. It waits for whoever has locked one.
+create or replace function slotwise._take_items(job_ids bigint[]) returns setof slotwise.deferred_item
+language plpgsql as $$
+begin
+    while job_ids <> '{}' loop
+        return query
+        with undeferred as (
+            delete from slotwise.deferred_item d where d.job_id = any (job_ids) returning d.*
+        ), dequeued as (
+            delete from slotwise.queue_item where ctid = any (array(
+                select item.ctid
+                from slotwise.job j,
+                    lateral (select i.ctid from slotwise.queue_item i where (i.class, i.job_id) = (j.class, j.id) for update) item
+                where j.id = any (job_ids)))
+            returning *
+        ), published as (
+            insert into slotwise.event (topic, subject, number) select 'class', class, min(job_id) from dequeued group by class
+        )
+        select * from undeferred
+        union all
+        select job_id, ready_at, class, attempts, failures, expires_at, 0, null from dequeued;
+
+        -- Those that went from one table to the other meanwhile.
+        job_ids := array(
+            select j.id from slotwise.job j
+            where j.id = any (job_ids) and coalesce(
+                (select true from slotwise.deferred_item d where d.job_id = j.id),
+                (select true from slotwise.queue_item i where (i.class, i.job_id) = (j.class, j.id))));
+    end loop;
+end $$;
+
+-- Jobs of one class get the same changes and so the same new class, which is worked out once.
+create or replace function slotwise._rewrite_class(job_ids bigint[], changes jsonb) returns void
+language plpgsql as $$
+declare
+    new slotwise.job;
+begin
+    select * into new from slotwise.job j where j.id = job_ids[1];
+    select null, null, null into new.payload, new.metadata, new.parsed;
+    new := slotwise._validated(jsonb_populate_record(new, changes), null);
+    update slotwise.job j set
+        class = new.class, parsed = new.parsed, priority = new.priority, queue = new.queue, timeout = new.timeout,
+        requires = case when changes ? 'requires' then new.requires else j.requires end,
+        resources = case when changes ? 'resources' then new.resources else j.resources end,
+        run_at = case when changes ? 'run_at' then new.run_at else j.run_at end,
+        max_attempts = case when changes ? 'max_attempts' then new.max_attempts else j.max_attempts end
+    where j.id = any (job_ids);
+end $$;
+
+-- Returns how many of the jobs were waiting. `changes` is from _job_changes.
+create or replace function slotwise._update(job_ids bigint[], changes jsonb) returns bigint
+language plpgsql as $$
+declare
+    due constant timestamptz := changes ->> 'run_at';
+    items slotwise.deferred_item[];
+    now timestamptz;
+begin
+    -- In one order, so that two updates cannot deadlock. New dependants do not wait for this lock.
+    perform from slotwise.job j where j.id = any (job_ids) order by j.id for no key update;
+    perform slotwise._check_jobs_are_as_seen(job_ids);
+    items := array(select i from slotwise._take_items(job_ids) i);
+    if cardinality(items) = 0 then
+        return 0;
+    end if;
+    perform slotwise._rewrite_class(array_agg(i.job_id), changes) from unnest(items) i group by i.class;
+
+    -- The view jobs reads the time of a retry from the attempt before it.
+    update slotwise.history set retry_at = due where due is not null and ctid = any (array(
+        select latest.ctid from unnest(items) i, lateral (
+            select h.ctid from slotwise.history h where h.job_id = i.job_id and h.retry_at is not null and h.member is null
+            order by h.finished_at desc limit 1
+        ) latest));
+
+    now := clock_timestamp();
+    perform slotwise._admit(array(
+        select row(
+            i.job_id,
+            case when due is null then i.ready_at when due > now then due else least(i.ready_at, now) end,
+            j.class, i.attempts, i.failures,
+            case when due is not null and i.expires_at is not null then slotwise._after(due, j.schedule_timeout) else i.expires_at end,
+            i.parents_left, j.queue)::slotwise.deferred_item
+        from unnest(items) i,
+            lateral (select j.class, j.queue, j.schedule_timeout from slotwise.job j where j.id = i.job_id offset 0) j));
+    return cardinality(items);
+end $$;
+
+create or replace function slotwise.update_job(
+    job_id bigint, priority int = null, queue text = null, run_at timestamptz = null, requires text = null,
+    resources jsonb = null, timeout interval = null, max_attempts int = null, reset text[] = null, delay interval = null
+) returns boolean
+language plpgsql security definer as $$
+declare
+    changes constant jsonb := slotwise._job_changes(jsonb_build_object(
+        'priority', priority, 'queue', queue, 'run_at', run_at, 'requires', requires, 'resources', resources,
+        'timeout', timeout, 'max_attempts', max_attempts, 'delay', delay), reset);
+begin
+    perform slotwise._check_job_exists(job_id);
+    return slotwise._update(array[job_id], changes) > 0;
+end $$;
+
+comment on function slotwise.update_job is
+    'Changes the options given of a waiting job; "reset" restores defaults. False if the job runs or has finished.';
+
+create or replace function slotwise.update_jobs(
+    queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
+    max_count int = null, changes jsonb = null
+) returns bigint
+language plpgsql security definer as $$
+declare
+    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
+begin
+    perform slotwise._check_object('changes', coalesce(changes, 'null'), '{"priority": 9}');
+    -- Some mean "keep" by a null and others "clear", and a wrong guess would change many jobs.
+    perform slotwise._refuse(slotwise._quoted(key), 'is null in changes; leave it out to keep it, or name it in reset')
+    from jsonb_each(changes) where value = 'null';
+    if jsonb_typeof(changes -> 'reset') <> 'array' then
+        perform slotwise._refuse('reset', 'must be a list of options such as ["timeout"]');
+    end if;
+    changes := slotwise._job_changes(changes - 'reset', array(select jsonb_array_elements_text(changes -> 'reset')));
+    return slotwise._update(slotwise._find_jobs(filter, '{scheduled, blocked, queued}'), changes);
+end $$;
+
+comment on function slotwise.update_jobs is
+    'Changes every waiting job that matches all the filters given, and returns their number. "changes" is keyed like the '
+    'arguments of update_job.';
