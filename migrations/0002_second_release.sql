@@ -15,6 +15,12 @@ do $$ begin
     end if;
 end $$;
 
+-- Where gangs meet ----------------------------------------------------------------------------------------------------
+
+alter table slotwise.worker add column host text;
+alter table slotwise.gang_run add column port int;
+create index gang_run_by_port on slotwise.gang_run (port);
+
 -- Sweeps -------------------------------------------------------------------------------------------------------------
 
 -- What a step or a pass looked at and changed, and where the next one goes on, if anything is left.

@@ -18,12 +18,7 @@ begin
         return;
     end if;
 
-    insert into slotwise.gang_run
-    select gang_id, item.attempts + 1, item.failures, jsonb_agg(
-        (select jsonb_build_object('worker', w.name, 'address', w.address)
-        from slotwise.worker w where w.id = (m.value ->> 'worker')::uuid)
-        order by m.n)
-    from jsonb_array_elements(members) with ordinality as m (value, n);
+    perform slotwise._begin_gang_run(gang_id, item.attempts + 1, item.failures, members);
 
     return query
     select nextval('slotwise.assignment_id'), gang_id, now, (m.value ->> 'worker')::uuid, item.attempts + 1, item.failures,

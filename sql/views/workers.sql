@@ -57,7 +57,8 @@ select
     w.registered_at,
     w.heard_at as last_heartbeat,
     coalesce(tally.completed, 0) + coalesce((unfolded.counts -> w.id::text -> 0)::bigint, 0) as completed,
-    coalesce(tally.failed, 0) + coalesce((unfolded.counts -> w.id::text -> 1)::bigint, 0) as failed
+    coalesce(tally.failed, 0) + coalesce((unfolded.counts -> w.id::text -> 1)::bigint, 0) as failed,
+    w.host
 from slotwise._worker w
     cross join lateral (select * from slotwise._worker_load l where l.id = w.id offset 0) load
     left join slotwise.worker_tally tally on tally.worker = w.id

@@ -57,7 +57,8 @@ create or replace function slotwise.register_worker(
     address text = null,
     metadata jsonb = null,
     take_over boolean = false,
-    previous uuid = null
+    previous uuid = null,
+    host text = null
 ) returns uuid
 language plpgsql security definer as $$
 #variable_conflict use_variable
@@ -70,6 +71,7 @@ begin
     labels := coalesce(nullif(labels, 'null'), '{}');
     perform slotwise._check_name('name', name), slotwise._check_name('pool', pool),
         slotwise._check_limit('address', length(address), 1024, 'characters'),
+        slotwise._check_limit('host', length(host), 1024, 'characters'),
         slotwise._check_size('metadata', octet_length(metadata::text));
     checked := slotwise.check_worker(kinds, slots, labels, nullif(resources, 'null'), nullif(devices, 'null'), queues);
 
@@ -91,10 +93,10 @@ begin
     perform slotwise._check_pool_has_room(slotwise._ensure_pool(pool));
 
     insert into slotwise.worker
-        (id, name, pool, kinds, queues, slots, labels, resources, devices, address, metadata, registered_at, previous)
+        (id, name, pool, kinds, queues, slots, labels, resources, devices, address, metadata, registered_at, previous, host)
     values (
         id, name, pool, kinds, queues, coalesce(slots, 1), labels, checked -> 'resources', checked -> 'devices', address,
-        metadata, clock_timestamp(), previous);
+        metadata, clock_timestamp(), previous, nullif(host, ''));
     insert into slotwise.heartbeat values (id, clock_timestamp());
     update slotwise.worker_name n set worker = id where n.name = name;
     perform slotwise._publish('worker', subject => id);

@@ -124,9 +124,12 @@ impl Attempt {
         self
     }
 
-    /// Makes it that `member` of a gang whose members are at these `addresses`.
+    /// Makes it that `member` of a gang whose members are at these `addresses`, each a `host` or a `host:port`.
     pub fn gang(mut self, member: usize, addresses: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let peer = |(number, address)| Peer { worker: format!("test-{number}"), address: Some(address) };
+        let peer = |(number, address): (usize, String)| {
+            let host = address.rsplit_once(':').map_or(&*address, |(host, _)| host).trim_matches(['[', ']']).to_owned();
+            Peer { worker: format!("test-{number}"), address: Some(address), host: Some(host), port: Some(20_000) }
+        };
         self.assignment.peers = addresses.into_iter().map(Into::into).enumerate().map(peer).collect();
         self.assignment.member = Some(member);
         self

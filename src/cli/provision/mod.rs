@@ -10,9 +10,12 @@ use tokio::process::Command;
 
 use self::kubernetes::KubernetesFlags;
 use super::{Context, signals::Shutdown, values::duration, worker::WorkerFlags};
-use crate::provision::{
-    Failure, Provisioner, Reconciler,
-    backend::{manual::Manual, process::Processes},
+use crate::{
+    provision::{
+        Failure, Provisioner, Reconciler,
+        backend::{manual::Manual, process::Processes},
+    },
+    worker::command::WORKER_URL,
 };
 
 const EXAMPLES: &str = "\
@@ -123,6 +126,7 @@ impl Provision {
     fn processes(&self, context: &Context) -> anyhow::Result<impl Provisioner + 'static> {
         let flags = self.flags.clone();
         flags.check_program()?;
+        flags.gpus()?;
         if self.max_workers > 1 && (flags.detect_resources || !flags.devices.is_empty()) {
             tracing::warn!("every worker will declare the same devices and resources of this machine as its own");
         }
@@ -131,7 +135,8 @@ impl Provision {
             flags.check_program().map_err(|error| Failure::permanent(format_args!("{error:#}")))?;
             let mut command = Command::new(&slotwise);
             // The URL is no argument, which every user of the machine could read.
-            command.args(["worker", "--end-with-input", "--name", name]).env("DATABASE_URL", &url);
+            command.env(if flags.keep_database_url { WORKER_URL } else { "DATABASE_URL" }, &url);
+            command.args(["worker", "--end-with-input", "--name", name]);
             command.args(flags.to_arguments());
             Ok(command)
         }))

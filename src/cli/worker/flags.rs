@@ -9,7 +9,10 @@ use super::machine::Machine;
 use crate::{
     Worker, WorkerBuilder,
     cli::values::{duration, label_value, pair},
-    worker::{command::COMMAND_KIND, settings::DEFAULT_GRACE_PERIOD},
+    worker::{
+        command::{COMMAND_KIND, Gpus},
+        settings::DEFAULT_GRACE_PERIOD,
+    },
 };
 
 #[derive(Args, Clone, Debug, PartialEq)]
@@ -50,6 +53,10 @@ pub(in crate::cli) struct WorkerFlags {
     /// A queue to serve; repeat for more [default: all of the pool]
     #[arg(long = "queue", value_name = "QUEUE")]
     queues: Vec<String>,
+
+    /// Leave DATABASE_URL and libpq's variables in the environment of commands
+    #[arg(long)]
+    pub keep_database_url: bool,
 
     /// The pool of workers to join
     #[arg(long, default_value = "default")]
@@ -96,8 +103,14 @@ impl WorkerFlags {
         Ok(())
     }
 
-    pub(super) fn has_devices(&self, resource: &str) -> bool {
-        self.devices.iter().any(|(name, _)| name == resource)
+    /// Fails if this process's environment hides one of them.
+    pub(in crate::cli) fn gpus(&self) -> anyhow::Result<Option<Gpus>> {
+        Gpus::of_this_process(&self.units_of("gpu"))
+    }
+
+    fn units_of(&self, resource: &str) -> Vec<&str> {
+        let lists = self.devices.iter().filter(|(name, _)| name == resource);
+        lists.flat_map(|(_, units)| units.split(',').map(str::trim)).collect()
     }
 
     /// The worker that these flags describe on this machine, as yet without handlers.
@@ -111,8 +124,7 @@ impl WorkerFlags {
         worker = self.resources.iter().fold(worker, |worker, (name, amount)| worker.resource(name, amount));
         worker = self.labels.iter().fold(worker, |worker, (key, value)| worker.label(key, label_value(value)));
         for (resource, _) in &self.devices {
-            let lists = self.devices.iter().filter(|(name, _)| name == resource);
-            worker = worker.devices(resource, lists.flat_map(|(_, units)| units.split(',').map(str::trim)));
+            worker = worker.devices(resource, self.units_of(resource));
         }
         if !self.queues.is_empty() {
             worker = worker.queues(&self.queues);
@@ -138,6 +150,7 @@ impl WorkerFlags {
             (self.detect_resources, "--detect-resources".to_owned()),
             (self.report_usage, "--report-usage".to_owned()),
             (self.poll_only, "--poll-only".to_owned()),
+            (self.keep_database_url, "--keep-database-url".to_owned()),
             (self.accept_commands, "--accept-commands".to_owned()),
         ];
         flags.extend(unless_default.into_iter().filter_map(|(differs, flag)| differs.then_some(flag)));
@@ -166,7 +179,7 @@ mod tests {
     fn flags_render_to_arguments_that_mean_the_same() {
         let all = "--kind a --kind=-b --slots 3 --label k=v=w --resource cpu=500m --device gpu=0,1 --queue q --pool p \
                    --address h:1 --prefetch 9 --poll-only --grace-period 90s --detect-resources --report-usage -- x -- -y";
-        for line in [all, "--kind a -- x", "--accept-commands", "--accept-commands --kind a -- x"] {
+        for line in [all, "--kind a -- x", "--accept-commands", "--accept-commands --keep-database-url --kind a -- x"] {
             let flags = parse(line.split_whitespace());
             assert_eq!(parse(flags.to_arguments()), flags);
         }

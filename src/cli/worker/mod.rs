@@ -12,7 +12,7 @@ use sysinfo::System;
 pub(super) use self::flags::WorkerFlags;
 use self::machine::Machine;
 use super::{Context, signals::Shutdown};
-use crate::worker::command::{Program, watchdog::Watchdog};
+use crate::worker::command::{Environment, Program, WORKER_URL, watchdog::Watchdog};
 
 const DETAILS: &str = "\
 The command gets the payload on standard input, and SLOTWISE_JOB_ID, SLOTWISE_ATTEMPT, SLOTWISE_KIND, SLOTWISE_MEMBER \
@@ -50,7 +50,9 @@ impl Worker {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self { name, take_over, end_with_input, flags } = self;
         flags.check_program()?;
-        let pool = context.pool().await?;
+        let environment = Environment::new(flags.gpus()?, flags.keep_database_url);
+        let given_by_provisioner = std::env::var(WORKER_URL).ok().map(|url| Context::new(Some(url)));
+        let pool = given_by_provisioner.as_ref().unwrap_or(context).pool().await?;
         let shutdown = Shutdown::on_signals()?;
         if end_with_input {
             let graceful = shutdown.graceful.clone();
@@ -64,8 +66,7 @@ impl Worker {
         watchdog.arg("watchdog");
         let (watchdog, mut watchdog_process) =
             Watchdog::start(watchdog).context("cannot start the watchdog process")?;
-        let hands_out_gpus = flags.has_devices("gpu");
-        let handler = Program { command: flags.command.clone(), hands_out_gpus, watchdog }.into_handler();
+        let handler = Program { command: flags.command.clone(), environment, watchdog }.into_handler();
 
         let name = name.unwrap_or_else(default_name);
         let mut worker = flags.describe(name).take_over(take_over).force_shutdown_on(shutdown.forced);

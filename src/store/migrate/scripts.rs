@@ -67,6 +67,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "workers/register",
     "workers/heartbeat",
     "workers/receive",
+    "attempts/rendezvous",
     "attempts/prepare",
     "attempts/open",
     "attempts/failures",

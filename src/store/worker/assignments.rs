@@ -22,6 +22,10 @@ pub struct Peer {
     pub worker: String,
     /// The address that the worker registered, if any.
     pub address: Option<String>,
+    /// The host of that address, or else the name of the worker's machine.
+    pub host: Option<String>,
+    /// A port for member 0 to listen on, which no other gang there has. It is the same for every member.
+    pub port: Option<u16>,
 }
 
 /// A row of `receive`. JSON stays text until a handler wants it.

@@ -46,7 +46,8 @@ pub(crate) async fn register(link: &mut Link, worker: &Registration, previous: O
         .bind(&worker.address)
         .bind(&worker.metadata)
         .bind(worker.take_over)
-        .bind(previous);
+        .bind(previous)
+        .bind(whoami::hostname().ok());
     link.fetch_one(query).await.map(|(id,)| id).map_err(|error| match error.sqlstate().as_deref() {
         Some(NAME_IN_USE) => Error::Replaced(worker.name.clone()),
         _ => error,

@@ -1,6 +1,7 @@
 //! Runs a program for each assignment.
 
 mod environment;
+mod gpus;
 mod group;
 mod invocation;
 mod output;
@@ -22,7 +23,11 @@ use futures_util::{
 use nix::sys::signal::Signal;
 use tokio::{io::AsyncWriteExt, process::Command, select, task::JoinSet, time::timeout};
 
-pub(crate) use self::invocation::COMMAND_KIND;
+pub(crate) use self::{
+    environment::{Environment, WORKER_URL},
+    gpus::Gpus,
+    invocation::COMMAND_KIND,
+};
 use self::{group::Group, invocation::Invocation, output::Output, watchdog::Watchdog};
 use super::{Context, handler::Handler, outcome::Outcome};
 use crate::store::worker::reports::ReportKind;
@@ -34,8 +39,7 @@ const LINGER: Duration = Duration::from_millis(250);
 pub(crate) struct Program {
     /// The program and arguments for every kind but [`COMMAND_KIND`].
     pub command: Vec<OsString>,
-    /// Whether the worker has `gpu` devices, so that a job which got none must see none.
-    pub hands_out_gpus: bool,
+    pub environment: Environment,
     pub watchdog: Watchdog,
 }
 
@@ -75,7 +79,7 @@ impl Program {
     async fn run(&self, invocation: &mut Invocation, context: &Context) -> io::Result<(ExitStatus, Output)> {
         let mut command = Command::new(&invocation.path);
         command.args(&invocation.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        environment::prepare(&mut command, context, self.hands_out_gpus);
+        self.environment.prepare(&mut command, context);
         let mut group = Group::spawn(command, &self.watchdog)?;
         let (mut stdin, stdout, stderr) = group.take_pipes();
 

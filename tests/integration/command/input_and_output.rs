@@ -57,34 +57,7 @@ async fn output_past_the_limit_fails_the_job_for_good() {
 }
 
 #[tokio::test]
-async fn the_environment_has_the_job_and_not_the_database() {
-    let db = Db::new().await;
-    let worker = script_worker(&db, &["--device", "gpu=5"], "env").env("PGPASSWORD", "secret").env("OTHER", "kept");
-    let _processes = [worker.env("CUDA_VISIBLE_DEVICES", "0,1").spawn(), db.spawn(&["scheduler"])];
-    let variables = async |job| result_of(&db, job).await.as_str().unwrap().lines().map(String::from).collect();
-
-    let seen: Vec<String> = variables(json!({"resources": {"gpu": 1}, "metadata": [1]})).await;
-    let id = db.value("select id from slotwise.jobs").await;
-    for wanted in [
-        &format!("SLOTWISE_JOB_ID={id}"),
-        "SLOTWISE_ATTEMPT=1",
-        "SLOTWISE_KIND=task",
-        "SLOTWISE_MEMBER=",
-        "SLOTWISE_METADATA=[1]",
-        r#"SLOTWISE_DEVICES={"gpu":["5"]}"#,
-        "CUDA_VISIBLE_DEVICES=5",
-        "OTHER=kept",
-    ] {
-        assert!(seen.iter().any(|line| line == wanted), "{wanted} is missing");
-    }
-    assert!(!seen.iter().any(|line| line.starts_with("DATABASE_URL=") || line.starts_with("PGPASSWORD=")));
-    assert!(variables(json!({})).await.contains(&"CUDA_VISIBLE_DEVICES=".to_owned()));
-}
-
-#[tokio::test]
-async fn a_member_knows_its_number_and_its_peers() {
-    let flags = ["--slots", "2", "--address", "host:1"];
-    let (db, _processes) = working(&flags, r#"echo "[$SLOTWISE_MEMBER, $SLOTWISE_PEERS]""#).await;
-    let peer = json!({"worker": "w", "address": "host:1"});
-    assert_eq!(result_of(&db, json!({"gang": 2})).await, json!([0, [peer, peer]]));
+async fn the_payload_is_a_line_that_a_shell_can_read() {
+    let (db, _processes) = working(&[], r#"while read -r line; do printf '[%s]' "$line"; done"#).await;
+    assert_eq!(result_of(&db, json!({"payload": {"a": "b\nc"}})).await, json!([{"a": "b\nc"}]));
 }

@@ -1,5 +1,6 @@
 //! `slotwise worker -- COMMAND`
 
+mod environment;
 mod flags;
 mod input_and_output;
 mod processes;

@@ -23,7 +23,9 @@ async fn stop_the_rest(db: &Db, workers: &[SqlWorker]) {
 async fn members_know_their_peers_and_may_finish_together() {
     let db = Db::new().await;
     let (gang, workers) = running_gang(&db, json!({})).await;
-    let peers = json!(["a", "b", "c"].map(|name| json!({"worker": name, "address": format!("{name}:7")})));
+    let port = workers[0].only_held().await["peers"][0]["port"].as_u64().unwrap();
+    let peer = |name| json!({"worker": name, "address": format!("{name}:7"), "host": name, "port": port});
+    let peers = json!(["a", "b", "c"].map(peer));
     let mut handlers = vec![];
     for (member, worker) in workers.iter().enumerate().rev() {
         let (held, handler) = (worker.only_held().await, db.begin().await);

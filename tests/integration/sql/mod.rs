@@ -22,6 +22,7 @@ mod malformed;
 mod open_transactions;
 mod placement;
 mod released;
+mod rendezvous;
 mod reports;
 mod reservation;
 mod retention;
