@@ -53,8 +53,13 @@ begin
                 ('_limit_transaction', 'schema_version'),
                 ('_migration_is_finished', 'schema_version'),
                 ('_work_problems', '_hearing_since'),
+                ('append_log', 'receive'),
+                ('checkpoints', 'receive'),
                 ('job', 'jobs'),
-                ('schema_revision', 'schema_version')
+                ('save_checkpoint', 'receive'),
+                ('schema_revision', 'schema_version'),
+                ('set_progress', 'receive'),
+                ('stops', 'receive')
         ), holder (name, grantee) as (
             select p.proname, granted.grantee from pg_proc p, aclexplode(p.proacl) granted
             where p.pronamespace = 'slotwise'::regnamespace

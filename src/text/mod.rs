@@ -2,11 +2,13 @@
 
 mod job_options;
 mod jobs;
+mod log;
 mod values;
 
 pub(crate) use self::{
     job_options::options,
     jobs::{needs, took},
+    log::{LOG_END_BYTES, last_lines},
     values::*,
 };
 pub(crate) use crate::numbers::{count, quantity};

@@ -69,6 +69,25 @@ async fn a_viewer_sees_the_fleet_why_jobs_wait_and_what_recurs() {
 }
 
 #[tokio::test]
+async fn a_job_shows_its_progress_exit_status_and_log_harmlessly_here_and_in_the_terminal() {
+    let db = Db::new().await;
+    let (worker, job) = (db.worker("a", json!({})).await, db.enqueue(json!({"max_attempts": 1})).await);
+    db.round().await;
+    let held = worker.only_held().await;
+    let text = format!("first line\n{}\x1b[2J<script>\n", "more\n".repeat(100));
+    worker.report("append_log", &held, json!({"text": text})).await;
+    worker.report("set_progress", &held, json!({"progress": "half\u{9b}way"})).await;
+    worker.report("fail", &held, json!({"error": "no", "exit_status": 42})).await;
+
+    let texts = ["way", "exit 42", "\\u{1b}[2J&lt;script&gt;"];
+    Dashboard::of(&db).await.shows(&format!("job?id={job}"), &texts).await;
+    let client = db.url_with_access("client", "client").await;
+    let shown = db.run(&["job", &job.to_string(), "--database-url", &client]).await.stdout;
+    assert!(["half\\u{9b}way", " 42\n", "\\u{1b}[2J<script>"].iter().all(|text| shown.contains(text)), "{shown}");
+    assert!(!shown.contains("first line"), "{shown}");
+}
+
+#[tokio::test]
 async fn a_daemon_that_has_yet_to_stop_is_not_shown_as_part_of_those_wanted() {
     let db = Db::new().await;
     let _worker = db.worker("a", json!({})).await;

@@ -8,6 +8,7 @@ mod cli_jobs;
 mod cli_operations;
 mod cli_update;
 mod client_enqueue;
+mod client_logs;
 mod client_operations;
 mod client_wait;
 mod command;

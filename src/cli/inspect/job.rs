@@ -8,11 +8,13 @@ use serde_json::value::RawValue;
 use crate::{
     Client, Error, JobId, JobState,
     cli::output::{Column, Output, Tabular, fields, table},
-    text::{devices, gist, moment, optional, options, relative, shortened, took},
+    text::{LOG_END_BYTES, devices, gist, last_lines, moment, optional, options, relative, shortened, took},
     views::{Attempt, Explanation, Job},
 };
 
-/// Show one job and its attempts
+const LOG_LINES: usize = 10;
+
+/// Show one job, its attempts and the end of its log
 #[derive(Args)]
 #[command(after_help = "Examples:\n  slotwise job 42\n  slotwise job 42 --json | jq .result")]
 pub(in crate::cli) struct ShowJob {
@@ -39,9 +41,12 @@ impl ShowJob {
             attempts => Some(attempts?),
         };
         let report = Report { job, attempts, explanation: client.explain(self.id).await? };
+        let log = if self.output.json { Vec::new() } else { client.log_end(self.id, LOG_END_BYTES).await? };
         self.output.show(&report, |Report { job, attempts, explanation }| {
             let owned = |fields: Fields| fields.into_iter().map(|(name, value)| (name.to_owned(), value));
-            let described = fields(owned(identity(job, explanation)).chain(options(job)).chain(owned(contents(job))));
+            let log = (String::from("log ends"), last_lines(&log, LOG_LINES).join("\n"));
+            let described =
+                fields(owned(identity(job, explanation)).chain(options(job)).chain(owned(contents(job))).chain([log]));
             match attempts.as_deref() {
                 None => format!("{described}\n\nIts attempts need viewer access."),
                 Some([]) => described,
@@ -61,6 +66,8 @@ fn identity(job: &Job, Explanation { reason, detail, .. }: &Explanation) -> Fiel
         ("queue", job.queue.clone()),
         ("state", job.state.to_string()),
         ("reason", optional(waits.then(|| format!("{reason}: {detail}")))),
+        ("cancel", optional((job.cancel_requested && job.state != JobState::Cancelled).then_some("requested"))),
+        ("exit status", optional(job.exit_status)),
         ("worker", optional(job.worker.as_ref())),
         ("daemon", optional(job.daemon.as_ref())),
         ("tenant", optional(job.tenant.as_ref())),
@@ -75,6 +82,7 @@ fn contents(job: &Job) -> Fields {
     vec![
         ("metadata", optional(job.metadata.as_deref().map(json))),
         ("payload", json(&job.payload)),
+        ("progress", optional(job.progress.as_deref().map(json))),
         ("result", optional(job.result.as_deref().map(json))),
         ("error", optional(job.error.as_ref())),
     ]
@@ -96,6 +104,7 @@ impl Tabular for Attempt {
                 (None, Some(reason)) => format!("stopping ({reason})"),
                 (None, None) => "running".to_owned(),
             }),
+            Column::number("EXIT", |attempt| optional(attempt.exit_status)),
             Column::prose("ERROR", |attempt| gist(attempt.error.as_deref())),
         ]
     }

@@ -10,6 +10,19 @@ async fn migrated(encoding: &str) -> Db {
 }
 
 #[tokio::test]
+async fn a_log_is_cut_between_characters() {
+    for (encoding, character) in [("UTF8", "😀"), ("SQL_ASCII", "😀"), ("LATIN1", "é"), ("EUC_JP", "語")] {
+        let db = migrated(encoding).await;
+        configure_queue(&db, json!({"log_limit": 1001})).await;
+        let (worker, job) = (db.worker("a", json!({})).await, db.enqueue(json!({})).await);
+        db.round().await;
+        let text = format!("x{}y", character.repeat(2000));
+        assert!(worker.report("append_log", &worker.only_held().await, json!({"text": text})).await);
+        super::records::assert_is_excerpt(&super::records::log_of(&db, json!({"job_id": job})).await, &text, 1001);
+    }
+}
+
+#[tokio::test]
 async fn text_is_cut_between_characters() {
     for (encoding, character) in [("SQL_ASCII", "é"), ("SQL_ASCII", "😀"), ("LATIN1", "é"), ("EUC_JP", "語")] {
         let db = migrated(encoding).await;

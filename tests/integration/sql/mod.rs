@@ -21,6 +21,7 @@ mod limits;
 mod malformed;
 mod open_transactions;
 mod placement;
+mod records;
 mod released;
 mod rendezvous;
 mod reports;

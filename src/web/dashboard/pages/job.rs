@@ -1,4 +1,4 @@
-//! One job: why it is where it is, what it asked for, and its attempts.
+//! One job: why it is where it is, what it asked for, its attempts and the end of its log.
 
 use std::sync::Arc;
 
@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 
 use super::request::{Rendered, ValidQuery};
 use crate::{
-    JobId,
-    text::{devices, gist, moment, optional, options, shortened, took},
-    views::{Attempt, Explanation, Job},
+    JobId, JobState,
+    text::{LOG_END_BYTES, devices, gist, last_lines, moment, optional, options, shortened, took},
+    views::{Attempt, Explanation, Job, LogChunk},
     web::dashboard::{
         parts::{
             demand::advice,
@@ -25,6 +25,7 @@ use crate::{
 
 const MOST_ATTEMPTS: usize = 100;
 const MOST_PARENTS: usize = 50;
+const LOG_LINES: usize = 25;
 
 #[derive(Deserialize)]
 pub(super) struct Parameters {
@@ -35,10 +36,11 @@ pub(super) async fn page(
     State(source): State<Arc<Source>>,
     ValidQuery(Parameters { id }): ValidQuery<Parameters>,
 ) -> Rendered {
-    let (job, explanation, attempts) = source
-        .search(
-            |client| async move { Ok((client.job(id).await?, client.explain(id).await?, client.attempts(id).await?)) },
-        )
+    let (job, explanation, attempts, log) = source
+        .search(|client| async move {
+            let (job, explanation) = (client.job(id).await?, client.explain(id).await?);
+            Ok((job, explanation, client.attempts(id).await?, client.log_end(id, LOG_END_BYTES).await?))
+        })
         .await?;
     let asked_for = options(&job).into_iter().filter(|(name, _)| name != "depends on");
     let content = html! {
@@ -46,6 +48,7 @@ pub(super) async fn page(
         (explained(&job, &explanation))
         div.columns { (identity(&job)) (facts(asked_for.map(|(name, value)| (name, shortened(&value, 2000))))) }
         (history(&attempts))
+        (log_end(id, &log))
         (contents(&job))
     };
     Ok(Page::new(Tab::Jobs, format!("Job {id}"), content))
@@ -73,6 +76,12 @@ fn identity(job: &Job) -> Markup {
         ("worker", job.worker.as_deref().map(links::worker).unwrap_or_default()),
         ("daemon", optional(job.daemon.as_ref()).render()),
         ("depends on", depends_on),
+        (
+            "cancel",
+            optional((job.cancel_requested && job.state != JobState::Cancelled).then_some("requested")).render(),
+        ),
+        ("progress", optional(job.progress.as_ref().map(|progress| shortened(progress.get(), 2000))).render()),
+        ("exit status", optional(job.exit_status).render()),
         ("created", moment(job.created_at).render()),
         ("due", moment(job.run_at).render()),
         ("finished", optional(job.finished_at.map(moment)).render()),
@@ -100,6 +109,7 @@ fn row(attempt: &Attempt) -> Markup {
                     (None, Some(reason)) => { (badge("stopping")) " " (reason) },
                     (None, None) => (badge("running")),
                 }
+                @if let Some(status) = attempt.exit_status { span.aside { " exit " (status) } }
             }
             td.name { (links::worker(&attempt.worker)) }
             td.name { (shortened(&devices(&attempt.devices), 200)) }
@@ -113,6 +123,12 @@ fn row(attempt: &Attempt) -> Markup {
             }
         }
     }
+}
+
+fn log_end(job: JobId, log: &[LogChunk]) -> Markup {
+    let Some(last) = log.last() else { return Markup::default() };
+    let aside = html! { "the end of attempt " (last.attempt) "; see it all with " code { "slotwise logs " (job) } };
+    section("Log", aside, html! { pre.panel { (last_lines(log, LOG_LINES).join("\n")) } })
 }
 
 /// JSON is shown as Postgres wrote it: to parse it for indenting would round its numbers.

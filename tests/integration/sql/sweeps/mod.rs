@@ -1,6 +1,7 @@
 //! Every pass of a sweep keeps to its budget, which these tests make small, and the passes together leave nothing.
 
 mod bytes;
+mod job_records;
 mod rows;
 mod timeouts;
 mod turns;
