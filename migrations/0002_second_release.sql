@@ -178,7 +178,7 @@ create table slotwise.log_chunk (
     position bigint not null, -- of its first byte in its log
     at timestamptz not null,
     attempt int not null,
-    bytes int not null,
+    bytes bigint not null, -- of its text or, in a note, of what the worker dropped
     member smallint not null,
     text text not null,
     constraint log_chunk_pkey primary key (job_id, chunk)
@@ -192,7 +192,8 @@ create unlogged table slotwise.pending_log (
     member smallint not null,
     queue text not null,
     text text not null,
-    seq bigint
+    seq bigint,
+    dropped bigint
 );
 
 -- A row for each member, so that none waits for another.

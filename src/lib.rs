@@ -64,7 +64,8 @@
 //! |---|---|
 //! | `web` | `Dashboard` and `Metrics` |
 //! | `local-postgres` | `LocalPostgres`, a private server for tests and examples |
-//! | `cli` (default) | the `slotwise` binary, and both of the above |
+//! | `tracing-layer` | `JobLogLayer`, which sends a handler's `tracing` events to its job's log |
+//! | `cli` (default) | the `slotwise` binary, with `web` and `local-postgres` |
 //! | `kubernetes` | the binary's `provision --backend kubernetes` |
 
 #[cfg(feature = "cli")]
@@ -107,7 +108,9 @@ pub use store::{
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "web")]
 pub use web::{Dashboard, Metrics};
-pub use worker::{Context, Worker, WorkerBuilder};
+#[cfg(feature = "tracing-layer")]
+pub use worker::JobLogLayer;
+pub use worker::{Context, StopReason, Worker, WorkerBuilder};
 
 /// Makes the manual's Rust blocks doctests.
 #[cfg(doctest)]

@@ -8,7 +8,7 @@ values
     ('client', '{everyone, producer}', '{job, _job_outcome, explain, logs, _log_end, cancel, update_job}', false),
     ('worker', '{everyone, producer}', '{check_worker, register_worker, heartbeat, receive, complete, complete_many, fail,
         fail_many, release, release_many, set_labels, deregister_worker, parent_results, append_log, set_progress, save_checkpoint,
-        checkpoints, stops}', false),
+        checkpoints, stops, _log_limit_of}', false),
     ('viewer', '{everyone}', '{job, _job_outcome, explain, explain_retry, find_jobs, _hearing_since, _work_problems, logs,
         _log_end, checkpoints}', true),
     ('operator', '{everyone, viewer}', '{cancel, cancel_jobs, retry, retry_jobs, pause_queue, resume_queue, drain_worker,

@@ -49,6 +49,17 @@ begin
     return log;
 end $$;
 
+-- The note takes up the room of what it stands for, so those bytes count as missing once it is dropped in its turn.
+create or replace function slotwise._note_dropped(log slotwise.log, dropped bigint) returns slotwise.log
+language plpgsql as $$
+begin
+    insert into slotwise.log_chunk values (
+        log.job_id, nextval('slotwise.log_chunk_number'), log.written, clock_timestamp(), log.attempt, dropped, log.member,
+        format(E'\n[slotwise: %s bytes are missing here, dropped by the worker since they could not be stored in time]\n', dropped));
+    log.written := log.written + dropped;
+    return log;
+end $$;
+
 -- Drops the chunks that lie wholly in neither the first nor the last half of the limit.
 create or replace function slotwise._drop_middle(log slotwise.log, log_limit bigint) returns slotwise.log
 language plpgsql as $$
@@ -71,12 +82,24 @@ begin
     return log;
 end $$;
 
+create or replace function slotwise._log_limit(queue text) returns bigint
+language plpgsql stable as $$
+begin
+    return coalesce(
+        (select q.log_limit from slotwise.queue q where q.name = _log_limit.queue), (select d.log_limit from slotwise._queue_defaults d));
+end $$;
+
+-- Lets a worker drop what would be cut here anyway.
+create or replace function slotwise._log_limit_of(holder uuid, assignment bigint) returns bigint
+language sql stable security definer as $$
+    select slotwise._log_limit((select a.queue from slotwise.assignment a where (a.worker, a.id) = (holder, assignment)))
+$$;
+
 -- The lock on the log's row keeps its chunks in the order of their commits.
 create or replace function slotwise._write_log(entry slotwise.pending_log) returns void
 language plpgsql as $$
 declare
-    log_limit constant bigint := coalesce(
-        (select q.log_limit from slotwise.queue q where q.name = entry.queue), (select d.log_limit from slotwise._queue_defaults d));
+    log_limit constant bigint := slotwise._log_limit(entry.queue);
     log slotwise.log;
 begin
     insert into slotwise.log (job_id, attempt, member) values (entry.job_id, entry.attempt, entry.member) on conflict do nothing;
@@ -88,6 +111,9 @@ begin
         log.seqs := slotwise._with_seq(log.seqs, entry.seq);
     end if;
 
+    if entry.dropped > 0 then
+        log := slotwise._note_dropped(log, entry.dropped);
+    end if;
     log := slotwise._add_chunks(log, convert_to(slotwise._whole_characters(entry.text), 'UTF8'), log_limit);
     if log.written > log_limit then
         log := slotwise._drop_middle(log, log_limit);
@@ -116,17 +142,19 @@ do $$ begin
     end if;
 end $$;
 
-create or replace function slotwise.append_log(worker uuid, assignment bigint, text text, seq bigint = null) returns boolean
+create or replace function slotwise.append_log(
+    worker uuid, assignment bigint, text text, seq bigint = null, dropped bigint = 0
+) returns boolean
 language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
     held slotwise.assignment;
     entry slotwise.pending_log;
 begin
-    perform slotwise._check_size('text', octet_length(text));
+    perform slotwise._check_size('text', octet_length(text)), slotwise._check_at_least('dropped', dropped, 0);
     held := slotwise._keep_open(worker, assignment);
-    if held.id is not null and text <> '' then
-        entry := row(held.job_id, held.attempt, held.member, held.queue, text, seq);
+    if held.id is not null and (text <> '' or dropped > 0) then
+        entry := row(held.job_id, held.attempt, held.member, held.queue, coalesce(text, ''), seq, dropped);
         if held.in_gang then
             insert into slotwise.pending_log select entry.*;
         else
@@ -137,4 +165,5 @@ begin
 end $$;
 
 comment on function slotwise.append_log is
-    'Adds text to the log of an assignment, once for each seq. False, with nothing stored, unless this worker holds it.';
+    'Adds text to the log of an assignment, once for each seq, after a note of the bytes that the worker has dropped. '
+    'False, with nothing stored, unless this worker holds it.';

@@ -36,7 +36,7 @@ declare
 begin
     for latest in chunks loop
         after := latest.chunk - 1;
-        wanted_bytes := wanted_bytes - latest.bytes;
+        wanted_bytes := wanted_bytes - least(latest.bytes, wanted_bytes);
         exit when wanted_bytes <= 0;
     end loop;
     return after;

@@ -1,6 +1,7 @@
 //! Runs a handler without a database.
 
 use std::{
+    collections::BTreeMap,
     fmt,
     sync::Arc,
     time::{Duration, Instant},
@@ -12,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::{
-    AssignmentId, Context, Job, JobId, Peer, WorkerId,
+    AssignmentId, Context, Job, JobId, Peer, StopReason, WorkerId,
     store::worker::{assignments::Assignment, reports::ReportKind},
     worker::{
-        context::{Database, Host},
+        context::{Database, Host, StandIn, Stored},
         handler::{catch_panic, decode},
         outcome,
     },
@@ -24,6 +25,7 @@ use crate::{
 /// An attempt that is made up, to run a handler without a database. By default it is the first of 20.
 ///
 /// [`Context::complete_in`] and [`Context::set_labels`] do nothing in it, and succeed.
+/// [`Context::save_checkpoint_in`] saves at once, whatever becomes of the transaction.
 ///
 /// ```
 /// use slotwise::{Context, Job, testing::{Attempt, Outcome}};
@@ -49,7 +51,23 @@ use crate::{
 pub struct Attempt {
     assignment: Assignment,
     parent_results: Vec<(JobId, String)>,
+    checkpoints: BTreeMap<String, String>,
     stop: CancellationToken,
+    stop_reason: StopReason,
+}
+
+/// How an attempt ended, and what it left behind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// What a worker would report.
+    pub outcome: Outcome,
+    /// All that it [logged](Context::log). No `log_limit` applies.
+    pub log: String,
+    /// The last [progress](Context::set_progress) that it set.
+    pub progress: Option<Value>,
+    /// The job's checkpoints, with those that the attempt began with.
+    pub checkpoints: BTreeMap<String, Value>,
 }
 
 /// What a worker would report for a handler.
@@ -85,7 +103,8 @@ impl Attempt {
             member: None,
             peers: Vec::new(),
         };
-        Self { assignment, parent_results: Vec::new(), stop: CancellationToken::new() }
+        let (parent_results, checkpoints, stop) = Default::default();
+        Self { assignment, parent_results, checkpoints, stop, stop_reason: StopReason::Cancelled }
     }
 
     /// Sets [`Context::job_id`].
@@ -141,6 +160,29 @@ impl Attempt {
         self
     }
 
+    /// Begins with this [checkpoint](Context::checkpoint), or with the [step](Context::step) of this name done.
+    pub fn checkpoint(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
+        self.checkpoints.insert(name.into(), json_text("the checkpoint", value));
+        self
+    }
+
+    /// Begins with the checkpoints that an `earlier` attempt left.
+    pub fn resume(self, earlier: &Recorded) -> Self {
+        earlier.checkpoints.iter().fold(self, |attempt, (name, value)| attempt.checkpoint(name, value))
+    }
+
+    /// Begins with the handler told to stop, for this [reason](Context::stop_reason).
+    pub fn stopped(self, reason: StopReason) -> Self {
+        let stop = CancellationToken::new();
+        stop.cancel();
+        self.stop_on_with_reason(stop, reason)
+    }
+
+    /// As [`stop_on`](Self::stop_on), with another [reason](Context::stop_reason) than that the job was cancelled.
+    pub fn stop_on_with_reason(self, stop: CancellationToken, reason: StopReason) -> Self {
+        Self { stop, stop_reason: reason, ..self }
+    }
+
     /// Tells the handler to stop when `stop` is cancelled. It is never aborted.
     pub fn stop_on(mut self, stop: CancellationToken) -> Self {
         self.stop = stop;
@@ -154,27 +196,47 @@ impl Attempt {
         Running: Future<Output = anyhow::Result<R>>,
         R: Serialize,
     {
-        let Self { assignment, parent_results, stop } = self;
+        self.record(job, handler).await.outcome
+    }
+
+    /// As [`run`](Self::run), and also returns the log, the progress and the checkpoints.
+    pub async fn record<J, Running, R>(self, job: J, handler: impl FnOnce(J, Context) -> Running) -> Recorded
+    where
+        J: Job,
+        Running: Future<Output = anyhow::Result<R>>,
+        R: Serialize,
+    {
+        let Self { assignment, parent_results, checkpoints, stop, stop_reason } = self;
+        let stand_in = Arc::new(StandIn { parent_results, stored: Stored { checkpoints, ..Stored::default() }.into() });
         let payload = json_text("the job", &job);
         let host = Host {
             id: WorkerId(Uuid::nil()),
             name: format!("test-{}", assignment.member.unwrap_or(0)),
             shutdown: CancellationToken::new(),
-            database: Database::Absent { parent_results },
+            database: Database::Absent(stand_in.clone()),
+            recorder: Default::default(),
         };
-        let context = Context::new(assignment, Arc::new(host), Some(stop.child_token()));
+        let context = Context::new(assignment, Arc::new(host), Some((stop.child_token(), stop_reason)));
         let attempt = async {
             match decode(&payload) {
-                Ok(job) => outcome::Outcome::of(handler(job, context).await),
+                Ok(job) => outcome::Outcome::of(handler(job, context.clone()).await),
                 Err(outcome) => outcome,
             }
         };
-        let outcome::Outcome { kind, text, .. } = catch_panic(attempt).await;
+        #[cfg(feature = "tracing-layer")]
+        let attempt = crate::JobLogLayer::scope(&context, attempt);
+        let outcome = Outcome::of(catch_panic(attempt).await);
+        let Stored { log, progress, checkpoints } = std::mem::take(&mut *stand_in.stored());
+        let checkpoints =
+            checkpoints.into_iter().map(|(name, text)| (name, json_value("a checkpoint", &text))).collect();
+        Recorded { outcome, log, progress: progress.map(|text| json_value("the progress", &text)), checkpoints }
+    }
+}
+
+impl Outcome {
+    fn of(outcome::Outcome { kind, text, .. }: outcome::Outcome) -> Self {
         match kind {
-            ReportKind::Complete => {
-                let result = serde_json::from_str(text.as_deref().unwrap_or("null"));
-                Outcome::Completed(result.expect("the result cannot be read as a JSON value"))
-            }
+            ReportKind::Complete => Outcome::Completed(json_value("the result", text.as_deref().unwrap_or("null"))),
             ReportKind::Fail { retry: true } => Outcome::Failed(text.unwrap_or_default()),
             ReportKind::Fail { retry: false } => Outcome::GaveUp(text.unwrap_or_default()),
             ReportKind::Release { backpressure: true, .. } => Outcome::Backpressure,
@@ -194,6 +256,10 @@ impl fmt::Debug for Attempt {
         let mut fields = formatter.debug_struct("Attempt");
         fields.field("job_id", &self.assignment.job).field("attempt", &self.assignment.attempt).finish_non_exhaustive()
     }
+}
+
+fn json_value(what: &str, text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|error| panic!("{what} cannot be read as a JSON value: {error}"))
 }
 
 fn json_text(what: &str, value: impl Serialize) -> String {

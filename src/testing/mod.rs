@@ -1,6 +1,6 @@
 //! For the tests of an application that uses slotwise.
 //!
-//! - [`Attempt`] runs a handler without a database.
+//! - [`Attempt`] runs a handler without a database, and shows its log, progress and checkpoints.
 //! - [`enqueued`] and [`assert_enqueued`] show what the code under test has enqueued.
 //! - [`work_until_empty`] runs a queue's jobs through a real scheduler and worker.
 
@@ -9,7 +9,7 @@ mod enqueued;
 mod work;
 
 pub use self::{
-    attempt::{Attempt, Outcome},
+    attempt::{Attempt, Outcome, Recorded},
     enqueued::{assert_enqueued, enqueued},
     work::work_until_empty,
 };

@@ -1,13 +1,18 @@
 //! Tells the database that the worker lives, and learns what it must stop.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    panic::AssertUnwindSafe,
+    time::Duration,
+};
 
 use super::{
+    StopReason,
     backoff::Backoff,
     life::{Ending, Life},
 };
 use crate::{
-    Error, Result,
+    AssignmentId, Error, Result,
     store::{
         link::Link,
         worker::{
@@ -62,8 +67,10 @@ impl<'a> Heartbeat<'a> {
                         self.life.links.reset();
                     }
                     if !stop.is_empty() {
-                        self.life.held().stop(&stop.into_iter().collect());
+                        self.stop(stop.into_iter().collect()).await;
                     }
+                    let held = self.life.held();
+                    held.release_reports(held.recorder().take_overdue(self.interval));
                     self.set_interval(next_in);
                     self.wait().await;
                 }
@@ -76,6 +83,22 @@ impl<'a> Heartbeat<'a> {
                 }
             }
         }
+    }
+
+    /// Asks for the reasons only if a handler has yet to hear one. Without an answer, it is stopped all the same.
+    async fn stop(&mut self, assignments: BTreeSet<AssignmentId>) {
+        let mut words = BTreeMap::new();
+        if self.life.held().runs_unstopped(&assignments) {
+            let limit = self.interval.max(FIRST_INTERVAL);
+            let answer = tokio::time::timeout(limit, heartbeat::stops(self.link, self.life.id)).await;
+            match answer.unwrap_or_else(|_| Err(Error::no_answer(limit))) {
+                Ok(stops) => words.extend(stops),
+                Err(error) => tracing::warn!(%error, "cannot ask why jobs must stop"),
+            }
+        }
+        let reason =
+            |assignment| words.get(&assignment).map_or(StopReason::Unknown, |word| StopReason::from_word(word));
+        self.life.held().stop(&assignments, reason);
     }
 
     /// The worker goes on: ending its jobs on a guess would lose work, while the database refuses any late report.

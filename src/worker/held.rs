@@ -10,10 +10,11 @@ use std::{
 use tokio::sync::Notify;
 
 use super::{
-    Context,
+    Context, StopReason,
     context::Host,
     outbox::{Outbox, Report},
     outcome::Outcome,
+    recorder::Recorder,
 };
 use crate::{
     AssignmentId,
@@ -74,6 +75,10 @@ impl HeldAssignments {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn recorder(&self) -> &Recorder {
+        &self.host.recorder
+    }
+
     pub(super) fn has_room(&self) -> bool {
         self.state().waiting_bytes < MAX_BYTES
     }
@@ -115,7 +120,12 @@ impl HeldAssignments {
         }
         let assignment = ended.assignment_id();
         state.running.remove(&assignment);
-        self.queue_report(&mut state, Report { assignment, outcome, may_be_locked: ended.completed_in_transaction() });
+        let report = Report { assignment, outcome, may_be_locked: ended.completed_in_transaction() };
+        // Under the lock, so that `release_reports` cannot come first.
+        match ended.end_recording() {
+            true => state.outbox.withhold(report),
+            false => self.queue_report(&mut state, report),
+        }
         if state.phase != Phase::Open {
             self.assignment_ended.notify_one();
         }
@@ -132,14 +142,20 @@ impl HeldAssignments {
         Some((payload, context))
     }
 
+    /// Whether one of these runs and has not been told to stop.
+    pub(super) fn runs_unstopped(&self, assignments: &BTreeSet<AssignmentId>) -> bool {
+        let state = self.state();
+        assignments.iter().filter_map(|assignment| state.running.get(assignment)).any(|context| !context.is_cancelled())
+    }
+
     /// Cancels those that run, and reports the others without running them.
-    pub(super) fn stop(&self, assignments: &BTreeSet<AssignmentId>) {
+    pub(super) fn stop(&self, assignments: &BTreeSet<AssignmentId>, reason: impl Fn(AssignmentId) -> StopReason) {
         let unstarted = || Outcome::released(Duration::ZERO, false);
         let mut state = self.state();
         self.release_waiting(&mut state, |waiting| assignments.contains(&waiting.id), unstarted);
         for &assignment in assignments {
             if let Some(context) = state.running.get(&assignment) {
-                context.stop_token().cancel();
+                context.stop(reason(assignment));
             } else if state.ids.insert(assignment) {
                 state.reported_early.insert(assignment);
                 self.queue_report(&mut state, Report { assignment, outcome: unstarted(), may_be_locked: false });
@@ -168,10 +184,10 @@ impl HeldAssignments {
     }
 
     /// Cancels all that runs. Call [`Self::close`] first.
-    pub(super) fn stop_all(&self) {
+    pub(super) fn stop_all(&self, reason: StopReason) {
         let mut state = self.state();
         state.phase = Phase::Stopping;
-        state.running.values().for_each(|context| context.stop_token().cancel());
+        state.running.values().for_each(|context| context.stop(reason));
     }
 
     fn release_waiting(&self, state: &mut State, chosen: impl Fn(&Assignment) -> bool, outcome: fn() -> Outcome) {
@@ -188,6 +204,16 @@ impl HeldAssignments {
             self.report_queued.notify_one();
         }
         state.outbox.push(report);
+    }
+
+    /// Queues the reports that were withheld for these attempts' logs and progress.
+    pub(super) fn release_reports(&self, assignments: Vec<AssignmentId>) {
+        for assignment in assignments {
+            let mut state = self.state();
+            if let Some(report) = state.outbox.take_withheld(assignment) {
+                self.queue_report(&mut state, report);
+            }
+        }
     }
 
     /// The next reports to send, if there are any. Each must come back through [`Self::forget_answered`].

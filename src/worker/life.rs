@@ -10,6 +10,7 @@ use super::{
     context::{Database, Host},
     held::HeldAssignments,
     links::Links,
+    recorder::Recorder,
     runner::Runners,
     settings::Settings,
 };
@@ -42,7 +43,8 @@ impl<'a> Life<'a> {
         shutdown: &'a CancellationToken,
     ) -> Self {
         let database = Database::Real { pool: pool.clone(), statements: settings.statements() };
-        let host = Host { id, name: settings.registration.name.clone(), shutdown: shutdown.clone(), database };
+        let name = settings.registration.name.clone();
+        let host = Host { id, name, shutdown: shutdown.clone(), database, recorder: Recorder::default() };
         let runners = Arc::new(Runners {
             held: HeldAssignments::new(host, settings.slots as usize),
             handlers: settings.handlers.clone(),

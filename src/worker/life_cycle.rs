@@ -9,10 +9,12 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    StopReason,
     heartbeat::Heartbeat,
     life::{Ending, Life},
     notifications,
     receiver::Receiver,
+    recorder::shipper,
     reporter::Reporter,
 };
 use crate::{
@@ -45,6 +47,7 @@ pub(super) async fn run(life: Life<'_>, link: &mut Link) -> Result<Ending> {
         () = stay_online => {}
         () = notifications::listen(life) => {}
         _ = Reporter::new(life).run() => {}
+        () = shipper::run(life) => {}
         () = wind_down(life, &offline) => {}
     }
     if !offline.is_cancelled() {
@@ -65,14 +68,14 @@ async fn wind_down(life: &Life<'_>, offline: &CancellationToken) {
     let grace_period = async {
         life.shutdown.cancelled().await;
         sleep(life.settings.grace_period).await;
-        held.stop_all();
+        held.stop_all(StopReason::ShuttingDown);
         sleep(CLEAN_UP_WITHIN).await;
     };
     // With no limit of its own: a next life must not use the slots and devices that a handler still has.
     let go_offline = async {
         offline.cancelled().await;
         held.close();
-        held.stop_all();
+        held.stop_all(StopReason::Evicted);
         held.handlers_ended().await;
     };
     select! {
@@ -83,7 +86,7 @@ async fn wind_down(life: &Life<'_>, offline: &CancellationToken) {
         () = go_offline => {}
     }
     held.close();
-    held.stop_all();
+    held.stop_all(StopReason::ShuttingDown);
     life.runners.abort.cancel();
     let _ = timeout(ABORT_WITHIN, held.handlers_ended()).await;
     if timeout(LAST_CALLS_WITHIN, held.reports_answered()).await.is_err() {

@@ -1,7 +1,8 @@
 //! Runs handlers for the assignments that the scheduler makes.
 //!
-//! Handlers run on the caller's runtime. Everything that talks to the database (heartbeat, receiver and reporter) runs
-//! on a thread of the worker's own, where no handler can hold it up. The two sides meet in `HeldAssignments`.
+//! Handlers run on the caller's runtime. Everything that talks to the database (heartbeat, receiver, reporter and
+//! shipper) runs on a thread of the worker's own, where no handler can hold it up. The two sides meet in
+//! `HeldAssignments` and, for logs and progress, in the `Recorder`.
 
 mod backoff;
 mod builder;
@@ -11,6 +12,8 @@ pub(crate) mod context;
 pub(crate) mod handler;
 mod heartbeat;
 mod held;
+#[cfg(feature = "tracing-layer")]
+mod job_log_layer;
 mod life;
 mod life_cycle;
 mod links;
@@ -18,12 +21,17 @@ mod notifications;
 mod outbox;
 pub(crate) mod outcome;
 mod receiver;
+mod recorder;
 mod reporter;
 mod runner;
 pub(crate) mod settings;
+mod stop_reason;
 mod supervisor;
 
+#[cfg(feature = "tracing-layer")]
+pub use self::job_log_layer::JobLogLayer;
 pub use self::{
     builder::{Worker, WorkerBuilder},
     context::Context,
+    stop_reason::StopReason,
 };

@@ -1,6 +1,6 @@
 //! Reports that wait to be sent, and how they form batches.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::outcome::Outcome;
 use crate::AssignmentId;
@@ -25,6 +25,8 @@ impl Report {
 #[derive(Default)]
 pub(super) struct Outbox {
     reports: VecDeque<Report>,
+    /// Those whose attempts have some of their log or progress still to send.
+    withheld: BTreeMap<AssignmentId, Report>,
     bytes: usize,
 }
 
@@ -32,6 +34,15 @@ impl Outbox {
     pub(super) fn push(&mut self, report: Report) {
         self.bytes += report.outcome.bytes();
         self.reports.push_back(report);
+    }
+
+    pub(super) fn withhold(&mut self, report: Report) {
+        self.bytes += report.outcome.bytes();
+        self.withheld.insert(report.assignment, report);
+    }
+
+    pub(super) fn take_withheld(&mut self, assignment: AssignmentId) -> Option<Report> {
+        self.withheld.remove(&assignment).inspect(|report| self.bytes -= report.outcome.bytes())
     }
 
     pub(super) fn is_empty(&self) -> bool {

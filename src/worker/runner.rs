@@ -54,10 +54,13 @@ impl Runners {
             context.cancelled().await;
             let _ = tokio::time::timeout(self.grace_period, self.abort.cancelled()).await;
         };
+        let handling = async { handler(payload, context.clone()).await };
+        #[cfg(feature = "tracing-layer")]
+        let handling = super::JobLogLayer::scope(context, handling);
         tokio::select! {
             // So that a handler which is ready at once costs no token and no timer.
             biased;
-            outcome = handler(payload, context.clone()) => outcome,
+            outcome = handling => outcome,
             () = overdue => Outcome::failed("told to stop, and aborted after the grace period"),
         }
     }

@@ -44,3 +44,8 @@ pub(crate) async fn send(link: &mut Link, worker: WorkerId, usage: Option<&Resou
     let next_in = Duration::from_secs_f64(seconds.clamp(0.01, 3600.0));
     Ok(HeartbeatAnswer { status: status.into(), stop, next_in, taken_over, epoch })
 }
+
+/// The assignments that the worker must stop, each with the word for why.
+pub(crate) async fn stops(link: &mut Link, worker: WorkerId) -> Result<Vec<(AssignmentId, String)>> {
+    link.fetch(query!("worker/stops").bind(worker)).await
+}

@@ -1,7 +1,9 @@
 //! The worker's side of the SQL protocol.
 
 pub(crate) mod assignments;
+pub(crate) mod checkpoints;
 pub(crate) mod heartbeat;
 pub(crate) mod progress;
+pub(crate) mod records;
 pub(crate) mod registration;
 pub(crate) mod reports;

@@ -1,13 +1,17 @@
 //! The Rust worker runtime.
 
+mod checkpoints;
 mod context;
 mod controlled_handlers;
 mod handlers;
+mod logs;
 mod outages;
+mod progress;
 mod reports;
 mod running;
 mod shutdown;
 mod starting;
+mod stop_reasons;
 mod stops;
 mod task;
 
@@ -41,6 +45,12 @@ async fn worker_role(db: &Db) -> (String, String) {
     let (role, url) = db.role("worker").await;
     db.call("grant_access", json!({"role": role, "access": "worker"})).await;
     (role, url)
+}
+
+async fn log_of(db: &Db, job: i64) -> String {
+    let whole =
+        format!("select coalesce(string_agg(text, '' order by chunk), '') from slotwise.logs({job}, 0, 100000)");
+    db.value(whole).await.as_str().unwrap().to_owned()
 }
 
 async fn worker_row(db: &Db) -> Value {

@@ -1,5 +1,9 @@
 //! What a handler knows of its attempt, and what it can do about it.
 
+mod checkpoints;
+mod host;
+mod log_and_progress;
+
 use std::{
     collections::BTreeMap,
     fmt,
@@ -11,18 +15,20 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgConnection;
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::{Request, result_text};
+pub(crate) use self::host::{Database, Host, StandIn, Stored};
+use super::{
+    StopReason,
+    outcome::{Request, result_text},
+    recorder::Recording,
+};
 use crate::{
-    AssignmentId, Error, JobId, LabelValue, Peer, Result, WorkerId,
-    store::{
-        statement::Statements,
-        worker::{
-            assignments::{self, Assignment},
-            registration, reports,
-        },
+    AssignmentId, Error, JobId, LabelValue, Peer, Result,
+    store::worker::{
+        assignments::{self, Assignment},
+        registration, reports,
     },
 };
 
@@ -51,32 +57,17 @@ struct Attempt {
     host: Arc<Host>,
     /// Made on first use, since most short jobs never look at it.
     stop: OnceLock<CancellationToken>,
+    /// Set before `stop` is cancelled.
+    stop_reason: OnceLock<StopReason>,
     completed_in_transaction: AtomicBool,
-}
-
-/// The worker that an attempt runs on.
-pub(crate) struct Host {
-    pub id: WorkerId,
-    pub name: String,
-    pub shutdown: CancellationToken,
-    pub database: Database,
-}
-
-pub(crate) enum Database {
-    Real {
-        pool: PgPool,
-        statements: Statements,
-    },
-    /// The test kit's stand-in.
-    Absent {
-        parent_results: Vec<(JobId, String)>,
-    },
+    recording: Recording,
 }
 
 impl Context {
-    pub(crate) fn new(assignment: Assignment, host: Arc<Host>, stop: Option<CancellationToken>) -> Self {
-        let stop = stop.map(OnceLock::from).unwrap_or_default();
-        Self(Arc::new(Attempt { assignment, host, stop, completed_in_transaction: false.into() }))
+    pub(crate) fn new(assignment: Assignment, host: Arc<Host>, stop: Option<(CancellationToken, StopReason)>) -> Self {
+        let (stop, stop_reason) = stop.map(|(token, reason)| (token.into(), reason.into())).unwrap_or_default();
+        let (completed_in_transaction, recording) = Default::default();
+        Self(Arc::new(Attempt { assignment, host, stop, stop_reason, completed_in_transaction, recording }))
     }
 
     /// The job's id, the same in every attempt.
@@ -141,6 +132,11 @@ impl Context {
         self.0.stop.get().is_some_and(CancellationToken::is_cancelled)
     }
 
+    /// Why the attempt [should stop](Self::is_cancelled), or `None` if it should not. The first reason stays.
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.is_cancelled().then(|| self.0.stop_reason.get().copied().unwrap_or(StopReason::Unknown))
+    }
+
     /// Waits until the attempt [should stop](Self::is_cancelled).
     pub async fn cancelled(&self) {
         self.stop_token().cancelled().await;
@@ -180,7 +176,7 @@ impl Context {
             Database::Real { pool, statements } => {
                 assignments::parent_results(&mut *pool.acquire().await?, *statements, self.job_id()).await?
             }
-            Database::Absent { parent_results } => parent_results.clone(),
+            Database::Absent(stand_in) => stand_in.parent_results.clone(),
         };
         results.iter().map(|(job, text)| Ok((*job, decode(format_args!("the result of job {job}"), text)?))).collect()
     }
@@ -189,7 +185,7 @@ impl Context {
     ///
     /// [`Error::AssignmentLost`] means that another attempt may be running: roll back, as `?` does. If the transaction
     /// commits, the handler's return value is ignored. If it does not, the attempt fails even if the handler returns
-    /// `Ok`.
+    /// `Ok`. The log and the progress so far are sent first; what follows is lost if the transaction commits.
     ///
     /// ```
     /// async fn credit(account: i64, pool: sqlx::PgPool, context: slotwise::Context) -> anyhow::Result<()> {
@@ -203,6 +199,7 @@ impl Context {
     pub async fn complete_in(&self, transaction: &mut PgConnection, result: impl Serialize) -> Result<()> {
         let result = result_text(result)?;
         let Database::Real { statements, .. } = self.0.host.database else { return Ok(()) };
+        self.0.host.recorder.flush(self.assignment_id(), &self.0.recording).await;
         self.0.completed_in_transaction.store(true, Relaxed);
         let accepted = reports::complete(transaction, statements, self.0.host.id, self.assignment_id(), result).await?;
         accepted.then_some(()).ok_or(Error::AssignmentLost(self.job_id()))
@@ -222,7 +219,17 @@ impl Context {
         &self.0.assignment
     }
 
-    pub(crate) fn stop_token(&self) -> &CancellationToken {
+    pub(super) fn stop(&self, reason: StopReason) {
+        self.0.stop_reason.get_or_init(|| reason);
+        self.stop_token().cancel();
+    }
+
+    /// Ends the log and the progress, and says whether the report must wait for some of them.
+    pub(super) fn end_recording(&self) -> bool {
+        self.0.host.recorder.end(self.assignment_id(), &self.0.recording)
+    }
+
+    fn stop_token(&self) -> &CancellationToken {
         self.0.stop.get_or_init(CancellationToken::new)
     }
 

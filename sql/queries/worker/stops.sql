@@ -1,0 +1,1 @@
+select assignment, reason from slotwise.stops($1);

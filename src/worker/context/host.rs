@@ -1,0 +1,45 @@
+//! What the attempts on one worker share.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+
+use crate::{JobId, WorkerId, store::statement::Statements, worker::recorder::Recorder};
+
+/// The worker that an attempt runs on.
+pub(crate) struct Host {
+    pub id: WorkerId,
+    pub name: String,
+    pub shutdown: CancellationToken,
+    pub database: Database,
+    pub recorder: Recorder,
+}
+
+pub(crate) enum Database {
+    Real { pool: PgPool, statements: Statements },
+    Absent(Arc<StandIn>),
+}
+
+/// What the test kit has in place of a database.
+pub(crate) struct StandIn {
+    pub parent_results: Vec<(JobId, String)>,
+    pub stored: Mutex<Stored>,
+}
+
+/// Values are JSON text.
+#[derive(Default)]
+pub(crate) struct Stored {
+    pub log: String,
+    pub progress: Option<String>,
+    pub checkpoints: BTreeMap<String, String>,
+}
+
+impl StandIn {
+    pub(crate) fn stored(&self) -> MutexGuard<'_, Stored> {
+        self.stored.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
