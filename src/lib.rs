@@ -119,6 +119,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/client.md")]
     struct Client;
+    #[doc = include_str!("../docs/inside-a-job.md")]
+    struct InsideAJob;
     #[doc = include_str!("../docs/provisioning.md")]
     struct Provisioning;
     #[doc = include_str!("../docs/workers.md")]

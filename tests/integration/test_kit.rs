@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use slotwise::{
-    CancellationToken, Context, Worker,
+    CancellationToken, Context, StopReason, Worker,
     testing::{Attempt, Outcome, assert_enqueued, enqueued, work_until_empty},
 };
 
@@ -100,4 +100,27 @@ async fn a_job_that_the_worker_cannot_run_is_an_error_and_not_a_hang() {
     let error = soon(work_until_empty(&db.pool, "default", echo())).await.unwrap_err().to_string();
     assert!(error.contains("vram>=40"), "{error}");
     assert_eq!(db.count("completed").await, 1);
+}
+
+#[tokio::test]
+async fn an_attempt_shows_what_it_recorded_and_the_next_resumes_from_it() {
+    async fn count(_: Task, context: Context) -> anyhow::Result<u32> {
+        let first_attempt = context.step("first", async { Ok(context.attempt()) }).await?;
+        for next in context.checkpoint("done").await?.unwrap_or(0) + 1..=3 {
+            context.log(&format!("counting {next}"));
+            context.set_progress(next)?;
+            context.save_checkpoint("done", next).await?;
+            if let Some(reason) = context.stop_reason() {
+                anyhow::bail!("{reason}");
+            }
+        }
+        Ok(first_attempt)
+    }
+    let first = Attempt::new().checkpoint("done", 1).stopped(StopReason::TimedOut).record(Task(json!(0)), count).await;
+    assert_eq!(first.outcome, Outcome::Failed("timed_out".into()));
+    assert_eq!((first.log.as_str(), &first.progress), ("counting 2\n", &Some(json!(2))));
+    assert_eq!(json!(first.checkpoints), json!({"first": 1, "done": 2}));
+
+    let second = Attempt::new().number(2, 0).resume(&first).record(Task(json!(0)), count).await;
+    assert_eq!((second.outcome, second.log.as_str()), (Outcome::Completed(json!(1)), "counting 3\n"));
 }

@@ -3,7 +3,7 @@
 use std::{ops::Range, time::Duration};
 
 use super::*;
-use crate::faults::rig::Proxy;
+use crate::faults::rig::{Cluster, Proxy};
 
 const LINE_BYTES: usize = 100;
 
@@ -88,7 +88,7 @@ async fn a_burst_within_the_limit_of_its_queue_arrives_whole() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_flood_keeps_its_start_and_its_end_and_most_of_it_is_never_sent() {
     const LINES: usize = 1_000_000;
-    let db = Db::new().await;
+    let db = Cluster::shared().await.db().await;
     let proxy = Proxy::to(&db.url).await;
     let sent = proxy.record();
     let _running = RunningWorker::start_at(&db, &proxy.url, printer()).await;
@@ -103,7 +103,7 @@ async fn a_flood_keeps_its_start_and_its_end_and_most_of_it_is_never_sent() {
 #[tokio::test]
 async fn a_job_that_ends_in_an_outage_keeps_the_end_of_its_log_and_says_what_was_dropped() {
     const LINES: usize = 300_000;
-    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let (db, handlers) = (Cluster::shared().await.db().await, ControlledHandlers::new());
     db.call("configure_queue", json!({"queue": "default", "log_limit": 64 << 20})).await;
     db.call("configure_pool", json!({"pool": "default", "evict_after": "1h"})).await;
     let proxy = Proxy::to(&db.url).await;
@@ -124,7 +124,7 @@ async fn a_job_that_ends_in_an_outage_keeps_the_end_of_its_log_and_says_what_was
 
 #[tokio::test]
 async fn a_call_whose_answer_is_lost_stores_nothing_twice() {
-    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let (db, handlers) = (Cluster::shared().await.db().await, ControlledHandlers::new());
     let proxy = Proxy::to(&db.url).await;
     let _running = RunningWorker::start_at(&db, &proxy.url, handlers.worker()).await;
     let id = db.enqueue(json!({})).await;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use slotwise::StopReason;
 
 use super::*;
-use crate::faults::rig::Proxy;
+use crate::faults::rig::{Cluster, Proxy};
 
 async fn reason(context: &Context) -> StopReason {
     soon(context.cancelled()).await;
@@ -23,16 +23,19 @@ async fn a_handler_learns_why_the_database_stops_it() {
     db.enqueue(json!({"timeout": "2s"})).await;
     assert_eq!(reason(&handlers.started(2).await).await, StopReason::TimedOut);
 
-    let other = db.worker("other", json!({"slots": 2})).await;
     let cancelled = db.enqueue(json!({"gang": 2})).await;
-    let member = handlers.started(3).await;
+    let member = handlers.started(4).await;
     db.call("cancel", json!({"job_id": cancelled})).await;
     assert_eq!(reason(&member).await, StopReason::Cancelled);
-    other.complete_all().await;
 
     db.enqueue(json!({"gang": 2})).await;
-    let member = handlers.started(4).await;
-    assert!(other.fail(&other.only_held().await, "broken").await);
+    let member = handlers.started(6).await;
+    let other = format!(
+        "select slotwise.fail(worker, id, 'broken') from slotwise.assignment where job_id = {} and id <> {}",
+        member.job_id(),
+        member.assignment_id()
+    );
+    assert_eq!(db.value(other).await, true);
     assert_eq!(reason(&member).await, StopReason::GangBroken);
 
     assert_eq!(undisturbed.stop_reason(), None);
@@ -53,7 +56,7 @@ async fn a_handler_learns_that_its_worker_is_leaving() {
 
 #[tokio::test]
 async fn a_stop_is_asked_about_once_and_a_plain_job_costs_no_other_call() {
-    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let (db, handlers) = (Cluster::shared().await.db().await, ControlledHandlers::new());
     db.call("configure_pool", json!({"pool": "default", "unhealthy_after": "3s"})).await;
     let proxy = Proxy::to(&db.url).await;
     let sent = proxy.record();
