@@ -24,5 +24,6 @@ begin
     if exists (select from slotwise._open_to_public) then
         perform slotwise._close_to_public();
     end if;
-    perform slotwise._ensure_pool('default');
+    -- A new epoch puts back the rows and sequences that work needs.
+    perform slotwise._ensure_epoch();
 end $$;

@@ -3,8 +3,7 @@
 
 create or replace function slotwise._migration_is_finished() returns boolean
 language sql stable security definer as $$
-    select not exists (select from slotwise.migration_step) and not exists (select from slotwise._open_to_public)
-        and exists (select from slotwise.migration) and exists (select from slotwise.pool where name = 'default')
+    select exists (select from slotwise.migration) and not exists (select from slotwise._migration_problem)
 $$;
 
 -- The server goes on with a build whose client was killed, so locks tell more here than processes do.
