@@ -34,14 +34,21 @@ end $$;
 -- Reads an expression as the first release did, and says in `caveat` if this one would refuse it or read it otherwise.
 create or replace function slotwise._parse_earlier_cron(expression text, out parsed slotwise.cron, out caveat text)
 language plpgsql as $$
+declare
+    as_crontab slotwise.cron;
 begin
     parsed := slotwise._parse_cron(expression, as_first_release => true);
     begin
-        if (slotwise._parse_cron(expression, as_first_release => false)).needs_both_days <> parsed.needs_both_days then
+        as_crontab := slotwise._parse_cron(expression, as_first_release => false);
+        if as_crontab.needs_both_days <> parsed.needs_both_days then
             caveat := format(
                 'cron %s fires when either day field matches, but crontab needs both when one starts with *; '
                 'put the schedule again to follow crontab, or with a range in place of that * to keep its days',
                 slotwise._quoted(expression));
+        elsif not as_crontab.weekdays @> parsed.weekdays then
+            caveat := format(
+                'cron %s takes 0-SUN for the whole week, but in crontab it is Sunday alone; '
+                'put the schedule again to follow crontab, or with 0-7 to keep its days', slotwise._quoted(expression));
         end if;
     exception when invalid_parameter_value then
         caveat := sqlerrm || '; put the schedule again with an expression that says what is meant';
@@ -78,7 +85,7 @@ begin
     -- A new job for the same times keeps its place, so that putting a schedule at each start misses no firing.
     update slotwise.schedule s set job = job, parsed = reading.parsed, caveat = reading.caveat, error = null, review_at = default
     where (s.name, s.cron, s.timezone) = (name, cron, zone)
-        and ((s.parsed).needs_both_days <> (reading.parsed).needs_both_days) is not true;
+        and ((s.parsed).expression is null or s.parsed = reading.parsed);
     if not found then
         insert into slotwise.schedule (name, cron, timezone, job, covered_until, next_run_at, parsed, caveat)
         values (name, cron, zone, job, now, first_firing, reading.parsed, reading.caveat)

@@ -9,7 +9,7 @@ $$;
 
 -- What one field allows: numbers, and in the day fields also the other names of `_day_names` and `_weekday_names`.
 -- `place` counts from 1 for the seconds.
-create or replace function slotwise._parse_cron_field(argument text, field text, place int, limit_steps boolean)
+create or replace function slotwise._parse_cron_field(argument text, field text, place int, as_first_release boolean)
 returns text[]
 language plpgsql as $$
 declare
@@ -41,7 +41,8 @@ begin
         week := coalesce(parts[5], parts[6]);
         first := case when parts[2] is null then lowest else slotwise._cron_value(parts[2], names, lowest) end;
         last := case
-            when place = 6 and parts[3] = 'SUN' and parts[2] <> 'SUN' then 7
+            -- SAT-SUN ends on the later Sunday. To the first release, so did 0-SUN.
+            when place = 6 and parts[3] = 'SUN' and (first > 0 or as_first_release and parts[2] <> 'SUN') then 7
             when parts[3] is not null then slotwise._cron_value(parts[3], names, lowest)
             when parts[2] is null or parts[4] is not null then highest
             else first
@@ -51,7 +52,7 @@ begin
             perform slotwise._refuse(argument, format(
                 'is not valid: the %s is %s; write *, a list, a range or a step, with values %s to %s%s',
                 title, slotwise._quoted(field), lowest, highest, ' or ' || names[1] || ' to ' || names[size]));
-        elsif step > size and limit_steps then
+        elsif step > size and not as_first_release then
             perform slotwise._refuse(argument, format(
                 'has the step %s in the %s, which has only %s values: a step starts anew with each run through its field',
                 parts[4], title, size));
@@ -82,7 +83,6 @@ declare
     nicknames constant jsonb := '{"@YEARLY": "0 0 1 1 *", "@ANNUALLY": "0 0 1 1 *", "@MONTHLY": "0 0 1 * *",
         "@WEEKLY": "0 0 * * 0", "@DAILY": "0 0 * * *", "@MIDNIGHT": "0 0 * * *", "@HOURLY": "0 * * * *"}';
     star constant text := case when as_first_release then '^[*](,|$)' else '^[*]' end;
-    limit_steps constant boolean := not as_first_release;
     fields text[] := array(select (regexp_matches(upper(expression collate "C"), '[^[:space:]]+', 'g'))[1]);
     cron slotwise.cron;
 begin
@@ -106,12 +106,12 @@ begin
     fields[6] := replace(fields[6], '?', '*');
 
     cron.expression := expression;
-    cron.seconds := slotwise._ascending(slotwise._parse_cron_field(argument, fields[1], 1, limit_steps));
-    cron.minutes := slotwise._ascending(slotwise._parse_cron_field(argument, fields[2], 2, limit_steps));
-    cron.hours := slotwise._ascending(slotwise._parse_cron_field(argument, fields[3], 3, limit_steps));
-    cron.days := slotwise._parse_cron_field(argument, fields[4], 4, limit_steps);
-    cron.months := slotwise._ascending(slotwise._parse_cron_field(argument, fields[5], 5, limit_steps));
-    cron.weekdays := slotwise._parse_cron_field(argument, regexp_replace(fields[6], '^[+]', ''), 6, limit_steps);
+    cron.seconds := slotwise._ascending(slotwise._parse_cron_field(argument, fields[1], 1, as_first_release));
+    cron.minutes := slotwise._ascending(slotwise._parse_cron_field(argument, fields[2], 2, as_first_release));
+    cron.hours := slotwise._ascending(slotwise._parse_cron_field(argument, fields[3], 3, as_first_release));
+    cron.days := slotwise._parse_cron_field(argument, fields[4], 4, as_first_release);
+    cron.months := slotwise._ascending(slotwise._parse_cron_field(argument, fields[5], 5, as_first_release));
+    cron.weekdays := slotwise._parse_cron_field(argument, regexp_replace(fields[6], '^[+]', ''), 6, as_first_release);
     cron.needs_both_days := fields[4] ~ star or fields[6] ~ star or fields[6] like '+%';
     cron.is_fixed_time := fields[1] || fields[2] || fields[3] !~ '[*/]';
     return cron;

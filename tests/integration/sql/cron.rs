@@ -51,6 +51,15 @@ async fn a_day_field_that_starts_with_a_star_narrows_the_other() {
 }
 
 #[tokio::test]
+async fn a_range_from_sunday_to_sunday_is_one_day() {
+    let db = Db::new().await;
+    for cron in ["0 0 * * 0-SUN", "0 0 * * 00-sun", "0 0 * * 7-SUN", "0 0 * * SUN-0"] {
+        let sundays = ["2027-03-07 00:00:00", "2027-03-14 00:00:00"];
+        assert_eq!(firings(&db, cron, "UTC", "2027-03-01 12:00Z", 2).await, sundays, "{cron}");
+    }
+}
+
+#[tokio::test]
 async fn a_fixed_time_fires_once_on_a_day_when_the_clocks_change() {
     let db = Db::new().await;
     for (cron, zone, after, expected) in [

@@ -48,6 +48,21 @@ async fn schedules_fire_as_before_and_are_named_until_they_are_put_right() {
 }
 
 #[tokio::test]
+async fn a_range_from_0_to_sunday_keeps_every_day_until_it_is_put_again() {
+    let db = previous_db().await;
+    put(&db, "s", "0 0 * * 0-SUN").await;
+    db.execute("update slotwise.schedule set covered_until = now() - interval '30 days'").await;
+    db.run(&["migrate"]).await;
+    db.round().await;
+    assert_eq!(db.value("select next_run_at - last_run_at from slotwise.schedules").await, "1 day");
+    assert!(problems(&db).await["s"].as_str().unwrap().contains("with 0-7"));
+
+    put(&db, "s", "0 0 * * 0-SUN").await;
+    assert_eq!(problems(&db).await, json!({}));
+    assert_eq!(db.value("select date_part('dow', next_run_at) from slotwise.schedules").await, 0);
+}
+
+#[tokio::test]
 async fn a_scheduled_job_keeps_an_interval_that_is_now_refused() {
     let db = previous_db().await;
     let job = json!({"kind": KIND, "timeout": "1,5 hours"});
