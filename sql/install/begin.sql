@@ -5,7 +5,14 @@ set local lock_timeout = 0;
 set local standard_conforming_strings = on;
 set local client_min_messages = warning;
 set local search_path = pg_catalog, pg_temp;
-set local standard_conforming_strings = on;
+
+-- An older server would take the schema, and then fail at each call.
+do $$ begin
+    if current_setting('server_version_num')::int < 140000 then
+        raise feature_not_supported using message = format(
+            'slotwise needs PostgreSQL 14 or later, and this server is %s', current_setting('server_version'));
+    end if;
+end $$;
 
 -- One migration at a time. The key spells "slot".
 do $$ begin perform pg_advisory_xact_lock(x'736c6f74'::int, 0); end $$;
