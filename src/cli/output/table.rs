@@ -104,10 +104,28 @@ fn crowded_out<T>(columns: &[Column<T>], grid: &Table) -> Vec<&'static str> {
 
 /// Names and values, one pair a line. Leaves out empty values, and wraps the others.
 pub(in crate::cli) fn fields(fields: impl IntoIterator<Item = (impl Into<String>, String)>) -> String {
+    let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+    let mut fields = Vec::from_iter(filled.map(|(name, value)| (name.into(), value)));
+    let command = terminal_width().and_then(|_| take_command(&mut fields.last_mut()?.1));
+    let text = wrapped(&fields);
+    match command {
+        Some(command) => format!("{text}\n    {}", harmless(&command)),
+        None => text,
+    }
+}
+
+/// The command with which a remedy ends gets a line to itself, since one that was wrapped could not be pasted.
+fn take_command(remedy: &mut String) -> Option<String> {
+    const LEAD: &str = " run: ";
+    let start = remedy.find(LEAD).filter(|_| !remedy.contains('\n'))? + LEAD.len();
+    Some(remedy.split_off(start))
+}
+
+fn wrapped(fields: &[(String, String)]) -> String {
     let mut table = Table::new();
     table.load_preset(NOTHING);
-    for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
-        table.add_row([name.into(), value.lines().map(harmless).collect::<Vec<_>>().join("\n")]);
+    for (name, value) in fields {
+        table.add_row([name.clone(), value.lines().map(harmless).collect::<Vec<_>>().join("\n")]);
     }
     if let Some(width) = terminal_width() {
         // The last column's gap is trimmed away.

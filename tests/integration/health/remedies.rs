@@ -112,6 +112,39 @@ async fn a_silent_worker_with_a_running_job_and_a_waiting_one() {
 }
 
 #[tokio::test]
+async fn a_worker_that_has_asked_for_a_pause() {
+    for starts_another in [false, true] {
+        let db = Db::new().await;
+        let (worker, job) = (db.worker(AWKWARD, json!({})).await, db.enqueue(json!({})).await);
+        db.round().await;
+        assert!(worker.report("release", &worker.only_held().await, json!({"backpressure": true})).await);
+        // The test says when the pause ends, and not the clock.
+        db.execute("update slotwise.backpressure set until = now() + interval '1 hour'").await;
+        let _scheduler = scheduler(&db).await;
+        remedy(&db, job, "busy", "has asked for a pause; wait for that to end, or start another").await;
+        if starts_another {
+            next_held(&db.worker("other", json!({})).await).await;
+        } else {
+            db.execute("update slotwise.backpressure set until = now()").await;
+            next_held(&worker).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_command_can_be_pasted_from_a_narrow_terminal_whatever_its_names_hold() {
+    let db = Db::new().await;
+    for queue in [AWKWARD.to_owned(), "long ".repeat(20), format!("{AWKWARD}\n\t\u{1b}1\u{202e}\n")] {
+        db.call("pause_queue", json!({"queue": queue})).await;
+        let job = db.enqueue(json!({"queue": queue})).await;
+        let printed = db.slotwise(&["explain", &job.to_string()]).env("COLUMNS", "40").succeeds().await.stdout;
+        let last_line = printed.lines().last().unwrap();
+        pasted_into("bash", &db, last_line).env("LC_ALL", "C.UTF-8").succeeds().await;
+        assert_eq!(db.explain(job).await["reason"], "no_scheduler", "{last_line}");
+    }
+}
+
+#[tokio::test]
 async fn room_that_a_daemon_holds() {
     for (job, reason) in [(json!({}), "busy"), (json!({"sticky_worker": "a", "sticky": "hard"}), "sticky")] {
         let db = Db::new().await;
