@@ -126,9 +126,17 @@ alter table slotwise.verdict add column obstacle text, add column worker text;
 create index verdict_that_lasts on slotwise.verdict (class) where coalesce(obstacle, reason)
     in ('paused', 'no_worker', 'labels', 'too_large', 'not_ready', 'daemons', 'home_offline', 'home_unfit');
 
-alter table slotwise.scheduler add column failing_chores jsonb;
+alter table slotwise.scheduler add column failing_chores jsonb, add column refused_rounds jsonb;
 alter table slotwise.planner_note add column error text; -- why schedulers cannot read it
 alter table slotwise.daemon_run add column failed_after interval; -- how long the run before it lasted, if that failed
+
+-- Why a fleet's provisioner keeps failing. The row outlasts one that fails so badly that it ends.
+create table slotwise.fleet_failure (
+    fleet text constraint fleet_failure_pkey primary key,
+    pool text not null,
+    error text not null,
+    reported_at timestamptz not null
+);
 
 do $$ begin
     if to_regproc('slotwise.explain') is not null then

@@ -18,6 +18,16 @@ language sql security definer as $$
     delete from slotwise.fleet f where (f.name, f.leader) = (fleet_name, copy)
 $$;
 
+-- Tells `health` why the fleet's leader keeps failing or, with null, that it does not.
+create or replace function slotwise._report_fleet_failure(fleet_name text, pool_name text, cause text) returns void
+language sql security definer as $$
+    delete from slotwise.fleet_failure f
+    where case f.fleet when fleet_name then cause is null else f.reported_at < clock_timestamp() - interval '1 day' end;
+    insert into slotwise.fleet_failure
+    select fleet_name, pool_name, slotwise._left(cause, 500), clock_timestamp() where cause is not null
+    on conflict on constraint fleet_failure_pkey do update set (fleet, pool, error, reported_at) = row(excluded.*);
+$$;
+
 -- Records a worker that exists already.
 create or replace function slotwise._adopt_worker(fleet_name text, worker_name text) returns void
 language sql security definer as $$

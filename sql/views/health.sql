@@ -8,7 +8,9 @@ language plpgsql stable security definer set lock_timeout = '100ms' rows 10 as $
 declare
     rule name;
 begin
-    foreach rule in array '{_scheduler_problem, _worker_problem, _daemon_problem, _failing_queue, _stuck_jobs}'::name[] loop
+    foreach rule in array '{_scheduler_problem, _refused_round, _worker_problem, _failing_provisioner, _daemon_problem,
+        _failing_queue, _stuck_jobs, _schedule_problem, _migration_problem}'::name[]
+    loop
         begin
             return query execute format('select problem, detail from slotwise.%I', rule);
         exception when lock_not_available then
@@ -20,8 +22,6 @@ end $$;
 -- The last two stay outside the function, because what they see of other sessions depends on who asks.
 create or replace view slotwise.health as
 select problem, detail from slotwise._work_problems()
-union all select 'broken_schedule', detail from slotwise._schedule_problem
-union all select problem, detail from slotwise._migration_problem
 union all select problem, detail from slotwise._lock_problem
 union all select problem, detail from slotwise._snapshot_problem;
 

@@ -52,7 +52,11 @@ select r.job_id,
         when 'home_unfit' then 'restart that worker with what the job needs' || coalesce(
             wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
             ', or enqueue a job without sticky_worker and ' || wording.cancel || slotwise._command('cancel', j.id::text))
-        when 'pending' then null
+        when 'pending' then (
+            select 'a scheduler is in trouble; to see what to do, run: slotwise health' from slotwise._scheduler s
+            where s.alive and (s.refused_rounds @> jsonb_build_array(jsonb_build_object('pool', r.pool))
+                or s.failing_chores @> '[{"chore": "rounds"}]')
+            limit 1)
         else 'wait for running jobs to end, or start more workers'
     end as remedy
 from slotwise._waiting_reason r,

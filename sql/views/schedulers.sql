@@ -1,7 +1,8 @@
 -- Replicas.
 
 create or replace view slotwise._scheduler as
-select name, last_seen, last_seen > statement_timestamp() - interval '5 seconds' as alive, started_at, version, failing_chores
+select name, last_seen, last_seen > statement_timestamp() - interval '5 seconds' as alive, started_at, version, failing_chores,
+    refused_rounds
 from slotwise.scheduler;
 
 create or replace view slotwise.schedulers as

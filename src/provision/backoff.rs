@@ -7,12 +7,16 @@ use tokio::time::Instant;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
+/// So many failures in a row are more than bad luck.
+pub(super) const FAILURES_TO_REPORT: u32 = 3;
+
 /// After a failure, workers are tried one at a time, with a pause that doubles, until one of them lasts.
 #[derive(Debug, Default)]
 pub(super) struct Backoff {
     failures: u32,
     paused_until: Option<Instant>,
     on_trial: Option<String>,
+    latest_cause: String,
 }
 
 impl Backoff {
@@ -34,12 +38,17 @@ impl Backoff {
     }
 
     /// Workers that started together and fail together count as one failure.
-    pub(super) fn failed(&mut self, worker: &str, now: Instant) {
+    pub(super) fn failed(&mut self, worker: &str, cause: String, now: Instant) {
+        self.latest_cause = cause;
         if self.failures == 0 || self.on_trial.take_if(|name| name == worker).is_some() {
             let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.failures)).min(LONGEST_PAUSE);
             self.paused_until = Some(now + pause);
             self.failures = self.failures.saturating_add(1);
         }
+    }
+
+    pub(super) fn lasting_failure(&self) -> Option<&str> {
+        (self.failures >= FAILURES_TO_REPORT).then_some(&self.latest_cause)
     }
 
     /// The worker on trial has gone, and has shown nothing either way.
@@ -57,7 +66,7 @@ mod tests {
         let (mut backoff, mut now) = (Backoff::default(), Instant::now());
         assert_eq!(backoff.allows(9, now), 9);
         for worker in ["a", "b", "c"] {
-            backoff.failed(worker, now);
+            backoff.failed(worker, String::new(), now);
         }
         for seconds in [1, 2, 4, 8, 16, 32, 64].into_iter().chain([120; 99]) {
             now += Duration::from_secs(seconds);
@@ -65,7 +74,7 @@ mod tests {
             assert_eq!(backoff.allows(9, now), 1);
             backoff.started("next");
             assert_eq!(backoff.allows(9, now), 0);
-            backoff.failed("next", now);
+            backoff.failed("next", String::new(), now);
         }
     }
 }

@@ -30,6 +30,10 @@ pub(super) struct Fleet {
     template: WorkerTemplate,
     leads: Option<bool>,
     backoff: Backoff,
+    /// A worker is wanted, or one has yet to show that it lasts.
+    is_short: bool,
+    /// Also at first, since an earlier copy may have left one.
+    may_have_reported_failure: bool,
     /// Only a cache: without it, idle workers and slow stops get their time anew.
     notes: HashMap<String, Note>,
 }
@@ -63,7 +67,18 @@ impl Fleet {
         provisioner: Box<dyn Provisioner>,
     ) -> Self {
         let (backend, backoff, notes) = (TimedBackend::new(name, provisioner), Backoff::default(), HashMap::new());
-        Self { policy, records, backend, pool, template, leads: None, backoff, notes }
+        Self {
+            policy,
+            records,
+            backend,
+            pool,
+            template,
+            leads: None,
+            backoff,
+            is_short: false,
+            may_have_reported_failure: true,
+            notes,
+        }
     }
 
     pub(super) async fn reconcile(&mut self) -> Outcome {
@@ -85,10 +100,28 @@ impl Fleet {
         self.check_trial(&members);
         if leads {
             let need = need::assess(pool, &members, &self.template, &self.policy, reach);
+            self.is_short = need.to_start > 0 || !members.iter().all(Member::has_lasted);
             self.shrink(&members, &need).await?;
             self.grow(need.to_start).await?;
         }
         Ok(())
+    }
+
+    /// Why the workers that are needed keep failing to start.
+    pub(super) fn failure_to_start(&self) -> Option<String> {
+        self.backoff.lasting_failure().filter(|_| self.is_short).map(str::to_owned)
+    }
+
+    /// Only the leader speaks for the fleet. A report that fails is made again after the next pass.
+    pub(super) async fn report(&mut self, failure: Option<&str>) {
+        if self.leads != Some(true) {
+            self.may_have_reported_failure = true;
+        } else if failure.is_some() || self.may_have_reported_failure {
+            // Set first, for a caller that gives up meanwhile.
+            self.may_have_reported_failure = true;
+            let reported = self.records.report_failure(&self.pool, failure).await;
+            self.may_have_reported_failure = failure.is_some() || reported.is_err();
+        }
     }
 
     async fn lead(&mut self) -> crate::Result<bool> {
@@ -120,13 +153,10 @@ impl Fleet {
             Phase::Starting(seconds) if seconds >= self.policy.start_timeout.as_secs_f64() => {
                 self.records.set_drained(name, true).await?;
                 let holdup = member.instance.and_then(|instance| instance.holdup.as_deref());
-                tracing::warn!(
-                    worker = name,
-                    holdup,
-                    "not registered after {}; giving it up",
-                    shown(self.policy.start_timeout)
-                );
-                self.backoff.failed(name, Instant::now());
+                let late = format!("not registered after {}", shown(self.policy.start_timeout));
+                tracing::warn!(worker = name, holdup, "{late}; giving it up");
+                let cause = format!("worker {name} had {late}: {}", holdup.unwrap_or("no reason is known"));
+                self.backoff.failed(name, cause, Instant::now());
             }
             Phase::Starting(_) | Phase::Working => {}
             Phase::Leaving => self.stop_when_empty(member).await?,
@@ -189,7 +219,7 @@ impl Fleet {
         }
         tracing::warn!(worker, why = why.to_string(), "ended without being told to");
         if !member.has_lasted() {
-            self.backoff.failed(worker, Instant::now());
+            self.backoff.failed(worker, format!("worker {worker} ended at its start: {why}"), Instant::now());
         }
         Ok(())
     }
@@ -233,7 +263,7 @@ impl Fleet {
             }
             self.backoff.started(&name);
             if let Err(failure) = self.backend.start(&name).await {
-                self.backoff.failed(&name, Instant::now());
+                self.backoff.failed(&name, failure.to_string(), Instant::now());
                 // If it has started after all, it will be adopted.
                 self.records.forget(&name, false).await?;
                 return Err(failure.into());

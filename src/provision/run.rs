@@ -7,12 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Reach, Stop,
+    backoff::FAILURES_TO_REPORT,
     fleet::{Fleet, PassError},
 };
 use crate::{Error, Result, store::provision::LEASE};
 
 /// The limit on each of the last steps, since the database may be down and a worker may not die.
 const FAREWELL_WITHIN: Duration = Duration::from_secs(3);
+const REPORT_WITHIN: Duration = Duration::from_secs(2);
 
 impl Fleet {
     pub(super) async fn run(mut self, shutdown: CancellationToken) -> Result<()> {
@@ -20,6 +22,7 @@ impl Fleet {
         let stopped = if self.backend.reach() == Reach::Own { self.stop_own_workers().await } else { Vec::new() };
         // Only a courtesy: the next leader would find all of this out.
         let farewell = async {
+            self.report(ending.as_ref().err().map(Error::to_string).as_deref()).await;
             for worker in &stopped {
                 self.records.forget(worker, true).await?;
             }
@@ -30,7 +33,7 @@ impl Fleet {
     }
 
     async fn keep(&mut self, shutdown: &CancellationToken) -> Result<()> {
-        let mut last_complaint = None;
+        let (mut last_complaint, mut failed_passes) = (None, 0_u32);
         while !shutdown.is_cancelled() {
             let started = Instant::now();
             let complaint = match self.reconcile().await {
@@ -47,6 +50,10 @@ impl Fleet {
             // A look at a long backlog is costly, and so is asking a back end that is in trouble.
             let pause = self.policy.poll_interval.max(started.elapsed() * 2);
             let pause = if complaint.is_some() { pause.saturating_mul(4) } else { pause };
+            failed_passes = if complaint.is_some() { failed_passes.saturating_add(1) } else { 0 };
+            let failure = complaint.clone().filter(|_| failed_passes >= FAILURES_TO_REPORT).or(self.failure_to_start());
+            // The lead must be renewed in time, however slow the database is.
+            let _ = timeout(REPORT_WITHIN, self.report(failure.as_deref())).await;
             last_complaint = complaint;
             shutdown.run_until_cancelled(sleep(pause.min(LEASE / 2))).await;
         }

@@ -7,6 +7,7 @@ mod chores;
 mod mirror;
 mod observer;
 mod periodic;
+mod refusals;
 mod replica;
 mod round;
 mod rounds;

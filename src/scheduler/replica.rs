@@ -10,7 +10,7 @@ use std::{
 
 use tokio::sync::Notify;
 
-use super::{Observer, chores::Chores};
+use super::{Observer, chores::Chores, refusals::Refusals};
 use crate::{
     Error, Result,
     ids::ReplicaId,
@@ -26,6 +26,7 @@ pub(super) struct Replica {
     /// Notified by the rounds when the feed says that a sweep has work.
     pub(super) sweep_wanted: Notify,
     pub(super) chores: Chores,
+    pub(super) refusals: Refusals,
     stores_verdicts: AtomicBool,
     in_touch: AtomicBool,
 }
@@ -38,6 +39,7 @@ impl Replica {
             observer,
             sweep_wanted: Notify::new(),
             chores: Chores::default(),
+            refusals: Refusals::default(),
             stores_verdicts: false.into(),
             in_touch: true.into(),
         }

@@ -10,7 +10,7 @@ use crate::{
     placement::{Micros, Plan},
     store::{
         link::Link,
-        scheduler::commit::{Commit, commit},
+        scheduler::commit::{Commit, Refusal, commit},
     },
 };
 
@@ -40,9 +40,11 @@ pub(super) async fn run(link: &mut Link, replica: &Replica, mirror: &mut Mirror,
             mirror.latest_round = Some((at, replica.id));
         }
         Commit::SeeFeed => mirror.expect_locks = true,
-        Commit::Stale => return Ok(Outcome::TryAgain),
-        Commit::WorkerImpaired => {
-            mirror.impairments_pace.hurry();
+        Commit::Refused(cause) => {
+            if cause == Refusal::Impaired {
+                mirror.impairments_pace.hurry();
+            }
+            replica.refusals.note(pool_name, cause, Instant::now());
             return Ok(Outcome::TryAgain);
         }
     }

@@ -55,6 +55,7 @@ impl<'a> Rounds<'a> {
                 Ok(Next::After(Outcome::NothingToDo)) => waiter.rest(self.time_to_revisit()).await,
                 Ok(Next::StandBy(time)) => waiter.stand_by(time).await,
                 Err(error) => {
+                    self.replica.refusals.keep_only(&[]);
                     if let Err(fatal) = self.replica.recover(ROUNDS, error, &mut self.link).await {
                         return fatal;
                     }
@@ -102,14 +103,18 @@ impl<'a> Rounds<'a> {
         }
         let mut outcome = self.settle_dependencies(mirror).await?;
         let stand_by = self.time_to_stand_by(mirror);
+        let mut unplanned = Vec::new();
         if stand_by.is_none() {
             let now = mirror.position.now;
             let pools = mirror.pools.0.iter();
             let due = pools.filter(|(_, pool)| !pool.is_planned || pool.revisit_at.is_some_and(|at| at <= now));
             for pool in due.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-                outcome = outcome.max(round::run(&mut self.link, self.replica, mirror, &pool).await?);
+                let of_pool = round::run(&mut self.link, self.replica, mirror, &pool).await?;
+                outcome = outcome.max(of_pool);
+                unplanned.extend((of_pool == Outcome::TryAgain).then_some(pool));
             }
         }
+        self.replica.refusals.keep_only(&unplanned);
 
         if !self.replica.stores_verdicts() {
             self.verdicts = Verdicts::new();

@@ -46,19 +46,23 @@ pub(crate) async fn publications(link: &mut Link) -> Result<Vec<Finding>> {
 }
 
 pub(crate) async fn health(link: &mut Link) -> Result<Vec<Finding>> {
-    link.fetch(query!("doctor/health")).await
+    faults(link, query!("doctor/health")).await
+}
+
+pub(crate) async fn has_work(link: &mut Link) -> Result<bool> {
+    link.fetch_one(query!("doctor/has_work")).await.map(|(has_work,)| has_work)
 }
 
 pub(crate) async fn old_snapshots(link: &mut Link) -> Result<Vec<Finding>> {
-    catalog_rule(link, sqlx::query(include_str!("../../sql/health/snapshots.sql"))).await
+    faults(link, sqlx::query(include_str!("../../sql/health/snapshots.sql"))).await
 }
 
 pub(crate) async fn locked_tables(link: &mut Link) -> Result<Vec<Finding>> {
-    catalog_rule(link, sqlx::query(include_str!("../../sql/health/locks.sql"))).await
+    faults(link, sqlx::query(include_str!("../../sql/health/locks.sql"))).await
 }
 
-/// A rule of `health` that needs no schema.
-async fn catalog_rule(link: &mut Link, rule: Query) -> Result<Vec<Finding>> {
+/// Runs a rule of `health`.
+async fn faults(link: &mut Link, rule: Query) -> Result<Vec<Finding>> {
     let problems: Vec<(String, String)> = link.fetch(rule).await?;
     Ok(problems.into_iter().map(|(problem, detail)| Status::Fault.of(&problem, detail)).collect())
 }

@@ -181,6 +181,20 @@ async fn a_view_that_hangs_costs_a_scrape_only_its_own_gauges() {
 }
 
 #[tokio::test]
+async fn a_read_that_is_given_up_ends_on_the_server() {
+    let db = Db::new().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let lock = db.begin().await;
+    lock.execute("alter view slotwise.queues owner to current_user").await;
+    let waiting = "select count(*) from pg_locks where not granted and relation = 'slotwise.queues'::regclass
+        and database = (select oid from pg_database where datname = current_database())";
+
+    replica.scrape().await;
+    eventually_eq(async || db.value(waiting).await, 1).await;
+    eventually_eq(async || db.value(waiting).await, 0).await;
+}
+
+#[tokio::test]
 async fn gauges_are_read_through_a_transaction_mode_pooler() {
     let db = Server::dedicated().await.db().await;
     let pooler = PgBouncer::before(&db).await;

@@ -1,1 +1,1 @@
-select stores_verdicts, at from slotwise._report_presence($1, $2, $3, $4, $5)
+select stores_verdicts, at from slotwise._report_presence($1, $2, $3, $4, $5, $6)

@@ -8,6 +8,7 @@ use crate::{
         link::Link,
         migrate::Installed,
     },
+    views::ProblemKind,
 };
 
 const GRANTS: &str = "grants";
@@ -28,11 +29,25 @@ pub(super) async fn check(link: &mut Link) -> Vec<Finding> {
     }
     findings.extend(reported(MIGRATION, migration(link).await.map(|finding| vec![finding])));
     if role.reads_health {
-        findings.extend(reported("health", doctor::health(link).await));
+        findings.extend(reported("health", health(link).await));
     } else {
         findings.push(Status::Advice.of("health", "this role may not read the view; run doctor as a viewer too"));
     }
     findings
+}
+
+async fn health(link: &mut Link) -> Result<Vec<Finding>> {
+    let mut findings = doctor::health(link).await?;
+    if findings.is_empty() {
+        findings.push(Status::Ok.of("health", "the view shows no other problem"));
+    }
+    // Before first use none need be running. This is asked apart, since it counts the backlog and may wait for a lock.
+    if let Some(absence) = findings.iter_mut().find(|finding| finding.check == ProblemKind::NoScheduler.as_str())
+        && matches!(doctor::has_work(link).await, Ok(false))
+    {
+        absence.status = Status::Advice;
+    }
+    Ok(findings)
 }
 
 fn right_to_install(Abilities { role, can_install, grant_of_create, .. }: &Abilities) -> Finding {

@@ -47,5 +47,9 @@ words! {
         StuckJobs = "stuck_jobs",
         /// A transaction keeps others from writing to one of the tables.
         LockedTable = "locked_table",
+        /// The database keeps refusing a replica's plans for a pool, so no job is placed there.
+        RefusedRound = "refused_round",
+        /// A provisioner keeps failing to start the workers that are needed, or to tend them.
+        FailingProvisioner = "failing_provisioner",
     }
 }

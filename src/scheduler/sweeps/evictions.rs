@@ -78,8 +78,8 @@ impl<'a> Evictions<'a> {
 
     async fn check_in_and_evict(&mut self, link: &mut Link) -> Result<bool> {
         let evicted = async {
-            let failing = self.replica.chores.failing();
-            let check_in = replicas::check_in(link, self.replica.id, &self.replica.name, &failing).await?;
+            let (failing, refused) = (self.replica.chores.failing(), self.replica.refusals.lasting());
+            let check_in = replicas::check_in(link, self.replica.id, &self.replica.name, &failing, &refused).await?;
             self.replica.checked_in(check_in.stores_verdicts);
             self.note_answer();
             let evicted = sweeps::evict_workers(link, self.replica.id, check_in.at, self.cut_off).await?;

@@ -114,6 +114,8 @@ const DEFINITIONS: &[&str] = files!["sql":
     "health/daemons",
     "health/jobs",
     "health/schedulers",
+    "health/refused_rounds",
+    "health/provisioners",
     "health/workers",
     "health/schedules",
     "views/health",

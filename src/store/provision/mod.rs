@@ -51,6 +51,12 @@ impl FleetRecords {
         self.link.execute(query!("provision/leave").bind(&self.fleet).bind(self.copy)).await
     }
 
+    /// Tells `health` why this copy keeps failing, or that it does not.
+    pub(crate) async fn report_failure(&mut self, pool: &str, cause: Option<&str>) -> Result<()> {
+        let cause = cause.map(|cause| cause.replace('\0', ""));
+        self.link.execute(query!("provision/report_failure").bind(&self.fleet).bind(pool).bind(cause)).await
+    }
+
     pub(crate) async fn snapshot(&mut self, pool: &str, kinds: &[String]) -> Result<Snapshot> {
         let query = query!("provision/snapshot").bind(&self.fleet).bind(pool).bind(kinds);
         let parts = self.link.fetch::<(Json<Part>,)>(query).await?;

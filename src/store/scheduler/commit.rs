@@ -20,10 +20,21 @@ pub(crate) enum Commit {
     AsPlanned { first: AssignmentId, at: Micros, transaction: String },
     /// Something was committed, and the feed will say what. Queue items that had gone or were locked are left out.
     SeeFeed,
-    /// Nothing was committed: the feed has news, or another transaction is committing some.
+    /// Nothing was committed.
+    Refused(Refusal),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Refusal {
+    /// The feed has news.
     Stale,
-    /// Nothing was committed: time has changed the condition of a worker in the plan.
-    WorkerImpaired,
+    /// Time has changed the condition of a worker in the plan.
+    Impaired,
+    /// Another round, or a change to the pool, is committing.
+    Locked,
+    /// A table or a row stayed locked for too long.
+    LockTimeout,
 }
 
 #[derive(sqlx::Type)]
@@ -72,7 +83,7 @@ pub(crate) async fn commit(
         .bind((!columns.devices.is_empty()).then_some(Json(columns.devices)))
         .bind(extras);
     let (status, first, at, transaction): (Status, _, _, _) = match link.fetch_one(query).await {
-        Err(error) if error.is_lock_timeout() => return Ok(Commit::Stale),
+        Err(error) if error.is_lock_timeout() => return Ok(Commit::Refused(Refusal::LockTimeout)),
         answer => answer?,
     };
     Ok(match (status, first, at, transaction) {
@@ -80,8 +91,9 @@ pub(crate) async fn commit(
             Commit::AsPlanned { first, at, transaction }
         }
         (Status::Committed, ..) => Commit::SeeFeed,
-        (Status::Impaired, ..) => Commit::WorkerImpaired,
-        (Status::Stale | Status::Locked, ..) => Commit::Stale,
+        (Status::Impaired, ..) => Commit::Refused(Refusal::Impaired),
+        (Status::Stale, ..) => Commit::Refused(Refusal::Stale),
+        (Status::Locked, ..) => Commit::Refused(Refusal::Locked),
     })
 }
 

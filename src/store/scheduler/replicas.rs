@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 use sqlx::{FromRow, types::Json};
 
+use super::commit::Refusal;
 use crate::{
     Result,
     ids::{ClassId, ReplicaId},
@@ -27,14 +28,23 @@ pub(crate) struct FailingChore {
     pub(crate) error: String,
 }
 
+/// A pool whose plans keep being refused, as `sql/health/refused_rounds.sql` reads it.
+#[derive(Serialize)]
+pub(crate) struct RefusedRounds {
+    pub(crate) pool: String,
+    pub(crate) seconds: u64,
+    pub(crate) cause: Refusal,
+}
+
 pub(crate) async fn check_in(
     link: &mut Link,
     replica: ReplicaId,
     name: &str,
     failing: &[FailingChore],
+    refused: &[RefusedRounds],
 ) -> Result<CheckIn> {
     let query = query!("scheduler/check_in").bind(REVISION).bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"));
-    link.fetch_one(query.bind(Json(failing))).await
+    link.fetch_one(query.bind(Json(failing)).bind(Json(refused))).await
 }
 
 pub(crate) async fn check_out(link: &mut Link, replica: ReplicaId) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `slotwise doctor`
 
 use slotwise::LocalPostgres;
+use sqlx::{Connection, PgConnection};
 
 use super::*;
 use crate::{
@@ -111,6 +112,48 @@ async fn settings_of_the_server_a_table_and_a_role() {
     let findings = Findings::at(&url).await;
     assert_eq!(findings.faults(), [""; 0]);
     assert_says(findings.detail("durability", "advice"), &["synchronous_commit is off"]);
+}
+
+#[tokio::test]
+async fn a_version_that_is_too_old_or_untested() {
+    let db = Db::empty().await;
+    // No setting changes the version, so the role is given another function to read it with.
+    let (role, url) = db.role("app").await;
+    db.execute(format!("alter role {role} set search_path = public, pg_catalog")).await;
+    for (number, status, saying) in
+        [(130_020, "fault", "upgrade to 14"), (140_000, "ok", ""), (180_009, "ok", ""), (190_000, "advice", "newer")]
+    {
+        db.execute(format!(
+            "create or replace function public.current_setting(name text) returns text language sql as $$
+                 select case name when 'server_version_num' then '{number}' else pg_catalog.current_setting(name) end
+             $$"
+        ))
+        .await;
+        assert_says(Findings::at(&url).await.detail("version", status), &[saying]);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_is_short_of_connections() {
+    let settings =
+        LocalPostgres::builder().setting("max_connections", 60).setting("superuser_reserved_connections", 30);
+    let db = Server::dedicated_with(settings).await.db().await;
+    assert_says(Findings::at(&db.url).await.detail("connections", "ok"), &["of 30 are in use"]);
+    let mut idle = Vec::new();
+    for _ in 0..28 {
+        idle.push(PgConnection::connect(&db.url).await.unwrap());
+    }
+    assert_says(Findings::at(&db.url).await.detail("connections", "advice"), &["raise max_connections"]);
+}
+
+#[tokio::test]
+async fn a_locked_table_of_jobs_hides_no_other_problem() {
+    let db = Db::new().await;
+    let _scheduler = scheduler(&db).await;
+    db.call("configure_pool", json!({"pool": "default", "min_workers": 1})).await;
+    let lock = db.begin().await;
+    lock.execute("lock slotwise.job").await;
+    Findings::at(&db.url).await.detail("too_few_workers", "fault");
 }
 
 #[tokio::test]

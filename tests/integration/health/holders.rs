@@ -99,3 +99,12 @@ async fn health_answers_while_the_jobs_are_locked_and_names_the_holder() {
     tokio::join!(db.enqueue(json!({})), free);
     assert_eq!(details(&db, "locked_table").await, [""; 0]);
 }
+
+#[tokio::test]
+async fn health_answers_while_every_table_is_locked() {
+    let db = Db::new().await;
+    let tables = "select string_agg('slotwise.' || tablename, ',') from pg_tables where schemaname = 'slotwise'";
+    let lock = db.begin().await;
+    lock.execute(format!("lock {}", db.value(tables).await.as_str().unwrap())).await;
+    eventually_eq(async || details(&db, "locked_table").await.len(), 1).await;
+}

@@ -3,6 +3,7 @@
 mod doctor;
 mod holders;
 mod jobs;
+mod provisioners;
 mod remedies;
 mod schedulers;
 
@@ -21,9 +22,13 @@ fn command_in(remedy: &str) -> &str {
 
 /// As if pasted into a shell.
 fn pasted(db: &Db, command: &str) -> Program {
+    pasted_into("sh", db, command)
+}
+
+fn pasted_into(shell: &str, db: &Db, command: &str) -> Program {
     let binaries = Path::new(env!("CARGO_BIN_EXE_slotwise")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), env::var("PATH").unwrap());
-    Program::from(Command::new("sh")).args(["-c", command]).env("PATH", path).env("DATABASE_URL", &db.url)
+    Program::from(Command::new(shell)).args(["-c", command]).env("PATH", path).env("DATABASE_URL", &db.url)
 }
 
 async fn apply(db: &Db, remedy: &str) {

@@ -1,5 +1,7 @@
 //! Problems of the schedulers themselves.
 
+use slotwise::LocalPostgres;
+
 use super::*;
 
 /// Makes every write of this kind to a table fail, until the trigger is dropped.
@@ -44,6 +46,64 @@ async fn rounds_that_keep_failing() {
     let job = db.enqueue(json!({})).await;
     assert_says(&problem(&db, "failing_round").await, &["bad block"]);
     db.execute("drop function refuse cascade").await;
+    reaches(&db, job, "running").await;
+    becomes_healthy(&db).await;
+}
+
+#[tokio::test]
+async fn rounds_that_a_backend_locks_out_of_one_pool_while_another_is_busy() {
+    let db = Db::new().await;
+    db.call("configure_queue", json!({"queue": "locked", "pool": AWKWARD})).await;
+    let (_worker, other) = (db.worker("a", json!({"pool": AWKWARD})).await, db.worker("b", json!({})).await);
+    db.enqueue_many(vec![json!({}); 3000]).await;
+    let holder = db.begin().await;
+    holder.call("_try_lock_pool", json!({"pool": AWKWARD})).await;
+    let (_scheduler, job) = (scheduler(&db).await, db.enqueue(json!({"queue": "locked"})).await);
+    eventually(async || {
+        other.complete_all().await;
+        !details(&db, "refused_round").await.is_empty()
+    })
+    .await;
+
+    let advised = db.explain(job).await["remedy"].take();
+    assert_says(&pasted(&db, command_in(advised.as_str().unwrap())).finish().await.stdout, &["refused_round"]);
+    apply(&db, &problem(&db, "refused_round").await).await;
+    reaches(&db, job, "running").await;
+    becomes_healthy(&db).await;
+}
+
+#[tokio::test]
+async fn rounds_that_a_prepared_change_locks_out() {
+    let settings = LocalPostgres::builder().setting("max_prepared_transactions", 1);
+    let db = Server::dedicated_with(settings).await.db().await;
+    let (_scheduler, _worker) = (scheduler(&db).await, db.worker("a", json!({})).await);
+    // It stands for a change that was prepared, which holds this lock until it commits.
+    db.execute("begin; select slotwise._try_lock_pool('default'); prepare transaction 'it''s forgotten'").await;
+    let job = db.enqueue(json!({})).await;
+    apply(&db, &problem(&db, "refused_round").await).await;
+    reaches(&db, job, "running").await;
+    becomes_healthy(&db).await;
+}
+
+#[tokio::test]
+async fn rounds_that_are_stale_for_as_long_as_a_setting_keeps_changing() {
+    let db = Db::new().await;
+    // Puts a change between each plan and its commit, where a real loop would only mostly hit.
+    db.execute(
+        "create table keeps_changing as select 'default' as pool;
+         alter table keeps_changing replica identity full;
+         alter function slotwise._try_lock_pool rename to _really_try_lock_pool;
+         create function slotwise._try_lock_pool(pool text) returns boolean language sql as $$
+             select slotwise.configure_pool(pool, min_workers => 0) from public.keeps_changing;
+             select slotwise._really_try_lock_pool(pool)
+         $$;
+         revoke all on function slotwise._try_lock_pool from public",
+    )
+    .await;
+    let (_scheduler, _worker) = (scheduler(&db).await, db.worker("a", json!({})).await);
+    let job = db.enqueue(json!({})).await;
+    assert_says(&problem(&db, "refused_round").await, &["pool default", "what keeps changing settings"]);
+    db.execute("delete from keeps_changing").await;
     reaches(&db, job, "running").await;
     becomes_healthy(&db).await;
 }

@@ -6,7 +6,7 @@ mod manual;
 mod process;
 mod sizing;
 mod stopping;
-mod stub;
+pub mod stub;
 
 use crate::support::{Db, KIND, Program, Value, eventually_eq, json};
 

@@ -25,6 +25,8 @@ pub struct State {
     pub instances: BTreeMap<String, Instance>,
     /// What every start answers.
     pub refusal: Option<Failure>,
+    /// What every listing answers.
+    pub outage: Option<Failure>,
     pub ignores_graceful_stops: bool,
     passes: usize,
 }
@@ -93,6 +95,7 @@ impl Provisioner for Stub {
     async fn list(&mut self, _fleet: &str) -> Result<Vec<Instance>, Failure> {
         let mut state = self.state();
         state.passes += 1;
+        state.outage.clone().map_or(Ok(()), Err)?;
         Ok(state.instances.values().cloned().collect())
     }
 
