@@ -25,8 +25,12 @@ select r.job_id,
     case coalesce(r.obstacle, r.reason)
         when 'paused' then 'to resume the queue, run: ' || slotwise._command('resume-queue', j.queue)
         when 'no_scheduler' then 'to start a scheduler, run: slotwise scheduler'
-        when 'no_worker' then format('to start a worker%s, with your program as COMMAND, run: %s', wording.equipped,
-            slotwise._command('worker', '--pool=' || r.pool, '--queue=' || j.queue, '--kind=' || j.kind, '--', 'COMMAND'))
+        when 'no_worker' then case j.kind
+            when 'slotwise.command' then format('to start a worker%s, run: %s', wording.equipped,
+                slotwise._command('worker', '--accept-commands', '--pool=' || r.pool, '--queue', j.queue))
+            else format('to start a worker%s, with your program as COMMAND, run: %s', wording.equipped,
+                slotwise._command('worker', '--pool=' || r.pool, '--queue=' || j.queue, '--kind=' || j.kind, '--', 'COMMAND'))
+        end
         when 'labels' then
             'start a worker whose labels meet the selector, or replace all the labels of one with slotwise set-labels'
         when 'too_large' then

@@ -1,6 +1,7 @@
 //! A failure as one line on standard error, and an exit code.
 
 use std::{
+    fmt::Display,
     io::{self, Write, stderr},
     process::ExitCode,
 };
@@ -13,8 +14,39 @@ use clap::error::{
 use super::terminal::harmless;
 
 const USAGE_ERROR: u8 = 2;
+/// As timeout(1) exits.
+pub(super) const TIMED_OUT: u8 = 124;
+/// As a shell reports Ctrl-C.
+pub(super) const INTERRUPTED: u8 = 130;
+
+/// A failure with an exit code of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("exit status {code}")]
+pub(super) struct Exit {
+    code: u8,
+    message: Option<String>,
+}
+
+impl Exit {
+    pub(super) fn silently(code: u8) -> anyhow::Error {
+        Self { code, message: None }.into()
+    }
+
+    pub(super) fn saying(code: u8, message: impl Display) -> anyhow::Error {
+        Self { code, message: Some(format!("{message:#}")) }.into()
+    }
+
+    /// Gives `error` this code, unless it has one.
+    pub(super) fn by_default(code: u8, error: anyhow::Error) -> anyhow::Error {
+        if error.is::<Self>() { error } else { Self::saying(code, error) }
+    }
+}
 
 pub(super) fn report(error: &anyhow::Error) -> ExitCode {
+    if let Some(Exit { code, message }) = error.downcast_ref() {
+        message.as_deref().into_iter().for_each(print);
+        return ExitCode::from(*code);
+    }
     // The reader has seen enough, as in `slotwise jobs | head`.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

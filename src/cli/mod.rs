@@ -12,6 +12,7 @@ mod dev;
 mod doctor;
 mod enqueue;
 mod failure;
+mod follow;
 mod inspect;
 mod job_flags;
 mod listen;
@@ -39,7 +40,8 @@ Examples:
   slotwise migrate                               Install the schema in $DATABASE_URL
   slotwise scheduler                             Run a scheduler replica
   slotwise worker --kind resize -- ./resize.sh   Run a command for each job
-  slotwise enqueue resize '{\"image\": 7}' --wait  Enqueue a job and wait for its result";
+  slotwise enqueue resize '{\"image\": 7}' --wait  Enqueue a job and wait for its result
+  slotwise run --resource gpu=1 -- nvidia-smi    Run a command on a worker, and see its output";
 
 /// A job scheduler that lives in Postgres
 #[derive(Parser)]
@@ -71,6 +73,8 @@ enum Command {
     Provision(Box<provision::Provision>),
     Enqueue(Box<enqueue::Enqueue>),
     #[command(flatten)]
+    Follow(follow::Follow),
+    #[command(flatten)]
     Inspect(inspect::Inspect),
     #[command(flatten)]
     Administer(administer::Administer),
@@ -91,6 +95,7 @@ impl Command {
             Self::Watchdog(command) => command.run(),
             Self::Provision(command) => command.run(context).await,
             Self::Enqueue(command) => command.run(context).await,
+            Self::Follow(command) => command.run(context).await,
             Self::Inspect(command) => command.run(context).await,
             Self::Administer(command) => command.run(context).await,
             Self::Bench(command) => command.run(context).await,
@@ -108,8 +113,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    // Log lines would break up the demo's picture and the benchmark's progress bar.
-    cli.logging.start(if matches!(cli.command, Command::Demo(_) | Command::Bench(_)) { "error" } else { "info" })?;
+    cli.logging.start(match cli.command {
+        // Log lines would break up the demo's picture and the benchmark's progress bar.
+        Command::Demo(_) | Command::Bench(_) => "error",
+        // These print a job's own log.
+        Command::Follow(_) => "warn",
+        _ => "info",
+    })?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(cli.command.run(&Context::new(cli.database_url)));
     // A blocked read of standard input or a slow name look-up must not hold up the exit.

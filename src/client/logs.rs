@@ -66,17 +66,20 @@ impl LogFilter {
 
 impl Client {
     /// A job's log so far, in order.
-    pub async fn logs(&self, job: JobId, mut filter: LogFilter) -> Result<Vec<LogChunk>> {
-        let mut chunks = Vec::new();
-        loop {
+    pub async fn logs(&self, job: JobId, filter: LogFilter) -> Result<Vec<LogChunk>> {
+        self.stored_logs(job, filter).try_collect().await
+    }
+
+    /// As [`logs`](Self::logs), with one page in memory at a time.
+    pub(crate) fn stored_logs(&self, job: JobId, filter: LogFilter) -> impl Stream<Item = Result<LogChunk>> + Send {
+        let pages = stream::try_unfold(Some(filter), move |filter| async move {
+            let Some(mut filter) = filter else { return Ok(None) };
             let (_, Json(page)) =
                 self.fetch::<Page>(filter.next_page(job)).await?.pop().ok_or_else(|| no_such_job(job))?;
-            let has_more = filter.pass(&page);
-            chunks.extend(page);
-            if !has_more {
-                return Ok(chunks);
-            }
-        }
+            let rest = filter.pass(&page).then_some(filter);
+            Ok::<_, Error>(Some((stream::iter(page.into_iter().map(Ok)), rest)))
+        });
+        pages.try_flatten()
     }
 
     /// A job's log so far and as it comes. The stream ends after the last chunk of a job that has ended.

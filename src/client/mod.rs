@@ -15,6 +15,8 @@ mod settings;
 pub(crate) mod steps;
 pub mod views;
 mod wait;
+#[cfg(feature = "cli")]
+pub(crate) mod watch;
 
 pub use self::{
     administer::Access,

@@ -4,6 +4,7 @@ mod support;
 
 mod bench;
 mod cli_enqueue;
+mod cli_follow;
 mod cli_jobs;
 mod cli_operations;
 mod cli_update;

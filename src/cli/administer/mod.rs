@@ -2,6 +2,7 @@
 
 mod access;
 mod daemons;
+mod drain;
 mod jobs;
 mod named;
 mod queues;
@@ -26,9 +27,8 @@ pub(super) enum Administer {
     Retry(jobs::Selection),
     Update(Box<update::Update>),
 
-    /// Give a worker no new jobs, also after it restarts
-    #[command(alias = "drain-worker", after_help = "Example:\n  slotwise drain gpu-1")]
-    Drain(Named),
+    #[command(alias = "drain-worker")]
+    Drain(drain::Drain),
     /// Give a drained worker jobs again
     #[command(alias = "resume-worker", after_help = "Example:\n  slotwise resume gpu-1")]
     Resume(Named),
@@ -67,7 +67,7 @@ impl Administer {
             Self::Cancel(selection) => selection.change(client, jobs::Change::Cancel).await,
             Self::Retry(selection) => selection.change(client, jobs::Change::Retry).await,
             Self::Update(command) => command.run(client).await,
-            Self::Drain(worker) => workers::drain(client, worker).await,
+            Self::Drain(command) => command.run(client).await,
             Self::Resume(worker) => workers::resume(client, worker).await,
             Self::Evict(worker) => workers::evict(client, worker).await,
             Self::SetLabels(command) => command.run(client).await,

@@ -14,12 +14,6 @@ use crate::{
     views::WorkerStatus,
 };
 
-pub(super) async fn drain(client: &Client, Named { name, output }: Named) -> Result<()> {
-    client.drain_worker(&name).await?;
-    let sentence = format_args!("Worker {name} finishes its jobs and gets no more, until `slotwise resume`.");
-    output.done(json!({"worker": name}), sentence)
-}
-
 pub(super) async fn resume(client: &Client, Named { name, output }: Named) -> Result<()> {
     client.resume_worker(&name).await?;
     output.done(json!({"worker": name}), format_args!("Worker {name} can get jobs again."))

@@ -3,20 +3,19 @@
 mod file;
 mod job_file;
 
-use std::{convert::Infallible, path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
 use serde_json::value::RawValue;
 
 use super::{
     Context,
+    follow::explain_delays,
     job_flags::{JobFlags, Start, new_job},
     output::{Output, note, print_json},
 };
-use crate::{Client, Enqueued, JobId, client::raw, store::statement::only, views::Reason};
-
-const EXPLAIN_EVERY: Duration = Duration::from_secs(2);
+use crate::{Client, Enqueued, NewJob, client::raw, store::statement::only};
 
 const EXAMPLES: &str = r#"Examples:
   slotwise enqueue resize '{"image": 7}' --wait
@@ -58,13 +57,8 @@ impl Enqueue {
         let job = new_job(&self.kind.unwrap_or_default(), self.payload.as_deref())?;
         let job = self.start.apply(self.flags.apply(job));
         let client = context.client().await?;
-        // Only a list says whether a job was created.
-        let enqueued =
-            only(client.enqueue_many([job]).await.map_err(|error| anyhow::anyhow!(raw::index_and_cause(&error).1))?)?;
-        let Enqueued { id, created } = enqueued;
-        if !created {
-            note(&format!("Job {id} holds this unique key, so nothing was stored."));
-        }
+        let enqueued = enqueue_one(&client, job).await?;
+        let id = enqueued.id;
         if !self.wait {
             return self.output.show(&enqueued, |_| id.to_string());
         }
@@ -83,16 +77,11 @@ impl Enqueue {
     }
 }
 
-/// A wait that says nothing looks like a hang.
-async fn explain_delays(client: &Client, job: JobId) -> Infallible {
-    let mut last_reason = Reason::Pending;
-    loop {
-        tokio::time::sleep(EXPLAIN_EVERY).await;
-        if let Ok(explanation) = client.explain(job).await
-            && explanation.reason != last_reason
-        {
-            note(&format!("Waiting for job {job} ({}): {}", explanation.reason, explanation.detail));
-            last_reason = explanation.reason;
-        }
+pub(super) async fn enqueue_one(client: &Client, job: NewJob) -> Result<Enqueued> {
+    // Only a list says whether a job was created.
+    let enqueued = only(client.enqueue_many([job]).await.map_err(|error| anyhow!(raw::index_and_cause(&error).1))?)?;
+    if !enqueued.created {
+        note(&format!("Job {} holds this unique key, so nothing was stored.", enqueued.id));
     }
+    Ok(enqueued)
 }

@@ -24,6 +24,10 @@ calls! {
     #[cfg(feature = "cli")]
     read_json(jobs: &JobList);
     outcome(job: JobId);
+    #[cfg(feature = "cli")]
+    standing(job: JobId);
+    #[cfg(feature = "cli")]
+    worker_load(name: &str);
 
     attempts(job: JobId);
     logs(job: JobId, after: i64, max_count: i32, attempt: Option<i32>, member: Option<i32>);
