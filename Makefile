@@ -19,7 +19,8 @@ test:
 
 # What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
 test-full: test
-	cargo test --locked --all-features --test integration -- --ignored sql::
+	@scripts/install.sh test-full
+	cargo test --locked --all-features --test integration -- --ignored sql:: command::
 	TEST_SURROUNDINGS=publication cargo test --locked --all-features --test integration
 	TEST_SURROUNDINGS=odd-settings cargo test --locked --all-features --test integration
 
@@ -50,8 +51,9 @@ lint:
 	cargo fmt --check --manifest-path benches/compare/Cargo.toml
 	cargo clippy $(COMPARE) -- -D warnings
 	cd benches/compare/node && npm ci --silent && npm run --silent check-types
-	target/python/bin/ruff check --no-cache examples/python
+	target/python/bin/ruff check --no-cache examples/python examples/pytorch
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
+	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 
 check-package:
 	@scripts/install.sh demo

@@ -25,6 +25,11 @@ needs_of_test() {
     has_cluster_tools || want_cluster_tools
 }
 
+needs_of_test_full() {
+    needs_of_test
+    has_torch || want_torch
+}
+
 needs_of_lint() {
     want_python
     has npm || want npm nodejs-npm node
@@ -94,6 +99,20 @@ or install micromamba (https://mamba.readthedocs.io) and try again, which runs: 
     $create || fail "the installation failed; put kube-apiserver, etcd and docker-compose on your path, then try again"
 }
 
+# Looks where tests/integration/command/pytorch.rs does.
+has_torch() {
+    PATH="target/tools/torch/bin:$PATH" python3 -c 'import torch.distributed' 2>/dev/null
+}
+
+# On Linux, PyPI's build brings gigabytes of CUDA along.
+want_torch() {
+    create="micromamba create -qy -p target/tools/torch -c conda-forge pytorch-cpu"
+    has micromamba || fail "the PyTorch example needs torch; install it for python3, \
+or install micromamba (https://mamba.readthedocs.io) and try again, which runs: $create"
+    echo "Installing what is missing: $create" >&2
+    $create || fail "the installation failed; install torch for python3, then try again"
+}
+
 fail() {
     echo "error: $1" >&2
     exit 1
@@ -116,9 +135,10 @@ install_wanted() {
 case "${1:-}" in
 demo) needs_of_demo ;;
 test) needs_of_test ;;
+test-full) needs_of_test_full ;;
 lint) needs_of_lint ;;
 compare) needs_of_compare ;;
-*) fail "usage: $0 demo|test|lint|compare" ;;
+*) fail "usage: $0 demo|test|test-full|lint|compare" ;;
 esac
 if [ -n "$debian" ]; then install_wanted; fi
 if [ -n "$wants_python" ]; then prepare_python; fi

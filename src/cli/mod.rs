@@ -13,6 +13,7 @@ mod doctor;
 mod enqueue;
 mod failure;
 mod follow;
+mod inside;
 mod inspect;
 mod job_flags;
 mod listen;
@@ -78,6 +79,8 @@ enum Command {
     Inspect(inspect::Inspect),
     #[command(flatten)]
     Administer(administer::Administer),
+    #[command(flatten)]
+    Inside(inside::Inside),
     Bench(bench::Bench),
     Completions(completions::Completions),
 }
@@ -98,6 +101,7 @@ impl Command {
             Self::Follow(command) => command.run(context).await,
             Self::Inspect(command) => command.run(context).await,
             Self::Administer(command) => command.run(context).await,
+            Self::Inside(command) => command.run(),
             Self::Bench(command) => command.run(context).await,
             Self::Completions(command) => command.run(Cli::command()),
         }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ffi::OsString};
 
 use anyhow::Context as _;
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 
 use super::machine::Machine;
 use crate::{
@@ -54,6 +54,10 @@ pub(in crate::cli) struct WorkerFlags {
     #[arg(long = "queue", value_name = "QUEUE")]
     queues: Vec<String>,
 
+    /// What the command gives as its job's result
+    #[arg(long, value_name = "FROM", default_value = "stdout")]
+    result: ResultSource,
+
     /// Leave DATABASE_URL and libpq's variables in the environment of commands
     #[arg(long)]
     pub keep_database_url: bool,
@@ -84,6 +88,14 @@ pub(in crate::cli) struct WorkerFlags {
     pub command: Vec<OsString>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum ResultSource {
+    /// Its standard output, of at most 16 MiB
+    Stdout,
+    /// Nothing: its output is only log
+    None,
+}
+
 fn unreserved_kind(kind: &str) -> Result<String, &'static str> {
     match kind {
         COMMAND_KIND => Err("this kind is reserved for the commands that jobs bring; --accept-commands runs them"),
@@ -101,6 +113,10 @@ impl WorkerFlags {
         let Some(path) = self.command.first() else { return Ok(()) };
         which::which(path).with_context(|| format!("cannot run {path:?}; give a path to an executable file"))?;
         Ok(())
+    }
+
+    pub(super) fn has_result(&self) -> bool {
+        self.result == ResultSource::Stdout
     }
 
     /// Fails if this process's environment hides one of them.
@@ -150,6 +166,7 @@ impl WorkerFlags {
             (self.detect_resources, "--detect-resources".to_owned()),
             (self.report_usage, "--report-usage".to_owned()),
             (self.poll_only, "--poll-only".to_owned()),
+            (!self.has_result(), "--result=none".to_owned()),
             (self.keep_database_url, "--keep-database-url".to_owned()),
             (self.accept_commands, "--accept-commands".to_owned()),
         ];
@@ -179,7 +196,12 @@ mod tests {
     fn flags_render_to_arguments_that_mean_the_same() {
         let all = "--kind a --kind=-b --slots 3 --label k=v=w --resource cpu=500m --device gpu=0,1 --queue q --pool p \
                    --address h:1 --prefetch 9 --poll-only --grace-period 90s --detect-resources --report-usage -- x -- -y";
-        for line in [all, "--kind a -- x", "--accept-commands", "--accept-commands --keep-database-url --kind a -- x"] {
+        for line in [
+            all,
+            "--kind a -- x",
+            "--accept-commands",
+            "--accept-commands --keep-database-url --result none --kind a -- x",
+        ] {
             let flags = parse(line.split_whitespace());
             assert_eq!(parse(flags.to_arguments()), flags);
         }

@@ -16,8 +16,9 @@ use crate::worker::command::{Environment, Program, WORKER_URL, watchdog::Watchdo
 
 const DETAILS: &str = "\
 The command gets the payload on standard input, and SLOTWISE_JOB_ID, SLOTWISE_ATTEMPT, SLOTWISE_KIND, SLOTWISE_MEMBER \
-and SLOTWISE_PEERS in its environment. Exit 0 completes the job with standard output as its result; anything else \
-fails it with the end of standard error. The command is run with no shell, and is not sandboxed.
+and SLOTWISE_PEERS in its environment. Both its outputs go to the job's log. Exit 0 completes the job with standard \
+output as its result; anything else fails it with the end of standard error. \
+The command is run with no shell, and is not sandboxed.
 
 Examples:
   slotwise worker --kind resize --slots 4 -- ./resize.sh
@@ -66,7 +67,8 @@ impl Worker {
         watchdog.arg("watchdog");
         let (watchdog, mut watchdog_process) =
             Watchdog::start(watchdog).context("cannot start the watchdog process")?;
-        let handler = Program { command: flags.command.clone(), environment, watchdog }.into_handler();
+        let handler = Program { command: flags.command.clone(), has_result: flags.has_result(), environment, watchdog }
+            .into_handler();
 
         let name = name.unwrap_or_else(default_name);
         let mut worker = flags.describe(name).take_over(take_over).force_shutdown_on(shutdown.forced);

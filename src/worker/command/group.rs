@@ -1,10 +1,11 @@
 //! A program and all that it starts, as one process group.
 
-use std::io;
+use std::{io, os::fd::BorrowedFd};
 
 use nix::{
+    libc::STDOUT_FILENO,
     sys::signal::{Signal, killpg},
-    unistd::Pid,
+    unistd::{Pid, dup2_stderr},
 };
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
@@ -18,7 +19,12 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn spawn(mut command: Command, watchdog: &'a Watchdog) -> io::Result<Self> {
+    /// With `joins_outputs`, standard error goes to the pipe of standard output.
+    pub(super) fn spawn(mut command: Command, joins_outputs: bool, watchdog: &'a Watchdog) -> io::Result<Self> {
+        if joins_outputs {
+            // SAFETY: a plain system call, on a descriptor that is open in the new process.
+            unsafe { command.pre_exec(|| Ok(dup2_stderr(BorrowedFd::borrow_raw(STDOUT_FILENO))?)) };
+        }
         let watch = watchdog.watch(command.process_group(0));
         let leader = command.spawn()?;
         let id = Pid::from_raw(leader.id().expect("nobody has waited for it yet").cast_signed());

@@ -15,15 +15,15 @@ pub(super) struct Invocation {
     pub path: OsString,
     pub arguments: Vec<OsString>,
     pub input: String,
-    /// Whether the job named the program, rather than the worker.
-    pub is_sent: bool,
+    /// Whether its standard output is the job's result, or only log.
+    pub has_result: bool,
 }
 
 impl Invocation {
     /// The worker's own command, which reads the payload as a line.
-    pub(super) fn of_worker(command: &[OsString], payload: String) -> Self {
+    pub(super) fn of_worker(command: &[OsString], has_result: bool, payload: String) -> Self {
         let (path, arguments) = command.split_first().expect("a worker that has kinds has a command");
-        Self { path: path.clone(), arguments: arguments.to_vec(), input: payload + "\n", is_sent: false }
+        Self { path: path.clone(), arguments: arguments.to_vec(), input: payload + "\n", has_result }
     }
 
     /// The command in the payload of a [`COMMAND_KIND`] job. No retry would mend a payload that has none.
@@ -43,6 +43,6 @@ impl Invocation {
         let Payload { argv } = serde_json::from_str(payload).map_err(|error| refuse(&error.to_string()))?;
         let mut words = argv.into_iter().map(OsString::from);
         let path = words.next().filter(|path| !path.is_empty()).ok_or_else(|| refuse("argv names no program"))?;
-        Ok(Self { path, arguments: words.collect(), input: String::new(), is_sent: true })
+        Ok(Self { path, arguments: words.collect(), input: String::new(), has_result: false })
     }
 }

@@ -5,6 +5,8 @@ mod gpus;
 mod group;
 mod invocation;
 mod output;
+mod scratch;
+pub(crate) mod socket;
 pub(crate) mod watchdog;
 
 use std::{
@@ -28,7 +30,13 @@ pub(crate) use self::{
     gpus::Gpus,
     invocation::COMMAND_KIND,
 };
-use self::{group::Group, invocation::Invocation, output::Output, watchdog::Watchdog};
+use self::{
+    group::Group,
+    invocation::Invocation,
+    output::{Output, exit_status},
+    scratch::Scratch,
+    watchdog::Watchdog,
+};
 use super::{Context, handler::Handler, outcome::Outcome};
 use crate::store::worker::reports::ReportKind;
 
@@ -39,6 +47,8 @@ const LINGER: Duration = Duration::from_millis(250);
 pub(crate) struct Program {
     /// The program and arguments for every kind but [`COMMAND_KIND`].
     pub command: Vec<OsString>,
+    /// Whether the standard output of `command` is its result.
+    pub has_result: bool,
     pub environment: Environment,
     pub watchdog: Watchdog,
 }
@@ -56,21 +66,24 @@ impl Program {
                 Ok(invocation) => invocation,
                 Err(refusal) => return refusal,
             },
-            _ => Invocation::of_worker(&self.command, payload),
+            _ => Invocation::of_worker(&self.command, self.has_result, payload),
         };
         match self.run(&mut invocation, &context).await {
             Ok((status, output)) => {
-                let outcome = output.into_outcome(status, !invocation.is_sent);
+                let outcome = output.into_outcome(status);
                 match outcome.kind {
                     ReportKind::Complete => tracing::info!(%job, attempt, "the command succeeded"),
                     _ => tracing::warn!(%job, attempt, "the command failed ({status})"),
                 }
-                outcome
+                Outcome { exit_status: exit_status(status), ..outcome }
             }
             Err(error) => {
+                // What a shell gives.
+                let exit_status = Some(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
                 let error = format!("cannot run {:?}: {error}", invocation.path);
                 tracing::warn!(%job, attempt, "{error}");
-                Outcome::failed(&error)
+                context.log(&format!("[slotwise: {error}]"));
+                Outcome { exit_status, ..Outcome::failed(&error) }
             }
         }
     }
@@ -80,15 +93,17 @@ impl Program {
         let mut command = Command::new(&invocation.path);
         command.args(&invocation.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.environment.prepare(&mut command, context);
-        let mut group = Group::spawn(command, &self.watchdog)?;
+        let _scratch = Scratch::offer(&mut command, context);
+        let mut group = Group::spawn(command, !invocation.has_result, &self.watchdog)?;
         let (mut stdin, stdout, stderr) = group.take_pipes();
 
         // A program is free not to read its input.
         let mut feeding = JoinSet::new();
         let input = std::mem::take(&mut invocation.input);
         feeding.spawn(async move { stdin.write_all(input.as_bytes()).await });
-        let mut output = Output::default();
-        let status = until_ended(&mut group, output.capture(stdout, stderr), context).await?;
+        let mut output = Output::new(stdout, stderr, invocation.has_result);
+        let status = until_ended(&mut group, output.capture(context), context).await?;
+        output.drain(context).await;
         Ok((status, output))
     }
 }
@@ -110,6 +125,5 @@ async fn until_ended(group: &mut Group<'_>, capture: impl Future, context: &Cont
     // After a stop, the program's children have the rest of the grace period too.
     let _ = timeout(if terminated { Duration::MAX } else { LINGER }, &mut capture).await;
     group.signal(Signal::SIGKILL);
-    let _ = timeout(LINGER, capture).await;
     Ok(status)
 }

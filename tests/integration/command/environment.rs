@@ -94,3 +94,18 @@ async fn a_gang_without_addresses_meets_at_its_first_members_machine() {
     let seen = seen_on(&["--slots", "2"], &[], json!({"gang": 2})).await;
     assert_eq!(seen["MASTER_ADDR"], whoami::hostname().unwrap());
 }
+
+#[tokio::test]
+async fn the_largest_gang_starts_with_its_peers_in_a_file() {
+    let db = Db::new().await;
+    let address = "a".repeat(200);
+    db.worker(&"n".repeat(200), json!({"slots": 1023, "address": address})).await;
+    let script = r#"echo "[\"$SLOTWISE_PEERS\", $WORLD_SIZE, $(cat "$SLOTWISE_PEERS_FILE")]""#;
+    let _processes = [script_worker(&db, &[], script).spawn(), db.spawn(&["scheduler"])];
+    db.enqueue(json!({"gang": 1024})).await;
+
+    let results = async || db.column("select result from slotwise.history where outcome = 'completed'").await;
+    eventually(async || !results().await.is_empty()).await;
+    let seen = &results().await[0];
+    assert_eq!(json!([seen[0], seen[1], seen[2].as_array().unwrap().len()]), json!(["", 1024, 1024]));
+}

@@ -3,13 +3,16 @@
 mod environment;
 mod flags;
 mod input_and_output;
+mod log;
 mod processes;
+mod pytorch;
 mod sent;
+mod socket;
 mod take_over;
 
 use crate::{
     support::*,
-    worker::{assert_fails, finished},
+    worker::{assert_fails, finished, log_of},
 };
 
 /// A worker named `w` that runs a shell script.

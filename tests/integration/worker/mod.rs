@@ -47,7 +47,7 @@ async fn worker_role(db: &Db) -> (String, String) {
     (role, url)
 }
 
-async fn log_of(db: &Db, job: i64) -> String {
+pub async fn log_of(db: &Db, job: i64) -> String {
     let whole =
         format!("select coalesce(string_agg(text, '' order by chunk), '') from slotwise.logs({job}, 0, 100000)");
     db.value(whole).await.as_str().unwrap().to_owned()

@@ -1,0 +1,91 @@
+//! The socket through which a command does what a Rust handler does through its [`Context`].
+
+pub(crate) mod protocol;
+
+use std::{io, time::Duration};
+
+use anyhow::{Context as _, ensure};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{UnixListener, UnixStream},
+    task::JoinSet,
+};
+
+use self::protocol::{Call, MAX_REQUEST_BYTES, Reply, Request};
+use crate::Context;
+
+/// Bounds the memory and the descriptors that one command can take. Further connections wait their turn.
+const MAX_CONNECTIONS: usize = 16;
+
+/// JSON takes many times its length once it is parsed.
+const MAX_PARSED_BYTES: usize = 128 << 10;
+
+/// For when the worker has no descriptor to spare.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+
+/// Answers until it is dropped.
+pub(super) async fn serve(listener: UnixListener, context: Context) {
+    let mut connections = JoinSet::new();
+    loop {
+        if connections.len() == MAX_CONNECTIONS {
+            connections.join_next().await;
+        }
+        match listener.accept().await {
+            Ok((connection, _)) => drop(connections.spawn(converse(connection, context.clone()))),
+            Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
+        }
+    }
+}
+
+async fn converse(connection: UnixStream, context: Context) -> io::Result<()> {
+    let mut connection = BufReader::new(connection);
+    while let Some(line) = next_line(&mut connection).await? {
+        let reply = match answer(line, &context).await {
+            Ok(value) => Reply { value, error: None },
+            Err(error) => Reply { value: None, error: Some(format!("{error:#}")) },
+        };
+        connection.write_all(&protocol::line(&reply)).await?;
+    }
+    Ok(())
+}
+
+/// Of a line that is too long it keeps only enough to tell, and skips the rest.
+async fn next_line(connection: &mut BufReader<UnixStream>) -> io::Result<Option<Vec<u8>>> {
+    let (mut line, mut skipped) = (Vec::new(), Vec::new());
+    (&mut *connection).take(MAX_REQUEST_BYTES as u64 + 1).read_until(b'\n', &mut line).await?;
+    let mut has_more = line.len() > MAX_REQUEST_BYTES && !line.ends_with(b"\n");
+    while has_more {
+        skipped.clear();
+        let count = (&mut *connection).take(64 << 10).read_until(b'\n', &mut skipped).await?;
+        has_more = count > 0 && !skipped.ends_with(b"\n");
+    }
+    Ok((!line.is_empty()).then_some(line))
+}
+
+async fn answer(line: Vec<u8>, context: &Context) -> anyhow::Result<Option<Box<RawValue>>> {
+    ensure!(line.len() <= MAX_REQUEST_BYTES, protocol::TOO_LONG);
+    let Request { call, name, value } = serde_json::from_slice(&line).context("the request cannot be read")?;
+    drop(line);
+    let name = || name.as_deref().context(r#"the request has no "name""#);
+    let value = || value.as_deref().context(r#"the request has no "value""#);
+    match call {
+        Call::SetProgress => set_progress(value()?, context)?,
+        Call::SaveCheckpoint => context.save_checkpoint(name()?, value()?).await?,
+        Call::Checkpoint => return Ok(context.checkpoint(name()?).await?),
+        Call::StopReason => {
+            return Ok(context.stop_reason().map(|reason| to_raw_value(&reason.to_string())).transpose()?);
+        }
+    }
+    Ok(None)
+}
+
+/// The limit is on JSON as Postgres prints it, so the sender's spacing and escapes must not count.
+fn set_progress(json: &RawValue, context: &Context) -> anyhow::Result<()> {
+    ensure!(json.get().len() <= MAX_PARSED_BYTES, "the progress has {} bytes; the limit is 8 KiB", json.get().len());
+    let progress: Value = serde_json::from_str(json.get()).context("the progress cannot be read")?;
+    Ok(context.set_progress(progress)?)
+}
