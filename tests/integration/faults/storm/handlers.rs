@@ -60,6 +60,9 @@ async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Res
     JOURNAL.note("start", &context);
     let acted = act(&script, &context).await;
     JOURNAL.note(if acted.is_ok() { "succeed" } else { "fail" }, &context);
+    if script.millis > 0 {
+        record(&context).await;
+    }
     acted?;
 
     let result = format!("{}/{}", context.attempt(), std::process::id());
@@ -70,6 +73,14 @@ async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Res
         transaction.commit().await?;
     }
     Ok(result)
+}
+
+/// Also after a stop or an eviction, when the database must refuse it.
+async fn record(context: &Context) {
+    let author = format!("{}/{}", context.attempt(), context.member().unwrap_or(0));
+    context.log(&author);
+    context.set_progress(&author).unwrap();
+    let _ = context.save_checkpoint("author", &author).await;
 }
 
 async fn act(script: &Script, context: &Context) -> anyhow::Result<()> {

@@ -59,6 +59,7 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     println!("faults: {:?}", count(faults));
     println!("jobs: {:?}", count(evidence.jobs.values().map(|job| &job.state)));
     println!("attempts: {:?}", count(evidence.attempts.iter().map(|attempt| &attempt.outcome)));
+    println!("writes: {:?}", count(evidence.writes.iter().map(|write| &write.what)));
     println!("handler runs: {}; violations: {}", evidence.runs.len(), violations.len());
     assert!(violations.is_empty(), "{:#?}", &violations[..violations.len().min(20)]);
     checker::assert_notices_forgeries(&evidence);

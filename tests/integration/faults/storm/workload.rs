@@ -31,7 +31,18 @@ pub struct Script {
     pub in_transaction: bool,
 }
 
+/// Progress and checkpoints are replaced in place, so the table `written` keeps each value with its time.
+const AUDIT: &str = "
+    create table written (job_id bigint, what text, author text, at timestamptz);
+    create function audit() returns trigger language plpgsql as $$ begin
+        insert into public.written values (new.job_id, tg_table_name, new.value #>> '{}', clock_timestamp());
+        return null;
+    end $$;
+    create trigger audit after insert or update on slotwise.progress for each row execute function audit();
+    create trigger audit after insert or update on slotwise.checkpoint for each row execute function audit()";
+
 pub async fn configure(db: &Db) {
+    db.execute(AUDIT).await;
     db.execute("create table ledger (job_id bigint)").await;
     db.call("configure_pool", json!({"pool": "default", "evict_after": "2 s", "reserve_after": "1 s"})).await;
     db.call("configure_queue", json!({"queue": "limited", "concurrency_limit": CONCURRENCY_LIMIT})).await;

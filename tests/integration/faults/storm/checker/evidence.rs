@@ -26,6 +26,15 @@ const ATTEMPTS: &str = "
         (extract(epoch from assigned_at) * 1e6)::bigint as assigned_at,
         (extract(epoch from coalesce(finished_at, now())) * 1e6)::bigint as finished_at
     from slotwise.attempts order by job_id, attempt, member";
+/// Each line of a log, and each value, is `ATTEMPT/MEMBER` as its handler knew them.
+const WRITES: &str = "
+    select job_id, what, split_part(author, '/', 1)::int as attempt, split_part(author, '/', 2)::int as member,
+        (extract(epoch from at) * 1e6)::bigint as at
+    from (
+        select job_id, what, author, at from written
+        union all
+        select id, 'log', line[1], at from slotwise.jobs, slotwise.logs(id), regexp_matches(text, '[0-9]+/[0-9]+', 'g') line
+    ) as write";
 
 #[derive(Clone)]
 pub struct Evidence {
@@ -35,6 +44,17 @@ pub struct Evidence {
     pub runs: Vec<Run>,
     pub acknowledged: Vec<(i64, usize)>,
     pub ledger: Vec<i64>,
+    pub writes: Vec<Write>,
+}
+
+/// A line of a log, a progress or a checkpoint that was stored.
+#[derive(Clone, Debug, FromRow)]
+pub struct Write {
+    pub job_id: i64,
+    pub what: String,
+    pub attempt: i32,
+    pub member: i32,
+    pub at: i64,
 }
 
 #[derive(Clone, Debug, FromRow)]
@@ -82,7 +102,9 @@ impl Evidence {
         let jobs: Vec<Job> = sqlx::query_as(JOBS).fetch_all(&db.pool).await.unwrap();
         let attempts = sqlx::query_as(ATTEMPTS).fetch_all(&db.pool).await.unwrap();
         let ledger = sqlx::query_scalar("select job_id from ledger order by 1").fetch_all(&db.pool).await.unwrap();
-        Self { jobs: jobs.into_iter().map(|job| (job.id, job)).collect(), attempts, runs, acknowledged, ledger }
+        let writes = sqlx::query_as(WRITES).fetch_all(&db.pool).await.unwrap();
+        let jobs = jobs.into_iter().map(|job| (job.id, job)).collect();
+        Self { jobs, attempts, runs, acknowledged, ledger, writes }
     }
 
     pub fn attempts_of(&self, job: i64) -> &[Attempt] {

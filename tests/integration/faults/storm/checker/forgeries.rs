@@ -7,7 +7,9 @@ use super::{
 
 type Forgery = fn(&mut Evidence);
 
-const FORGERIES: [(&[&str], Forgery); 11] = [
+const STALE_WRITES: &[&str] = &["wrote a log", "wrote a progress", "wrote a checkpoint"];
+
+const FORGERIES: [(&[&str], Forgery); 13] = [
     (&["is lost"], |evidence| drop(evidence.jobs.remove(&evidence.acknowledged[0].0))),
     (&["is in the wrong state"], |evidence| job(evidence, |job| job.state == "completed").state = "queued".into()),
     (&["ran again after it completed", "no handler succeeded"], |evidence| {
@@ -18,6 +20,10 @@ const FORGERIES: [(&[&str], Forgery); 11] = [
     (&["exactly once"], |evidence| evidence.ledger.push(evidence.ledger[0])),
     (&["started twice"], |evidence| evidence.runs.push(evidence.runs[0].clone())),
     (&["not assigned"], |evidence| evidence.runs[0].worker = "another".into()),
+    (STALE_WRITES, |evidence| {
+        evidence.attempts.iter_mut().for_each(|attempt| (attempt.outcome, attempt.finished_at) = ("lost".into(), 0));
+    }),
+    (STALE_WRITES, |evidence| evidence.writes.iter_mut().for_each(|write| (write.attempt, write.at) = (1, i64::MAX))),
     (&["not placed whole"], |evidence| {
         let id = job(evidence, |job| job.members > 1).id;
         evidence.attempts.retain(|attempt| (attempt.job_id, attempt.member) != (id, 1));

@@ -5,6 +5,7 @@ mod evidence;
 mod forgeries;
 mod jobs;
 mod limits;
+mod records;
 mod runs;
 mod violations;
 
