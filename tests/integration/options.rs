@@ -10,8 +10,20 @@ use crate::support::*;
 type Names = BTreeSet<String>;
 
 /// The columns of the view `jobs` that say what became of a job.
-const NOT_OPTIONS: [&str; 9] =
-    ["id", "state", "attempt", "worker", "result", "error", "created_at", "finished_at", "daemon"];
+const NOT_OPTIONS: [&str; 12] = [
+    "id",
+    "state",
+    "attempt",
+    "worker",
+    "result",
+    "error",
+    "created_at",
+    "finished_at",
+    "daemon",
+    "progress",
+    "cancel_requested",
+    "exit_status",
+];
 
 /// It moves `run_at`.
 const NOT_STORED: [&str; 1] = ["delay"];
