@@ -19,18 +19,25 @@ from slotwise._worker w
     ) stuck on true
 where w.ended_at is null and w.taken_over_at is null and w.condition <> 'ready';
 
+-- The end of a remedy that starts a worker for this kind.
+create or replace function slotwise._how_to_run(kind text, variadic flags text[]) returns text
+language sql stable as $$
+    select case kind
+        when 'slotwise.command' then ', run: slotwise worker --accept-commands ' || quoted.flags
+        else format(', with your program as COMMAND, run: slotwise worker %s %s -- COMMAND',
+            quoted.flags, slotwise._shell_word('--kind=' || kind))
+    end
+    from (select string_agg(slotwise._shell_word(flag), ' ') from unnest(flags) flag) as quoted (flags)
+$$;
+
 -- For a job that is queued. The planner has found the obstacle, and this only words the way past it.
 create or replace view slotwise._waiting_remedy as
 select r.job_id,
     case coalesce(r.obstacle, r.reason)
         when 'paused' then 'to resume the queue, run: ' || slotwise._command('resume-queue', j.queue)
         when 'no_scheduler' then 'to start a scheduler, run: slotwise scheduler'
-        when 'no_worker' then case j.kind
-            when 'slotwise.command' then format('to start a worker%s, run: %s', wording.equipped,
-                slotwise._command('worker', '--accept-commands', '--pool=' || r.pool, '--queue', j.queue))
-            else format('to start a worker%s, with your program as COMMAND, run: %s', wording.equipped,
-                slotwise._command('worker', '--pool=' || r.pool, '--queue=' || j.queue, '--kind=' || j.kind, '--', 'COMMAND'))
-        end
+        when 'no_worker' then 'to start a worker' || wording.equipped
+            || slotwise._how_to_run(j.kind, '--pool=' || r.pool, '--queue=' || j.queue)
         when 'labels' then
             'start a worker whose labels meet the selector, or replace all the labels of one with slotwise set-labels'
         when 'too_large' then
@@ -51,8 +58,8 @@ select r.job_id,
             'unbind', '--pool=' || r.pool, j.sticky_key), '')
         when 'home_offline' then coalesce(
             'start that worker' || wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
-            format('to start that worker%s, with your program as COMMAND, run: %s', wording.equipped, slotwise._command(
-                'worker', '--name=' || r.worker, '--pool=' || r.pool, '--kind=' || j.kind, '--', 'COMMAND')))
+            'to start that worker' || wording.equipped
+                || slotwise._how_to_run(j.kind, '--name=' || r.worker, '--pool=' || r.pool))
         when 'home_unfit' then 'restart that worker with what the job needs' || coalesce(
             wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
             ', or enqueue a job without sticky_worker and ' || wording.cancel || slotwise._command('cancel', j.id::text))
@@ -70,5 +77,5 @@ from slotwise._waiting_reason r,
             -- A job that names its worker is not freed by a change to its key.
             case when j.sticky_worker is null then ' or, to let the key find another home, run: ' end,
             case when num_nonnulls(j.requires, j.slots, j.resources, j.gang) > 0
-                then ', to which you add the labels and room that the job needs' end
+                then ', to which you add the labels and room that the job needs' else '' end
     ) as wording (cancel, unbind, equipped);
