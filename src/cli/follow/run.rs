@@ -37,7 +37,7 @@ Examples:
   slotwise run --detach --max-attempts 5 -- ./nightly.sh
 
 The exit status is the command's, or: 122 the job expired, 123 its worker was lost, 124 it timed out,
-125 slotwise itself failed, 126 it failed without a status, 130 it was cancelled.";
+125 slotwise itself failed, 126 or 127 the program could not be started, 130 it was cancelled.";
 
 /// Run a command on a worker that accepts commands, print its log, and exit as it does
 #[derive(Args)]

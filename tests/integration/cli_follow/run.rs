@@ -32,10 +32,7 @@ async fn a_client_gets_the_output_and_the_status_of_exactly_its_arguments() {
 
     assert_eq!(db.run(&["run", "--", "sh", "-c", "echo oops >&2"]).await.stdout, "oops\n");
     let missing = db.slotwise(&["run", "--", "no-such-program"]).finish().await;
-    assert!(
-        matches!(missing.status.code(), Some(126 | 127)) && missing.stderr.contains("no-such-program"),
-        "{missing:?}"
-    );
+    assert!(missing.status.code() == Some(127) && missing.stderr.contains("no-such-program"), "{missing:?}");
 }
 
 #[tokio::test]
