@@ -1,10 +1,12 @@
 //! Holds the logs and the progress of a worker's attempts, in bounded memory, until the shipper has sent them.
 //!
-//! An attempt has an entry here from its first line or progress on. If something is unsent when it ends, its slot is
-//! free at once but its report is withheld, since the database takes nothing from an attempt that has been reported.
+//! An attempt has an entry here from its first line or progress on. If something is unsent when it ends, its report
+//! is withheld, since the database takes nothing from an attempt that has been reported.
 
 mod log_buffer;
 pub(super) mod shipper;
+#[cfg(test)]
+mod tests;
 mod unsent;
 
 use std::{
@@ -50,10 +52,15 @@ pub(crate) struct Recorder {
 #[derive(Default)]
 struct State {
     attempts: BTreeMap<AssignmentId, Unsent>,
-    /// The attempts whose reports are withheld: since when, or when that was last counted, and for how much longer.
-    ended: BTreeMap<AssignmentId, (Instant, Duration)>,
+    ended: BTreeMap<AssignmentId, Withheld>,
     bytes: usize,
     unanswered_since: Option<Instant>,
+}
+
+/// How much longer the report of an attempt may wait.
+struct Withheld {
+    time_left: Duration,
+    counted_at: Instant,
 }
 
 /// An attempt's side of the recorder, which lets one that records nothing end without taking the lock.
@@ -183,7 +190,7 @@ impl Recorder {
             return false;
         };
         unsent.hurried = true;
-        state.ended.insert(assignment, (Instant::now(), WITHHOLD_FOR));
+        state.ended.insert(assignment, Withheld { time_left: WITHHOLD_FOR, counted_at: Instant::now() });
         self.due_sooner.notify_one();
         true
     }
@@ -256,10 +263,11 @@ impl Recorder {
         finished
     }
 
-    /// Gives up on the ended attempts that `is_overdue` picks, from when each was last asked about and its time left.
-    fn give_up(&self, mut is_overdue: impl FnMut(&mut (Instant, Duration)) -> bool) -> Vec<AssignmentId> {
+    /// Gives up on the ended attempts that `is_overdue` picks.
+    fn give_up(&self, mut is_overdue: impl FnMut(&mut Withheld) -> bool) -> Vec<AssignmentId> {
         let mut state = self.state();
-        let overdue: Vec<_> = state.ended.extract_if(.., |_, time| is_overdue(time)).map(|(id, _)| id).collect();
+        let overdue: Vec<_> =
+            state.ended.extract_if(.., |_, withheld| is_overdue(withheld)).map(|(id, _)| id).collect();
         overdue.iter().for_each(|assignment| state.remove(*assignment));
         drop(state);
         if !overdue.is_empty() {
@@ -270,9 +278,10 @@ impl Recorder {
 
     /// Counts a heartbeat's `interval` against the withheld reports, and returns those that may wait no longer.
     pub(super) fn take_overdue(&self, interval: Duration) -> Vec<AssignmentId> {
-        self.give_up(|(counted_at, left)| {
-            *left = left.saturating_sub(std::mem::replace(counted_at, Instant::now()).elapsed().min(interval));
-            left.is_zero()
+        self.give_up(|Withheld { time_left, counted_at }| {
+            let passed = std::mem::replace(counted_at, Instant::now()).elapsed();
+            *time_left = time_left.saturating_sub(passed.min(interval));
+            time_left.is_zero()
         })
     }
 }

@@ -70,10 +70,10 @@ impl Shipper<'_> {
         if assignments.is_empty() {
             return;
         }
+        // After an error the next turn asks again.
         let limits = self.call(async |link| records::log_limits(link, worker, &assignments).await).await;
-        let limits = limits.inspect_err(|error| tracing::warn!(%error, "cannot read a log_limit")).unwrap_or_default();
-        for (index, assignment) in assignments.into_iter().enumerate() {
-            self.recorder.set_limit(assignment, limits.get(index).copied().unwrap_or_default());
+        for (assignment, limit) in assignments.into_iter().zip(limits.unwrap_or_default()) {
+            self.recorder.set_limit(assignment, limit);
         }
     }
 
@@ -113,7 +113,7 @@ impl Shipper<'_> {
         None
     }
 
-    /// Repeats `call` through an outage. Sequence numbers make that safe.
+    /// Repeats `call` until it is answered, or fails for what it carries. Sequence numbers make that safe.
     async fn call<T>(&mut self, call: impl AsyncFn(&mut Link) -> Result<T>) -> Result<T> {
         let (life, recorder, mut backoff) = (self.life, self.recorder, Backoff::default());
         let until_answered = async {
@@ -122,7 +122,7 @@ impl Shipper<'_> {
                     self.link = None;
                 }
                 match call(self.link.get_or_insert_with(|| Link::new(life.pool, life.settings.statements()))).await {
-                    Err(error) if error.is_transient() && !error.is_lock_timeout() => {
+                    Err(error) if !is_about_a_write(&error) => {
                         backoff.failed("send logs", &error, LONGEST_PAUSE).await;
                     }
                     answer => {
@@ -134,6 +134,10 @@ impl Shipper<'_> {
         };
         recorder.timing(until_answered).await
     }
+}
+
+fn is_about_a_write(error: &Error) -> bool {
+    matches!(error, Error::InvalidArgument(_) | Error::LimitExceeded(_)) || error.is_lock_timeout()
 }
 
 /// Every database encoding has ASCII.

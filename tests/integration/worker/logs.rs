@@ -161,17 +161,34 @@ async fn a_log_that_cannot_be_stored_does_not_keep_its_job_from_ending() {
 }
 
 #[tokio::test]
+async fn a_log_waits_out_an_error_that_is_not_about_its_text() {
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let _running = RunningWorker::start(&db, handlers.worker()).await;
+    db.execute(
+        "create sequence calls;
+        create function broken() returns trigger language plpgsql as $$ begin
+            if nextval('public.calls') < 4 then raise insufficient_privilege; end if;
+            return null;
+        end $$;
+        create trigger broken before insert on slotwise.log_chunk execute function broken()",
+    )
+    .await;
+    let id = db.enqueue(json!({})).await;
+    handlers.started(1).await.log("café");
+    eventually_eq(async || log_of(&db, id).await, "café\n").await;
+}
+
+#[tokio::test]
 async fn text_that_the_encoding_lacks_is_escaped() {
     let (db, handlers) = (Server::shared().empty_db_in("LATIN1").await, ControlledHandlers::new());
     db.run(&["migrate"]).await;
-    let _running = RunningWorker::start(&db, handlers.worker().slots(2)).await;
-    let ids = db.enqueue_many([json!({}), json!({})]).await;
-    let second = handlers.started(2).await;
-    second.log("a 🦀\tin it");
-    let id = second.job_id().into();
+    let _running = RunningWorker::start(&db, handlers.worker()).await;
+    let id = db.enqueue(json!({})).await;
+    let context = handlers.started(1).await;
+    context.log("a 🦀\tin it");
     eventually_eq(async || log_of(&db, id).await, "a \\u{1f980}\tin it\n").await;
-    second.log("café");
-    handlers.let_finish(ids.len());
+    context.log("café");
+    handlers.let_finish(1);
     finished(&db, id).await;
     assert_eq!(log_of(&db, id).await, "a \\u{1f980}\tin it\ncafé\n");
 }

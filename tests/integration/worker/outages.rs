@@ -69,10 +69,10 @@ async fn a_report_that_a_failover_undid_does_not_strand_its_job() {
     db.execute(
         "alter function slotwise.complete_many rename to durable_complete_many;
          create sequence forgotten; grant usage on sequence forgotten to public;
-         create function slotwise.complete_many(uuid, bigint[], jsonb[]) returns setof bigint
+         create function slotwise.complete_many(uuid, bigint[], jsonb[], int[]) returns setof bigint
          language plpgsql as $$ begin
              if nextval('forgotten') = 1 then return query select unnest($2);
-             else return query select slotwise.durable_complete_many($1, $2, $3); end if;
+             else return query select slotwise.durable_complete_many($1, $2, $3, $4); end if;
          end $$;
          grant execute on function slotwise.complete_many to public",
     )
