@@ -99,9 +99,10 @@ impl Unsent {
         self.bytes() > room && !self.is_flooding() && self.postponed.is_empty()
     }
 
-    /// The highest is the first to give up memory: a flood before a burst, and then the largest.
+    /// The highest is the first to give up memory: a log that will be cut anyway, and then the largest.
     pub(super) fn rank_to_shrink(&self) -> Option<(bool, usize)> {
-        self.log.can_shrink().then(|| (self.is_flooding() && self.bytes() > LOWEST_LIMIT / 4, self.bytes()))
+        let is_past_limit = self.limit.is_some_and(|limit| self.log.written() > limit as u64);
+        self.log.can_shrink().then(|| (is_past_limit && self.bytes() > LOWEST_LIMIT / 4, self.bytes()))
     }
 
     pub(super) fn shrink_to(&mut self, max_bytes: usize) {
