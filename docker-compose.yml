@@ -16,8 +16,8 @@ x-slotwise: &slotwise
 x-service: &service
   <<: *slotwise
   restart: unless-stopped
-  # Longer than a worker's own grace period, so that it can hand back its jobs.
-  stop_grace_period: 20s
+  # A worker's --grace-period and --kill-after, and 10 seconds to hand back its jobs.
+  stop_grace_period: 50s
   depends_on:
     migrate: { condition: service_completed_successfully }
 
@@ -50,12 +50,13 @@ services:
   # Both workers answer a job with its payload.
   cpu-worker:
     <<: *service
-    command: [worker, --name=cpu-1, --kind=echo, --slots=8, --label=zone=a, --resource=memory=4Gi, --, cat]
+    command: [worker, --name=cpu-1, --kind=echo, --slots=8, --label=zone=a, --resource=memory=4Gi, --kill-after=30s, --, cat]
 
   # It only declares the devices, and needs none.
   gpu-worker:
     <<: *service
-    command: [worker, --name=gpu-1, --kind=echo, --slots=2, --label=zone=b, --label=vram=80, "--device=gpu=0,1", --, cat]
+    command: [worker, --name=gpu-1, --kind=echo, --slots=2, --label=zone=b, --label=vram=80, "--device=gpu=0,1",
+      --kill-after=30s, --, cat]
 
   dashboard:
     <<: *service

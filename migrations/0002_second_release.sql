@@ -21,6 +21,11 @@ alter table slotwise.worker add column host text;
 alter table slotwise.gang_run add column port int;
 create index gang_run_by_port on slotwise.gang_run (port);
 
+-- Stops --------------------------------------------------------------------------------------------------------------
+
+-- How long the worker lets a job take to stop, if it has said.
+alter table slotwise.worker add column kill_after interval;
+
 -- Sweeps -------------------------------------------------------------------------------------------------------------
 
 -- What a step or a pass looked at and changed, and where the next one goes on, if anything is left.

@@ -10,7 +10,8 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: slotwise-echo-workers }
     spec:
-      terminationGracePeriodSeconds: 310
+      # The worker's --grace-period and --kill-after, and 10 seconds to hand back its jobs.
+      terminationGracePeriodSeconds: 340
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -18,7 +19,7 @@ spec:
       containers:
         - name: worker
           image: slotwise:0.1.0
-          args: [worker, --kind=echo, --slots=2, --grace-period=5m, --, cat]
+          args: [worker, --kind=echo, --slots=2, --grace-period=5m, --kill-after=30s, --, cat]
           env:
             - name: DATABASE_URL
               valueFrom:

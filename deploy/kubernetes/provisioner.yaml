@@ -50,6 +50,8 @@ spec:
             - --idle-after=5m
             - --kind=echo
             - --slots=2
+            # The pods' terminationGracePeriodSeconds allows for it.
+            - --kill-after=30s
             - --
             - cat
           env:

@@ -58,7 +58,8 @@ create or replace function slotwise.register_worker(
     metadata jsonb = null,
     take_over boolean = false,
     previous uuid = null,
-    host text = null
+    host text = null,
+    kill_after interval = null
 ) returns uuid
 language plpgsql security definer as $$
 #variable_conflict use_variable
@@ -72,6 +73,7 @@ begin
     perform slotwise._check_name('name', name), slotwise._check_name('pool', pool),
         slotwise._check_limit('address', length(address), 1024, 'characters'),
         slotwise._check_limit('host', length(host), 1024, 'characters'),
+        slotwise._check_interval('kill_after', kill_after, true),
         slotwise._check_size('metadata', octet_length(metadata::text));
     checked := slotwise.check_worker(kinds, slots, labels, nullif(resources, 'null'), nullif(devices, 'null'), queues);
 
@@ -93,10 +95,11 @@ begin
     perform slotwise._check_pool_has_room(slotwise._ensure_pool(pool));
 
     insert into slotwise.worker
-        (id, name, pool, kinds, queues, slots, labels, resources, devices, address, metadata, registered_at, previous, host)
+        (id, name, pool, kinds, queues, slots, labels, resources, devices, address, metadata, registered_at, previous, host,
+        kill_after)
     values (
         id, name, pool, kinds, queues, coalesce(slots, 1), labels, checked -> 'resources', checked -> 'devices', address,
-        metadata, clock_timestamp(), previous, nullif(host, ''));
+        metadata, clock_timestamp(), previous, nullif(host, ''), kill_after);
     insert into slotwise.heartbeat values (id, clock_timestamp());
     update slotwise.worker_name n set worker = id where n.name = name;
     perform slotwise._publish('worker', subject => id);
@@ -106,7 +109,7 @@ end $$;
 comment on function slotwise.register_worker is
     'Begins a life of the worker with this name, and returns its id. Heartbeats must follow. A live one is replaced at '
     'once or, with "take_over", when its jobs have ended. A worker that was evicted gives that life as "previous", and '
-    'is refused if another has its name.';
+    'is refused if another has its name. "kill_after" declares how long it lets a job take to stop.';
 
 create or replace function slotwise.deregister_worker(worker uuid, release boolean = false) returns void
 language plpgsql security definer as $$

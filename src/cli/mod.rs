@@ -95,7 +95,7 @@ impl Command {
             Self::Scheduler(command) => command.run(context).await,
             Self::Dashboard(command) => command.run(context).await,
             Self::Worker(command) => command.run(context).await,
-            Self::Watchdog(command) => command.run(),
+            Self::Watchdog(_) => unreachable!("it runs before the runtime starts"),
             Self::Provision(command) => command.run(context).await,
             Self::Enqueue(command) => command.run(context).await,
             Self::Follow(command) => command.run(context).await,
@@ -124,6 +124,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Follow(_) => "warn",
         _ => "info",
     })?;
+    if let Command::Watchdog(watchdog) = cli.command {
+        return watchdog.run();
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(cli.command.run(&Context::new(cli.database_url)));
     // A blocked read of standard input or a slow name look-up must not hold up the exit.

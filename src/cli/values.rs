@@ -48,6 +48,11 @@ pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
+/// Whether what [`pair`] read looks like `a=1,b=2`, rather than like `gpu=0,1`.
+pub(super) fn is_list_of_pairs((name, value): &(String, String)) -> bool {
+    name.contains(',') || value.split_once(',').is_some_and(|(_, rest)| rest.contains('='))
+}
+
 /// A number or a boolean only if it reads back the same: version 1.10 is not 1.1.
 pub(super) fn label_value(text: &str) -> LabelValue {
     fn exact<T: FromStr + ToString + Into<LabelValue>>(text: &str) -> Option<LabelValue> {

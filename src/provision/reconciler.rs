@@ -35,7 +35,9 @@ impl Reconciler {
     /// Its name is the fleet's, by which copies know each other: up to 50 lower-case letters, digits and hyphens. If
     /// that is empty, a name is derived from the rest of the description.
     pub fn new(pool: PgPool, worker: WorkerBuilder, provisioner: impl Provisioner + 'static) -> Self {
-        Self { pool, worker, provisioner: Box::new(provisioner), policy: Policy::default() }
+        let mut policy = Policy::default();
+        policy.stop_timeout = policy.stop_timeout.max(worker.longest_shutdown());
+        Self { pool, worker, provisioner: Box::new(provisioner), policy }
     }
 
     /// Adds a kind that the workers handle, for workers whose handlers are in another program.
@@ -68,7 +70,8 @@ impl Reconciler {
         self
     }
 
-    /// How long a worker may take to stop before it is stopped by force; 30 seconds by default.
+    /// How long a worker may take to stop before it is stopped by force. By default that is 10 seconds more than
+    /// its grace period and `kill_after` together, and at least 30 seconds.
     pub fn stop_timeout(mut self, timeout: Duration) -> Self {
         self.policy.stop_timeout = timeout;
         self

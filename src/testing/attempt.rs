@@ -214,6 +214,7 @@ impl Attempt {
             name: format!("test-{}", assignment.member.unwrap_or(0)),
             shutdown: CancellationToken::new(),
             database: Database::Absent(stand_in.clone()),
+            abort: Default::default(),
             recorder: Default::default(),
         };
         let context = Context::new(assignment, Arc::new(host), Some((stop.child_token(), stop_reason)));

@@ -149,9 +149,18 @@ impl WorkerBuilder {
         self
     }
 
-    /// How long handlers have to finish at shutdown, and to end when told to stop; 10 seconds by default.
+    /// How long handlers have to finish at shutdown, before they are told to stop; 10 seconds by default.
     pub fn grace_period(mut self, grace_period: Duration) -> Self {
         self.0.grace_period = grace_period;
+        self
+    }
+
+    /// How long a handler has to end once it is told to stop, for whatever reason, before it is aborted.
+    ///
+    /// By default that is the grace period, but at most 2 seconds for the stops at the end of a shutdown's grace period.
+    /// Keep it below the pool's `stop_timeout`.
+    pub fn kill_after(mut self, kill_after: Duration) -> Self {
+        self.0.registration.kill_after = Some(kill_after);
         self
     }
 
@@ -193,6 +202,18 @@ impl WorkerBuilder {
     /// and evictions, and fails only for what will not pass, such as [`Error::Replaced`](crate::Error::Replaced).
     pub async fn run(self, pool: PgPool, shutdown: CancellationToken) -> Result<()> {
         supervisor::run(self.0, pool, shutdown).await
+    }
+
+    /// For handlers that end by themselves once [`Context::time_to_abort`] has come.
+    #[cfg(feature = "cli")]
+    pub(crate) fn leave_aborts_to_handlers(mut self) -> Self {
+        self.0.handlers_abort_themselves = true;
+        self
+    }
+
+    /// How long a supervisor should let the worker's shutdown take.
+    pub(crate) fn longest_shutdown(&self) -> Duration {
+        self.0.longest_shutdown()
     }
 
     /// What the worker would register.

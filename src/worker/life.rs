@@ -7,6 +7,7 @@ use tokio::{runtime::Handle, sync::Notify};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    abort::Abort,
     context::{Database, Host},
     held::HeldAssignments,
     links::Links,
@@ -44,13 +45,15 @@ impl<'a> Life<'a> {
     ) -> Self {
         let database = Database::Real { pool: pool.clone(), statements: settings.statements() };
         let name = settings.registration.name.clone();
-        let host = Host { id, name, shutdown: shutdown.clone(), database, recorder: Recorder::default() };
+        let abort_now = CancellationToken::new();
+        let abort = Abort { after: settings.time_to_stop(), now: abort_now.clone() };
+        let host = Host { id, name, shutdown: shutdown.clone(), abort, database, recorder: Recorder::default() };
         let runners = Arc::new(Runners {
             held: HeldAssignments::new(host, settings.slots as usize),
             handlers: settings.handlers.clone(),
             runtime: runtime.clone(),
-            grace_period: settings.grace_period,
-            abort: CancellationToken::new(),
+            handlers_abort_themselves: settings.handlers_abort_themselves,
+            abort: abort_now,
         });
         let links = Links::new(pool, settings.statements());
         let (receive_now, beat_now) = Default::default();

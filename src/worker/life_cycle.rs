@@ -22,10 +22,10 @@ use crate::{
     store::{link::Link, worker::registration},
 };
 
-/// How long a handler has to clean up when the grace period of a shutdown is over.
-const CLEAN_UP_WITHIN: Duration = Duration::from_secs(2);
 /// An aborted handler ends at its next `await`. One that blocks its thread is left behind after this.
 const ABORT_WITHIN: Duration = Duration::from_millis(250);
+/// A killed process may have much memory to give back.
+const KILL_WITHIN: Duration = Duration::from_secs(3);
 /// The limit on each of the last calls to a database that may be down.
 const LAST_CALLS_WITHIN: Duration = Duration::from_secs(2);
 
@@ -69,7 +69,7 @@ async fn wind_down(life: &Life<'_>, offline: &CancellationToken) {
         life.shutdown.cancelled().await;
         sleep(life.settings.grace_period).await;
         held.stop_all(StopReason::ShuttingDown);
-        sleep(CLEAN_UP_WITHIN).await;
+        sleep(life.settings.time_to_stop_at_shutdown()).await;
     };
     // With no limit of its own: a next life must not use the slots and devices that a handler still has.
     let go_offline = async {
@@ -88,7 +88,8 @@ async fn wind_down(life: &Life<'_>, offline: &CancellationToken) {
     held.close();
     held.stop_all(StopReason::ShuttingDown);
     life.runners.abort.cancel();
-    let _ = timeout(ABORT_WITHIN, held.handlers_ended()).await;
+    let patience = if life.settings.handlers_abort_themselves { KILL_WITHIN } else { ABORT_WITHIN };
+    let _ = timeout(patience, held.handlers_ended()).await;
     if timeout(LAST_CALLS_WITHIN, held.reports_answered()).await.is_err() {
         tracing::warn!("leaving with reports that the database has not answered; their jobs may run again");
     }

@@ -4,6 +4,7 @@
 //! shipper) runs on a thread of the worker's own, where no handler can hold it up. The two sides meet in
 //! `HeldAssignments` and, for logs and progress, in the `Recorder`.
 
+pub(crate) mod abort;
 mod backoff;
 mod builder;
 #[cfg(feature = "cli")]

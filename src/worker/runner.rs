@@ -1,6 +1,6 @@
 //! Tasks that each fill one slot, and take job after job for as long as any is waiting.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -17,8 +17,8 @@ pub(super) struct Runners {
     pub held: HeldAssignments,
     pub handlers: BTreeMap<String, Handler>,
     pub runtime: Handle,
-    pub grace_period: Duration,
-    /// Ends the grace period of every attempt that was told to stop.
+    pub handlers_abort_themselves: bool,
+    /// Ends the time of every attempt that was told to stop.
     pub abort: CancellationToken,
 }
 
@@ -50,10 +50,6 @@ impl Runners {
         let Some(handler) = self.handlers.get(kind) else {
             return Outcome::failed(&format!("this worker has no handler for {kind}"));
         };
-        let overdue = async {
-            context.cancelled().await;
-            let _ = tokio::time::timeout(self.grace_period, self.abort.cancelled()).await;
-        };
         let handling = async { handler(payload, context.clone()).await };
         #[cfg(feature = "tracing-layer")]
         let handling = super::JobLogLayer::scope(context, handling);
@@ -61,7 +57,9 @@ impl Runners {
             // So that a handler which is ready at once costs no token and no timer.
             biased;
             outcome = handling => outcome,
-            () = overdue => Outcome::failed("told to stop, and aborted after the grace period"),
+            () = context.time_to_abort(), if !self.handlers_abort_themselves => {
+                Outcome::failed("told to stop, and aborted after the grace period")
+            }
         }
     }
 }

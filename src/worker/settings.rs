@@ -14,6 +14,10 @@ use crate::{
 };
 
 pub(crate) const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(10);
+/// How long a handler has to stop when the grace period of a shutdown is over, unless `kill_after` says.
+const CLEAN_UP_WITHIN: Duration = Duration::from_secs(2);
+/// Allows for that, for aborts and for the last calls to the database.
+const LEAVE_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(super) struct Settings {
@@ -24,6 +28,8 @@ pub(super) struct Settings {
     pub prefetch: u32,
     pub poll_only: bool,
     pub grace_period: Duration,
+    /// Commands do, since dropping a future cannot wait for processes to end.
+    pub handlers_abort_themselves: bool,
     pub usage: Option<Arc<dyn Fn() -> Resources + Send + Sync>>,
     pub force: CancellationToken,
     /// Kept until the worker runs, so that building one needs no `?`.
@@ -39,6 +45,7 @@ impl Settings {
             prefetch: 0,
             poll_only: false,
             grace_period: DEFAULT_GRACE_PERIOD,
+            handlers_abort_themselves: false,
             usage: None,
             force: CancellationToken::new(),
             problem: None,
@@ -47,6 +54,21 @@ impl Settings {
 
     pub(super) fn statements(&self) -> Statements {
         Statements::for_poll_only(self.poll_only)
+    }
+
+    /// From the stop of an attempt to its abort.
+    pub(super) fn time_to_stop(&self) -> Duration {
+        self.registration.kill_after.unwrap_or(self.grace_period)
+    }
+
+    /// The same for the stops at the end of a shutdown's grace period.
+    pub(super) fn time_to_stop_at_shutdown(&self) -> Duration {
+        self.registration.kill_after.unwrap_or(CLEAN_UP_WITHIN)
+    }
+
+    pub(super) fn longest_shutdown(&self) -> Duration {
+        let kill_after = self.registration.kill_after.unwrap_or_default();
+        self.grace_period.saturating_add(kill_after).saturating_add(LEAVE_WITHIN)
     }
 
     /// Checks what the database cannot see.

@@ -9,7 +9,7 @@ use crate::{
     Client,
     cli::{
         output::Output,
-        values::{label_value, pair},
+        values::{is_list_of_pairs, label_value, pair},
     },
     views::WorkerStatus,
 };
@@ -43,6 +43,9 @@ pub(in crate::cli) struct SetLabels {
 impl SetLabels {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let Self { name, labels, output, .. } = self;
+        for (key, value) in labels.iter().filter(|label| is_list_of_pairs(label)) {
+            tracing::warn!("{:?} is one label, comma included; separate several with spaces", format!("{key}={value}"));
+        }
         let workers = client.workers().await?;
         let worker = workers.iter().find(|worker| worker.name == name && worker.status != WorkerStatus::Offline);
         let worker = worker.with_context(|| format!("no live worker is named {name:?}; see `slotwise workers`"))?;

@@ -25,9 +25,6 @@ Examples:
   slotwise provision --backend kubernetes --name train --pod-template pod.yaml --max-workers 50 \\
       --kind train -- python train.py";
 
-/// What a worker may take to leave once its grace period is over.
-const LEAVING: Duration = Duration::from_secs(10);
-
 /// Start as many workers as the waiting jobs need, and stop them when idle
 ///
 /// Any number of copies may run: one leads, and the others stand by.
@@ -85,6 +82,7 @@ impl Provision {
             self.backend == Backend::Kubernetes || self.kubernetes.pod_template.is_none(),
             "--pod-template is for --backend kubernetes"
         );
+        self.flags.warn_of_lists();
         let (reconciler, usual_start_timeout) = match self.backend {
             Backend::Process => (self.reconciler(context, self.processes(context)?).await?, 30),
             Backend::Manual => (self.reconciler(context, Manual::new(&self.worker_arguments()?)?).await?, 3600),
@@ -151,6 +149,6 @@ impl Provision {
     }
 
     fn stop_timeout(&self) -> Duration {
-        self.flags.grace_period.saturating_add(LEAVING)
+        self.flags.describe(String::new()).longest_shutdown()
     }
 }

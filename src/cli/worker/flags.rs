@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, value_parser};
 use super::machine::Machine;
 use crate::{
     Worker, WorkerBuilder,
-    cli::values::{duration, label_value, pair},
+    cli::values::{duration, is_list_of_pairs, label_value, pair},
     worker::{
         command::{COMMAND_KIND, Gpus},
         settings::DEFAULT_GRACE_PERIOD,
@@ -28,7 +28,7 @@ pub(in crate::cli) struct WorkerFlags {
 
     /// How many slots the worker has; a job takes one unless it asks for more
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
-    slots: u32,
+    pub slots: u32,
 
     /// A label for selectors to match, such as zone=a; repeat for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = pair)]
@@ -78,10 +78,18 @@ pub(in crate::cli) struct WorkerFlags {
     #[arg(long)]
     pub poll_only: bool,
 
-    /// How long commands have to finish at shutdown, and between SIGTERM and SIGKILL
+    /// How long commands have to finish at shutdown, before they get SIGTERM
     #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_GRACE_PERIOD.into())]
     #[arg(value_parser = |text: &str| duration(text).map(humantime::Duration::from))]
-    pub grace_period: humantime::Duration,
+    grace_period: humantime::Duration,
+
+    /// The time between SIGTERM and SIGKILL at any stop [default: the grace period, but at most 2s at shutdown]
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| duration(text).map(humantime::Duration::from))]
+    kill_after: Option<humantime::Duration>,
+
+    /// Let a command that was told to stop complete its job by exiting with 0
+    #[arg(long)]
+    pub complete_on_stop: bool,
 
     /// The program to run for each --kind, and its arguments
     #[arg(last = true, requires = "kinds", value_name = "COMMAND")]
@@ -129,10 +137,29 @@ impl WorkerFlags {
         lists.flat_map(|(_, units)| units.split(',').map(str::trim)).collect()
     }
 
+    /// A comma is a character like any other in these values, but it is seldom meant so.
+    pub(in crate::cli) fn warn_of_lists(&self) {
+        let warn = |flag: &str, value: &str| {
+            tracing::warn!("--{flag} {value:?} is one {flag}, comma included; for several, repeat the flag");
+        };
+        for (flag, names) in [("kind", &self.kinds), ("queue", &self.queues)] {
+            names.iter().filter(|name| name.contains(',')).for_each(|name| warn(flag, name));
+        }
+        for (flag, pairs) in [("label", &self.labels), ("resource", &self.resources), ("device", &self.devices)] {
+            pairs
+                .iter()
+                .filter(|pair| is_list_of_pairs(pair))
+                .for_each(|(key, value)| warn(flag, &format!("{key}={value}")));
+        }
+    }
+
     /// The worker that these flags describe on this machine, as yet without handlers.
     pub(in crate::cli) fn describe(&self, name: String) -> WorkerBuilder {
         let mut worker = Worker::builder(name).slots(self.slots).prefetch(self.prefetch).pool(&self.pool);
         worker = worker.poll_only(self.poll_only).grace_period(self.grace_period.into());
+        if let Some(kill_after) = self.kill_after {
+            worker = worker.kill_after(kill_after.into());
+        }
         if self.detect_resources {
             worker =
                 Machine::new().capacity().into_iter().fold(worker, |worker, (name, all)| worker.resource(name, all));
@@ -159,10 +186,12 @@ impl WorkerFlags {
         }
         flags.extend(self.queues.iter().map(|queue| format!("--queue={queue}")));
         flags.extend(self.address.iter().map(|address| format!("--address={address}")));
+        flags.extend(self.kill_after.iter().map(|time| format!("--kill-after={time}")));
         let unless_default = [
             (self.pool != "default", format!("--pool={}", self.pool)),
             (self.prefetch != 0, format!("--prefetch={}", self.prefetch)),
             (*self.grace_period != DEFAULT_GRACE_PERIOD, format!("--grace-period={}", self.grace_period)),
+            (self.complete_on_stop, "--complete-on-stop".to_owned()),
             (self.detect_resources, "--detect-resources".to_owned()),
             (self.report_usage, "--report-usage".to_owned()),
             (self.poll_only, "--poll-only".to_owned()),
@@ -193,8 +222,17 @@ mod tests {
     }
 
     #[test]
+    fn a_provisioner_allows_for_both_times() {
+        for (times, seconds) in [("", 20), ("--grace-period 1m", 70), ("--grace-period 1m --kill-after 5m", 370)] {
+            let flags = parse(format!("--kind a {times} -- x").split_whitespace());
+            assert_eq!(flags.describe(String::new()).longest_shutdown().as_secs(), seconds);
+        }
+    }
+
+    #[test]
     fn flags_render_to_arguments_that_mean_the_same() {
         let all = "--kind a --kind=-b --slots 3 --label k=v=w --resource cpu=500m --device gpu=0,1 --queue q --pool p \
+                   --kill-after 1500ms --complete-on-stop \
                    --address h:1 --prefetch 9 --poll-only --grace-period 90s --detect-resources --report-usage -- x -- -y";
         for line in [
             all,

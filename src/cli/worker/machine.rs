@@ -1,26 +1,28 @@
-//! The cpu and memory of this machine, or of the container that the worker runs in.
+//! The cpu and memory of this machine, or of the container or service that the worker runs in.
 
-use std::{fs, thread, time::Instant};
+use std::{thread, time::Instant};
 
 use sysinfo::System;
 
+use super::cgroup::Cgroup;
 use crate::Quantity;
 
 pub(super) struct Machine {
     system: System,
+    cgroup: Cgroup,
     /// The cgroup's cpu seconds at the last measurement, and when that was.
     last_reading: Option<(f64, Instant)>,
 }
 
 impl Machine {
     pub(super) fn new() -> Self {
-        Self { system: System::new(), last_reading: None }
+        Self { system: System::new(), cgroup: Cgroup::own(), last_reading: None }
     }
 
     pub(super) fn capacity(&mut self) -> [(&'static str, Quantity); 2] {
         let whole_cores = thread::available_parallelism().map_or(1, usize::from) as f64;
         // The count of whole cores knows the container's quota, but makes at least 1 of it.
-        let cores = cgroup_cpu_quota().map_or(whole_cores, |quota| quota.min(whole_cores));
+        let cores = self.cgroup.cpu_quota().map_or(whole_cores, |quota| quota.min(whole_cores));
         [("cpu", millicores(cores)), ("memory", self.memory().0.into())]
     }
 
@@ -32,13 +34,12 @@ impl Machine {
     /// All bytes, and those in use other than by caches.
     fn memory(&mut self) -> (u64, u64) {
         self.system.refresh_memory();
-        let machine = (self.system.total_memory(), self.system.used_memory());
-        let container = self.system.cgroup_limits().filter(|limits| limits.total_memory < machine.0);
-        container.map_or(machine, |limits| (limits.total_memory, limits.rss))
+        let all = self.system.total_memory().min(self.cgroup.memory_limit().unwrap_or(u64::MAX));
+        (all, self.cgroup.memory_in_use().unwrap_or_else(|| self.system.used_memory()))
     }
 
     fn cores_in_use(&mut self) -> f64 {
-        let Some(seconds) = cgroup_cpu_seconds() else {
+        let Some(seconds) = self.cgroup.cpu_seconds() else {
             self.system.refresh_cpu_usage();
             return self.system.cpus().iter().map(|cpu| f64::from(cpu.cpu_usage()) / 100.0).sum();
         };
@@ -49,22 +50,4 @@ impl Machine {
 
 fn millicores(cores: f64) -> Quantity {
     format!("{}m", (cores * 1000.0) as u32).into()
-}
-
-fn cgroup_file(name: &str) -> Option<String> {
-    fs::read_to_string(format!("/sys/fs/cgroup/{name}")).ok()
-}
-
-fn cgroup_cpu_quota() -> Option<f64> {
-    let limit = cgroup_file("cpu.max")?;
-    let (quota, period) = limit.trim().split_once(' ')?;
-    Some(quota.parse::<f64>().ok()? / period.parse::<f64>().ok()?)
-}
-
-/// From cgroups version 2, else version 1.
-fn cgroup_cpu_seconds() -> Option<f64> {
-    match cgroup_file("cpu.stat") {
-        Some(stat) => Some(stat.lines().find_map(|line| line.strip_prefix("usage_usec "))?.parse::<f64>().ok()? / 1e6),
-        None => Some(cgroup_file("cpuacct/cpuacct.usage")?.trim().parse::<f64>().ok()? / 1e9),
-    }
 }

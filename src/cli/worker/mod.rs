@@ -1,18 +1,20 @@
 //! `slotwise worker`
 
+mod cgroup;
 mod flags;
 mod machine;
+mod open_files;
 
 use std::{io, sync::Mutex};
 
-use anyhow::{Context as _, bail};
+use anyhow::Context as _;
 use clap::Args;
 use sysinfo::System;
 
 pub(super) use self::flags::WorkerFlags;
 use self::machine::Machine;
 use super::{Context, signals::Shutdown};
-use crate::worker::command::{Environment, Program, WORKER_URL, watchdog::Watchdog};
+use crate::worker::command::{Environment, Program, WORKER_URL, watchdog::Watchdogs};
 
 const DETAILS: &str = "\
 The command gets the payload on standard input, and SLOTWISE_JOB_ID, SLOTWISE_ATTEMPT, SLOTWISE_KIND, SLOTWISE_MEMBER \
@@ -51,6 +53,8 @@ impl Worker {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self { name, take_over, end_with_input, flags } = self;
         flags.check_program()?;
+        flags.warn_of_lists();
+        let open_files = open_files::allow_for(flags.slots)?;
         let environment = Environment::new(flags.gpus()?, flags.keep_database_url);
         let given_by_provisioner = std::env::var(WORKER_URL).ok().map(|url| Context::new(Some(url)));
         let pool = given_by_provisioner.as_ref().unwrap_or(context).pool().await?;
@@ -63,12 +67,15 @@ impl Worker {
             });
         }
 
-        let mut watchdog = tokio::process::Command::new(std::env::current_exe()?);
-        watchdog.arg("watchdog");
-        let (watchdog, mut watchdog_process) =
-            Watchdog::start(watchdog).context("cannot start the watchdog process")?;
-        let handler = Program { command: flags.command.clone(), has_result: flags.has_result(), environment, watchdog }
-            .into_handler();
+        let watchdogs = Watchdogs::new(open_files).context("cannot prepare to run commands")?;
+        let handler = Program {
+            command: flags.command.clone(),
+            has_result: flags.has_result(),
+            environment,
+            complete_on_stop: flags.complete_on_stop,
+            watchdogs: watchdogs.clone(),
+        }
+        .into_handler();
 
         let name = name.unwrap_or_else(default_name);
         let mut worker = flags.describe(name).take_over(take_over).force_shutdown_on(shutdown.forced);
@@ -80,15 +87,9 @@ impl Worker {
             worker = worker.usage(move || machine.lock().map(|mut machine| machine.usage()).into_iter().flatten());
         }
 
-        let mut working = std::pin::pin!(worker.run(pool, shutdown.graceful.clone()));
-        tokio::select! {
-            ending = &mut working => Ok(ending?),
-            _ = watchdog_process.wait() => {
-                shutdown.graceful.cancel();
-                working.await?;
-                bail!("the watchdog process was killed, and commands could outlive this worker; start it again")
-            }
-        }
+        let ending = worker.leave_aborts_to_handlers().run(pool, shutdown.graceful).await;
+        watchdogs.dismiss().await;
+        Ok(ending?)
     }
 }
 

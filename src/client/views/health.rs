@@ -51,5 +51,7 @@ words! {
         RefusedRound = "refused_round",
         /// A provisioner keeps failing to start the workers that are needed, or to tend them.
         FailingProvisioner = "failing_provisioner",
+        /// A worker lets its jobs take longer to stop than its pool's `stop_timeout`.
+        ShortStopTimeout = "short_stop_timeout",
     }
 }

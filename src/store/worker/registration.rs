@@ -1,12 +1,13 @@
 //! Joins the fleet and leaves it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::Value;
 use sqlx::{PgConnection, types::Json};
 
 use crate::{
     Error, LabelValue, Quantity, Result, WorkerId,
+    job::arguments::Interval,
     store::{link::Link, statement::Statements},
 };
 
@@ -30,6 +31,7 @@ pub(crate) struct Registration {
     pub address: Option<String>,
     pub metadata: Option<Value>,
     pub take_over: bool,
+    pub kill_after: Option<Duration>,
 }
 
 /// With the evicted life as `previous`, it fails with [`Error::Replaced`] if another worker has the name.
@@ -47,7 +49,8 @@ pub(crate) async fn register(link: &mut Link, worker: &Registration, previous: O
         .bind(&worker.metadata)
         .bind(worker.take_over)
         .bind(previous)
-        .bind(whoami::hostname().ok());
+        .bind(whoami::hostname().ok())
+        .bind(worker.kill_after.map(Interval));
     link.fetch_one(query).await.map(|(id,)| id).map_err(|error| match error.sqlstate().as_deref() {
         Some(NAME_IN_USE) => Error::Replaced(worker.name.clone()),
         _ => error,

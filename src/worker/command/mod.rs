@@ -1,5 +1,6 @@
 //! Runs a program for each assignment.
 
+mod ending;
 mod environment;
 mod gpus;
 mod group;
@@ -9,39 +10,26 @@ mod scratch;
 pub(crate) mod socket;
 pub(crate) mod watchdog;
 
-use std::{
-    ffi::OsString,
-    io,
-    pin::pin,
-    process::{ExitStatus, Stdio},
-    sync::Arc,
-    time::Duration,
-};
+use std::{ffi::OsString, io, sync::Arc};
 
-use futures_util::{
-    FutureExt,
-    future::{FusedFuture, maybe_done},
-};
-use nix::sys::signal::Signal;
-use tokio::{io::AsyncWriteExt, process::Command, select, task::JoinSet, time::timeout};
+use futures_util::FutureExt;
+use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet};
 
+use self::{
+    ending::{Ending, until_ended},
+    group::Group,
+    invocation::Invocation,
+    output::{Output, exit_status},
+    scratch::Scratch,
+    watchdog::Watchdogs,
+};
 pub(crate) use self::{
     environment::{Environment, WORKER_URL},
     gpus::Gpus,
     invocation::COMMAND_KIND,
 };
-use self::{
-    group::Group,
-    invocation::Invocation,
-    output::{Output, exit_status},
-    scratch::Scratch,
-    watchdog::Watchdog,
-};
 use super::{Context, handler::Handler, outcome::Outcome};
 use crate::store::worker::reports::ReportKind;
-
-/// How long the pipes may stay open after the program has ended, held by something that it left behind.
-const LINGER: Duration = Duration::from_millis(250);
 
 /// How a worker runs its commands.
 pub(crate) struct Program {
@@ -50,7 +38,8 @@ pub(crate) struct Program {
     /// Whether the standard output of `command` is its result.
     pub has_result: bool,
     pub environment: Environment,
-    pub watchdog: Watchdog,
+    pub complete_on_stop: bool,
+    pub watchdogs: Arc<Watchdogs>,
 }
 
 impl Program {
@@ -69,10 +58,12 @@ impl Program {
             _ => Invocation::of_worker(&self.command, self.has_result, payload),
         };
         match self.run(&mut invocation, &context).await {
-            Ok((status, output)) => {
-                let outcome = output.into_outcome(status);
+            Ok((ending, output)) => {
+                let status = ending.status;
+                let outcome = ending.judge(output.into_outcome(status), self.complete_on_stop);
                 match outcome.kind {
                     ReportKind::Complete => tracing::info!(%job, attempt, "the command succeeded"),
+                    _ if ending.was_stopped() => tracing::info!(%job, attempt, "the command was stopped ({status})"),
                     _ => tracing::warn!(%job, attempt, "the command failed ({status})"),
                 }
                 Outcome { exit_status: exit_status(status), ..outcome }
@@ -88,42 +79,21 @@ impl Program {
         }
     }
 
-    /// Dropping this future, as the end of the grace period does, kills the whole group.
-    async fn run(&self, invocation: &mut Invocation, context: &Context) -> io::Result<(ExitStatus, Output)> {
+    async fn run(&self, invocation: &mut Invocation, context: &Context) -> io::Result<(Ending, Output)> {
         let mut command = Command::new(&invocation.path);
-        command.args(&invocation.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(&invocation.arguments);
         self.environment.prepare(&mut command, context);
         let _scratch = Scratch::offer(&mut command, context);
-        let mut group = Group::spawn(command, !invocation.has_result, &self.watchdog)?;
-        let (mut stdin, stdout, stderr) = group.take_pipes();
+        let (mut group, (mut stdin, stdout, stderr)) =
+            Group::spawn(&command, !invocation.has_result, &self.watchdogs).await?;
 
         // A program is free not to read its input.
         let mut feeding = JoinSet::new();
         let input = std::mem::take(&mut invocation.input);
         feeding.spawn(async move { stdin.write_all(input.as_bytes()).await });
         let mut output = Output::new(stdout, stderr, invocation.has_result);
-        let status = until_ended(&mut group, output.capture(context), context).await?;
+        let ending = until_ended(&mut group, output.capture(context), context).await;
         output.drain(context).await;
-        Ok((status, output))
+        Ok((ending, output))
     }
-}
-
-/// Drives `capture` until the program has ended, and nothing that it left behind is worth waiting for.
-async fn until_ended(group: &mut Group<'_>, capture: impl Future, context: &Context) -> io::Result<ExitStatus> {
-    let mut capture = pin!(maybe_done(capture));
-    let mut terminated = false;
-    let status = loop {
-        select! {
-            status = group.leader.wait() => break status?,
-            () = &mut capture, if !capture.is_terminated() => {}
-            () = context.cancelled(), if !terminated => {
-                group.signal(Signal::SIGTERM);
-                terminated = true;
-            }
-        }
-    };
-    // After a stop, the program's children have the rest of the grace period too.
-    let _ = timeout(if terminated { Duration::MAX } else { LINGER }, &mut capture).await;
-    group.signal(Signal::SIGKILL);
-    Ok(status)
 }

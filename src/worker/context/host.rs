@@ -15,6 +15,7 @@ pub(crate) struct Host {
     pub id: WorkerId,
     pub name: String,
     pub shutdown: CancellationToken,
+    pub abort: crate::worker::abort::Abort,
     pub database: Database,
     pub recorder: Recorder,
 }

@@ -127,7 +127,8 @@ impl Context {
 
     /// Whether the attempt should stop: it was cancelled or timed out, its gang broke, or the worker is leaving.
     ///
-    /// Return an error then, since `Ok` still completes the job. After the grace period the handler is aborted.
+    /// Return an error then, since `Ok` still completes the job. The handler is aborted after the worker's
+    /// [`kill_after`](crate::WorkerBuilder::kill_after).
     pub fn is_cancelled(&self) -> bool {
         self.0.stop.get().is_some_and(CancellationToken::is_cancelled)
     }
@@ -152,6 +153,17 @@ impl Context {
     /// A handler that would not finish in time, such as a daemon's, can leave early with [`snooze`](Self::snooze).
     pub async fn shutting_down(&self) {
         self.0.host.shutdown.cancelled().await;
+    }
+
+    #[cfg(feature = "cli")]
+    pub(super) fn is_shutting_down(&self) -> bool {
+        self.0.host.shutdown.is_cancelled()
+    }
+
+    /// Waits until the attempt has been told to stop, and has had its time for that.
+    pub(super) async fn time_to_abort(&self) {
+        self.cancelled().await;
+        self.0.host.abort.is_due().await;
     }
 
     /// The error to return to run the job again after `delay`, without using up an attempt.

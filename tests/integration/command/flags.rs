@@ -38,6 +38,7 @@ async fn a_mistake_is_one_line_and_registers_nothing() {
         (vec!["--device", "gpu=0,0", "--", "true"], "twice"),
         (vec!["--slots", "0", "--", "true"], "--slots"),
         (vec!["--grace-period", "90", "--", "true"], "a number and a unit"),
+        (vec!["--kill-after", "90", "--", "true"], "a number and a unit"),
         (vec![], "COMMAND"),
     ] {
         let line = db.slotwise(&["worker", "--kind", KIND]).args(arguments).fails().await;
@@ -52,4 +53,17 @@ async fn workers_without_names_do_not_replace_each_other() {
     let db = Db::new().await;
     let _workers = [(); 2].map(|()| db.spawn(&["worker", "--kind", KIND, "--", "true"]));
     eventually_eq(async || db.column("select status from slotwise.workers").await, ["idle", "idle"]).await;
+}
+
+#[tokio::test]
+async fn a_list_in_one_flag_is_one_value_with_a_warning() {
+    let flags = ["--queue", "a,b", "--label", "a=1,b=2", "--kind", "x,y", "--label", "cpus=0,1", "--device", "gpu=0,1"];
+    let (db, [worker, _scheduler]) = working(&flags, "true").await;
+    worker.logs("registered").await;
+    let stderr = worker.stderr();
+    let warnings = Vec::from_iter(stderr.lines().filter(|line| line.contains("repeat the flag")));
+    assert_eq!(warnings.len(), 3, "{stderr}");
+    assert!(["--kind", "--queue", "--label"].iter().zip(warnings).all(|(flag, line)| line.contains(flag)), "{stderr}");
+    let wanted = json!({"queues": ["a,b"], "labels": {"a": "1,b=2", "cpus": "0,1"}});
+    assert_eq!(db.row("select queues, labels from slotwise.workers").await, wanted);
 }

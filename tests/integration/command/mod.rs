@@ -8,6 +8,8 @@ mod processes;
 mod pytorch;
 mod sent;
 mod socket;
+mod stops;
+mod surroundings;
 mod take_over;
 
 use crate::{

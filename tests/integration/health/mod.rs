@@ -3,6 +3,7 @@
 mod doctor;
 mod holders;
 mod jobs;
+mod kill_after;
 mod provisioners;
 mod remedies;
 mod schedulers;

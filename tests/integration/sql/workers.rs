@@ -17,6 +17,7 @@ async fn a_bad_registration_is_refused_and_leaves_the_names_holder_alone() {
         (BAD_ARGUMENT, "kinds", json!(["k", null])),
         (BAD_ARGUMENT, "queues", json!([""])),
         (BAD_ARGUMENT, "slots", json!(0)),
+        (BAD_ARGUMENT, "kill_after", json!("-1s")),
         (BAD_ARGUMENT, "labels", json!({"zone": ["a"]})),
         (BAD_ARGUMENT, "resources", json!({"cpu": "lots"})),
         (BAD_ARGUMENT, "devices", json!({"gpu": 2})),

@@ -46,6 +46,17 @@ async fn a_handler_that_ignores_its_token_is_aborted_and_its_slot_reused() {
 }
 
 #[tokio::test]
+async fn kill_after_takes_the_place_of_the_grace_period_at_a_stop() {
+    let (db, handlers) = (Db::new().await, ControlledHandlers::new());
+    let worker = handlers.worker().grace_period(Duration::MAX).kill_after(Duration::from_millis(100));
+    let _running = RunningWorker::start(&db, worker).await;
+    let job = db.enqueue(json!({})).await;
+    handlers.started(1).await;
+    db.call("cancel", json!({"job_id": job})).await;
+    assert_eq!(finished(&db, job).await["state"], "cancelled");
+}
+
+#[tokio::test]
 async fn a_job_stopped_before_it_starts_never_does() {
     let (db, handlers) = (Db::new().await, ControlledHandlers::new());
     let _running = RunningWorker::start(&db, handlers.worker().prefetch(2)).await;

@@ -40,7 +40,14 @@ impl PodTemplate {
         let spec = &mut pod["spec"];
         // A restart would hide a crash from the back-off.
         spec["restartPolicy"] = json!("Never");
-        unless_set(&mut spec["terminationGracePeriodSeconds"], json!(worker.stop_timeout.as_secs()));
+        let needed = worker.stop_timeout.as_secs();
+        if let Some(given) = spec["terminationGracePeriodSeconds"].as_u64().filter(|given| *given < needed) {
+            tracing::warn!(
+                "the template's terminationGracePeriodSeconds is {given}, but --grace-period and --kill-after need \
+                 {needed}; a pod may be killed before it has handed back its jobs"
+            );
+        }
+        unless_set(&mut spec["terminationGracePeriodSeconds"], json!(needed));
         unless_set(&mut spec["automountServiceAccountToken"], json!(false));
 
         let own = &mut spec["containers"][container];
