@@ -61,7 +61,14 @@ impl Login {
     }
 
     async fn psql_accepts(&self, url: &str) -> bool {
-        let psql = self.in_environment(self.db.server.program("psql"));
+        let mut psql = self.in_environment(self.db.server.program("psql"));
+        // Before version 15, psql does not look in HOME for these.
+        let files = [
+            ("PGPASSFILE", ".pgpass"),
+            ("PGSERVICEFILE", ".pg_service.conf"),
+            ("PGSSLROOTCERT", ".postgresql/root.crt"),
+        ];
+        psql.0.envs(files.map(|(variable, file)| (variable, self.home.path().join(file)))).envs(self.variables.clone());
         psql.args(["--no-password", "--command", "table slotwise.pools", url]).finish().await.status.success()
     }
 
