@@ -70,11 +70,17 @@ async fn a_gigabyte_of_output_grows_the_worker_by_at_most_64_mib() {
     for (result, redirection, state) in
         [("none", "", "completed"), ("stdout", "", "failed"), ("stdout", ">&2", "completed")]
     {
-        let script = format!("yes 'a line of some length, é' | head -c $(cat) {redirection}");
+        let part = format!("yes 'a line of some length' | head -c $bytes {redirection}");
+        let script = format!("read bytes; for n in $(seq 8); do {part}; slotwise progress $n; done");
         let (db, [worker, _scheduler]) = working(&["--result", result], &script).await;
         result_of(&db, json!({"payload": 1})).await;
         let idle = kib(&worker, "VmRSS:");
-        assert_eq!(finished(&db, db.enqueue(json!({"payload": 1 << 30})).await).await["state"], state);
+        let id = db.enqueue(json!({"payload": 128 << 20})).await;
+        // Part by part, since an unoptimised build may outlast one wait.
+        for part in 1..=8 {
+            eventually(async || db.job(id).await["progress"].as_u64() >= Some(part)).await;
+        }
+        assert_eq!(finished(&db, id).await["state"], state);
         let growth = kib(&worker, "VmHWM:") - idle;
         println!("--result {result} {redirection}: {growth} KiB above {idle} KiB");
         assert!(growth <= 64 << 10);
