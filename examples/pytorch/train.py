@@ -2,7 +2,7 @@
 
 Start two workers, and enqueue a gang of two:
 
-    slotwise worker --kind train --address 127.0.0.1 --kill-after 30s -- python train.py
+    slotwise worker --kind train --address 127.0.0.1 --kill-after 20s -- python train.py
     slotwise enqueue train '{"steps": 3000}' --gang 2
 """
 
@@ -26,7 +26,8 @@ def save(step: int, model: torch.nn.Module, optimizer: torch.optim.Optimizer) ->
     """A checkpoint holds 16 MiB. Write a larger model to shared storage, and save its path instead."""
     state = io.BytesIO()
     torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict()}, state)
-    job.call("save_checkpoint", name="training", value={"step": step, "state": base64.b64encode(state.getvalue()).decode()})
+    checkpoint = {"step": step, "state": base64.b64encode(state.getvalue()).decode()}
+    job.call("save_checkpoint", name="training", value=checkpoint)
 
 
 def restore(model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> int:
