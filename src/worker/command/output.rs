@@ -16,8 +16,8 @@ use crate::{
     worker::outcome::{MAX_ERROR_BYTES, MAX_RESULT_BYTES, Outcome},
 };
 
-/// What a pipe holds on Linux.
-const READ_BYTES: usize = 64 << 10;
+/// Small, since each slot has a buffer for each pipe.
+const READ_BYTES: usize = 16 << 10;
 
 /// A process that is out of the worker's reach may hold the pipes open.
 const DRAIN_WITHIN: Duration = Duration::from_millis(250);
@@ -80,7 +80,7 @@ impl<Pipe: AsyncRead + Unpin> Stream<Pipe> {
 
     async fn capture(&mut self, context: &Context) {
         while let Some(text) = self.next().await {
-            context.feed_log(&text).await;
+            context.feed_log(text).await;
         }
     }
 

@@ -22,8 +22,10 @@ impl Context {
     /// It does not wait for a database that is away, nor past the queue's `log_limit`. The text is in the log from the
     /// first poll on, so the wait may be dropped.
     #[cfg(feature = "cli")]
-    pub(crate) async fn feed_log(&self, text: &str) {
-        self.append_to_log(text, "");
+    pub(crate) async fn feed_log(&self, text: String) {
+        self.append_to_log(&text, "");
+        // Every slot may be waiting here.
+        drop(text);
         self.0.host.recorder.caught_up(self.assignment_id()).await;
     }
 
