@@ -1,12 +1,13 @@
 //! `slotwise run`
 
-use std::{ffi::OsString, io};
+use std::{ffi::OsString, io, time::Duration};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use futures_util::FutureExt;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio::select;
+use tokio::{select, time::sleep};
 
 use super::{explain_delays, printer::LogPrinter};
 use crate::{
@@ -29,6 +30,9 @@ const EXPIRED: u8 = 122;
 const LOST: u8 = 123;
 const OWN_ERROR: u8 = 125;
 const NO_STATUS: u8 = 126;
+
+/// Two signals can come together, as from timeout(1), and the job should be cancelled all the same.
+const TIME_TO_CANCEL: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -132,9 +136,11 @@ async fn obey_signals(client: &Client, Enqueued { id, created }: Enqueued, shutd
         return Ok(format!("left job {id} as it is, since somebody else enqueued it"));
     }
     note(&format!("Cancelling job {id}; signal again to leave without waiting for its end."));
-    match shutdown.forced.run_until_cancelled(client.cancel_despite_outages(id)).await {
-        Some(cancelled) => cancelled?,
-        None => return Ok(format!("job {id} may not be cancelled yet; to make sure, run: slotwise cancel {id}")),
+    select! {
+        cancelled = client.cancel_despite_outages(id) => cancelled?,
+        () = shutdown.forced.cancelled().then(|()| sleep(TIME_TO_CANCEL)) => {
+            return Ok(format!("job {id} may not be cancelled yet; to make sure, run: slotwise cancel {id}"));
+        }
     }
     shutdown.forced.cancelled().await;
     Ok(format!("left before job {id} had ended; it has been told to stop"))
