@@ -13,3 +13,4 @@ drop function if exists slotwise._advance_schedule;
 drop function if exists slotwise._cancel_if_requested, slotwise._retired__settle_dependencies;
 drop function if exists slotwise._retired_complete, slotwise._retired_complete_many, slotwise._retired_fail,
     slotwise._retired_fail_many, slotwise._retired_release, slotwise._retired_release_many, slotwise._retired_configure_queue;
+drop function if exists slotwise._validated_in_batch, slotwise._check_parents_in_batch;

@@ -1,6 +1,6 @@
 -- Bulk enqueueing. Jobs with the same options are checked once and stored by one statement.
 
-create or replace function slotwise._validated_in_batch(
+create or replace function slotwise._validated_in_list(
     options jsonb, index bigint, payload jsonb, metadata jsonb
 ) returns slotwise.job
 language plpgsql as $$
@@ -15,7 +15,7 @@ exception when invalid_parameter_value or program_limit_exceeded then
     raise using errcode = sqlstate, message = format('jobs[%s]: %s', index, sqlerrm);
 end $$;
 
-create or replace function slotwise._check_parents_in_batch(parents bigint[], index bigint) returns void
+create or replace function slotwise._check_parents_in_list(parents bigint[], index bigint) returns void
 language plpgsql as $$
 begin
     -- Locked outside the block below, which would otherwise use up a transaction id for each job.
@@ -60,7 +60,7 @@ begin
             from jsonb_array_elements(jobs) with ordinality as element (value, n)
         ) input
         group by options, oversized
-        -- Keys are taken in one order, so that two batches cannot deadlock.
+        -- Keys are taken in one order, so that two lists cannot deadlock.
         order by options ->> 'unique_key' collate "C" nulls first,
             case when options ->> 'unique_key' is not null then options ->> 'kind' end collate "C", min(n)
     loop
@@ -69,11 +69,11 @@ begin
             and length(alike.options ->> 'unique_key') between 1 and 255 then
             job.unique_key := alike.options ->> 'unique_key';
         else
-            job := slotwise._validated_in_batch(alike.options, alike.places[1] - 1, alike.payloads[1], alike.metadatas[1]);
+            job := slotwise._validated_in_list(alike.options, alike.places[1] - 1, alike.payloads[1], alike.metadatas[1]);
             checked := alike.options - 'unique_key';
         end if;
         if job.depends_on is not null then
-            perform slotwise._check_parents_in_batch(job.depends_on, alike.places[1] - 1);
+            perform slotwise._check_parents_in_list(job.depends_on, alike.places[1] - 1);
         end if;
         if job.unique_key is null then
             perform slotwise._store_jobs(job, alike.ids, alike.payloads, alike.metadatas);

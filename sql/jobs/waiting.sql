@@ -23,10 +23,10 @@ create or replace function slotwise._end_waiting(job_ids bigint[], final slotwis
 language plpgsql as $$
 declare
     now constant timestamptz := clock_timestamp();
-    batch record;
+    alike record;
     ended bigint[] := '{}';
 begin
-    for batch in
+    for alike in
         with dequeued as (
             delete from slotwise.queue_item where ctid = any (array(
                 select item.ctid
@@ -51,8 +51,8 @@ begin
         select (select j.queue from slotwise.job j where j.id = job_id) as queue, array_agg(job_id) as job_ids
         from recorded group by 1
     loop
-        perform slotwise._publish_finished(batch.queue, final, batch.job_ids, now);
-        ended := ended || batch.job_ids;
+        perform slotwise._publish_finished(alike.queue, final, alike.job_ids, now);
+        ended := ended || alike.job_ids;
     end loop;
     return ended;
 end $$;

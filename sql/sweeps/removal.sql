@@ -68,7 +68,7 @@ declare
             coalesce(ended.bytes + stored.bytes, 0) as bytes
         from unnest(job_ids) as listed (id), lateral (
             select count(*) as rows, sum(slotwise._history_bytes(h.result, h.error)) as bytes,
-                -- A job that was retried has no such row, or a later one that another batch lists.
+                -- A job that was retried has no such row, or a later one that is in another list.
                 bool_or((h.state = 'completed') = were_completed and h.finished_at <= cutoff) as is_due
             from slotwise.history h where h.job_id = listed.id
         ) ended left join lateral (

@@ -1,12 +1,12 @@
 -- Finds the finished jobs whose queue's retention has passed.
 
--- One step through the batches of a queue that finished by `cutoff`.
+-- One step through the lists of a queue's jobs that finished by `cutoff`.
 create or replace function slotwise._remove_finished(
     queue_name text, were_completed boolean, cutoff timestamptz, max_rows int, max_bytes int
 ) returns slotwise.sweep_work
 language plpgsql as $$
 declare
-    batches cursor for
+    lists cursor for
         select b.ctid, b.finished_at, b.job_ids from slotwise.finished_batch b
         where (b.queue, b.completed) = (queue_name, were_completed) and b.finished_at <= cutoff
         order by b.finished_at;
@@ -15,16 +15,16 @@ declare
     listed_until timestamptz;
     removal record;
 begin
-    for batch in batches loop
-        taken := taken || batch.ctid;
-        listed := listed || batch.job_ids;
-        listed_until := batch.finished_at;
+    for list in lists loop
+        taken := taken || list.ctid;
+        listed := listed || list.job_ids;
+        listed_until := list.finished_at;
         exit when cardinality(listed) >= max_rows;
     end loop;
     delete from slotwise.finished_batch b where b.ctid = any (taken);
     select * into removal from slotwise._remove_jobs(listed, were_completed, cutoff, max_rows, max_bytes);
 
-    -- Put back in batches of a step, so that the rest of a large one is not written again by each step.
+    -- Put back in lists of one step each, so that the rest of a large one is not written again by each step.
     insert into slotwise.finished_batch
     select queue_name, were_completed, rest.finished_at, rest.job_ids[first : first + max_rows - 1]
     from (

@@ -32,7 +32,7 @@ use crate::{
     store::{link::Link, migrate::Installed, scheduler::replicas, statement::Statements},
 };
 
-/// A single pass does not try again, so it gives a large batch all the time that it may need.
+/// A single pass does not try again, so it gives a large plan all the time that it may need.
 const SINGLE_PASS_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Places jobs on workers. Run as many as you like, in processes of their own or inside your application.

@@ -218,7 +218,7 @@ impl HeldAssignments {
 
     /// The next reports to send, if there are any. Each must come back through [`Self::forget_answered`].
     pub(super) fn take_reports(&self) -> Vec<Report> {
-        self.state().outbox.take_batch()
+        self.state().outbox.take_list()
     }
 
     /// Lets go of assignments whose reports were accepted or refused.

@@ -1,4 +1,4 @@
-//! Reports that wait to be sent, and how they form batches.
+//! Reports that wait to be sent, and how they form lists.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -6,8 +6,8 @@ use super::outcome::Outcome;
 use crate::AssignmentId;
 
 /// A quarter of 5,000 held jobs, so that reporting, placing and receiving overlap.
-const BATCH_COUNT: usize = 1250;
-const BATCH_BYTES: usize = 4 << 20;
+const LIST_COUNT: usize = 1250;
+const LIST_BYTES: usize = 4 << 20;
 
 pub(super) struct Report {
     pub assignment: AssignmentId,
@@ -54,22 +54,22 @@ impl Outbox {
     }
 
     /// The oldest report, with as many as can share its call.
-    pub(super) fn take_batch(&mut self) -> Vec<Report> {
-        let mut batch: Vec<Report> = Vec::with_capacity(self.reports.len().min(BATCH_COUNT));
+    pub(super) fn take_list(&mut self) -> Vec<Report> {
+        let mut list: Vec<Report> = Vec::with_capacity(self.reports.len().min(LIST_COUNT));
         let mut others = Vec::new();
         let mut bytes = 0;
-        while batch.len() < BATCH_COUNT && bytes < BATCH_BYTES {
+        while list.len() < LIST_COUNT && bytes < LIST_BYTES {
             let Some(report) = self.reports.pop_front() else { break };
-            if batch.first().is_none_or(|first| first.can_share_call_with(&report)) {
+            if list.first().is_none_or(|first| first.can_share_call_with(&report)) {
                 bytes += report.outcome.bytes();
-                batch.push(report);
+                list.push(report);
             } else {
                 others.push(report);
             }
         }
         others.into_iter().rev().for_each(|report| self.reports.push_front(report));
         self.bytes -= bytes;
-        batch
+        list
     }
 }
 
@@ -77,27 +77,27 @@ impl Outbox {
 mod tests {
     use super::*;
 
-    fn batches(outcomes: impl IntoIterator<Item = Outcome>) -> Vec<Vec<i64>> {
+    fn lists(outcomes: impl IntoIterator<Item = Outcome>) -> Vec<Vec<i64>> {
         let mut outbox = Outbox::default();
         for (id, outcome) in (1..).zip(outcomes) {
             outbox.push(Report { assignment: AssignmentId(id), outcome, may_be_locked: false });
         }
-        let batches = std::iter::from_fn(|| Some(outbox.take_batch()).filter(|batch| !batch.is_empty()));
-        let ids = batches.map(|batch| batch.iter().map(|report| report.assignment.0).collect()).collect();
+        let lists = std::iter::from_fn(|| Some(outbox.take_list()).filter(|list| !list.is_empty()));
+        let ids = lists.map(|list| list.iter().map(|report| report.assignment.0).collect()).collect();
         assert_eq!(outbox.bytes(), 0);
         ids
     }
 
     #[test]
-    fn reports_of_one_sort_share_a_batch_and_the_oldest_goes_first() {
+    fn reports_of_one_sort_share_a_list_and_the_oldest_goes_first() {
         let outcomes = [Outcome::failed("a"), Outcome::completed(1), Outcome::handed_back(), Outcome::failed("b")];
-        assert_eq!(batches(outcomes), [vec![1, 4], vec![2], vec![3]]);
+        assert_eq!(lists(outcomes), [vec![1, 4], vec![2], vec![3]]);
     }
 
     #[test]
-    fn a_batch_ends_at_its_count_or_its_bytes() {
-        let sizes = |batches: Vec<Vec<i64>>| batches.iter().map(Vec::len).collect::<Vec<_>>();
-        assert_eq!(sizes(batches((0..=BATCH_COUNT).map(Outcome::completed))), [BATCH_COUNT, 1]);
-        assert_eq!(sizes(batches((0..3).map(|_| Outcome::completed("x".repeat(BATCH_BYTES / 2))))), [2, 1]);
+    fn a_list_ends_at_its_count_or_its_bytes() {
+        let sizes = |lists: Vec<Vec<i64>>| lists.iter().map(Vec::len).collect::<Vec<_>>();
+        assert_eq!(sizes(lists((0..=LIST_COUNT).map(Outcome::completed))), [LIST_COUNT, 1]);
+        assert_eq!(sizes(lists((0..3).map(|_| Outcome::completed("x".repeat(LIST_BYTES / 2))))), [2, 1]);
     }
 }

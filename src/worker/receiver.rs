@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// More than a round places, so that one call fetches a round and shows that nothing is left.
-const BATCH_COUNT: usize = 2500;
+const MAX_COUNT: usize = 2500;
 const POLL_WHILE_LISTENING: Duration = Duration::from_millis(500);
 const QUICKEST_POLL: Duration = Duration::from_millis(2);
 const SLOWEST_POLL: Duration = Duration::from_millis(200);
@@ -17,14 +17,14 @@ const SLOWEST_POLL: Duration = Duration::from_millis(200);
 pub(super) struct Receiver<'a> {
     life: &'a Life<'a>,
     after: AssignmentId,
-    batch_count: usize,
+    max_count: usize,
     /// The count of the links' resets when the worker last compared its assignments with the database's.
     compared_at: u64,
 }
 
 impl<'a> Receiver<'a> {
     pub(super) fn new(life: &'a Life<'a>) -> Self {
-        Self { life, after: AssignmentId(0), batch_count: BATCH_COUNT, compared_at: 0 }
+        Self { life, after: AssignmentId(0), max_count: MAX_COUNT, compared_at: 0 }
     }
 
     /// Ends only behind a pooler, where heartbeats may pass by luck and keep a worker alive that can take no job.
@@ -34,11 +34,11 @@ impl<'a> Receiver<'a> {
             while !self.life.held().has_room() {
                 tokio::time::sleep(QUICKEST_POLL).await;
             }
-            let asked = self.batch_count;
+            let asked = self.max_count;
             match self.receive().await {
                 Ok(count) => {
                     backoff.succeeded("receive");
-                    let may_be_more = count >= asked.min(self.batch_count);
+                    let may_be_more = count >= asked.min(self.max_count);
                     if !may_be_more {
                         poll = self.wait(if count > 0 { QUICKEST_POLL } else { poll }).await;
                     }
@@ -66,14 +66,13 @@ impl<'a> Receiver<'a> {
         if self.compared_at != links.resets() {
             self.compare().await?;
         }
-        let receive =
-            async |link: &mut _| assignments::receive(link, *id, self.after, self.batch_count, MAX_BYTES).await;
+        let receive = async |link: &mut _| assignments::receive(link, *id, self.after, self.max_count, MAX_BYTES).await;
         let received = links.with(receive).await?;
         let count = received.len();
         if let Some(last) = received.last() {
             // Aim well under the limit, because to stop in the middle of a reply costs the connection.
             let mean_bytes = received.iter().map(Assignment::bytes).sum::<usize>() / count;
-            (self.after, self.batch_count) = (last.id, (MAX_BYTES / 4 / mean_bytes).clamp(1, BATCH_COUNT));
+            (self.after, self.max_count) = (last.id, (MAX_BYTES / 4 / mean_bytes).clamp(1, MAX_COUNT));
             runners.held.accept(received);
             runners.fill_slots();
         }

@@ -10,7 +10,7 @@ use crate::{Error, Result, store::worker::reports};
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const RETRY_LOCKED_AFTER: Duration = Duration::from_millis(250);
 
-/// A batch that one report spoils is cut in so many parts, again and again, until that report is alone.
+/// A list that one report spoils is cut in so many parts, again and again, until that report is alone.
 const PARTS: usize = 8;
 
 pub(super) struct Reporter<'a> {
@@ -30,12 +30,12 @@ impl<'a> Reporter<'a> {
         let mut new_has_turn = false;
         loop {
             new_has_turn = !new_has_turn;
-            let batch = match new_has_turn {
+            let list = match new_has_turn {
                 true => self.take_new().or_else(|| self.take_retry()),
                 false => self.take_retry().or_else(|| self.take_new()),
             };
-            match (batch, self.locked.front()) {
-                (Some(batch), _) => self.deliver(batch).await,
+            match (list, self.locked.front()) {
+                (Some(list), _) => self.deliver(list).await,
                 (None, Some((due, _))) => drop(tokio::time::timeout_at(*due, self.life.held().report_queued()).await),
                 (None, None) => self.life.held().report_queued().await,
             }
@@ -43,10 +43,10 @@ impl<'a> Reporter<'a> {
     }
 
     fn take_new(&self) -> Option<Vec<Report>> {
-        let batch = self.life.held().take_reports();
+        let list = self.life.held().take_reports();
         // Jobs may have been waiting for the memory that these results took.
         self.life.runners.fill_slots();
-        (!batch.is_empty()).then_some(batch)
+        (!list.is_empty()).then_some(list)
     }
 
     fn take_retry(&mut self) -> Option<Vec<Report>> {
@@ -54,30 +54,30 @@ impl<'a> Reporter<'a> {
         self.parts.pop().or_else(due)
     }
 
-    async fn deliver(&mut self, batch: Vec<Report>) {
+    async fn deliver(&mut self, list: Vec<Report>) {
         let mut backoff = Backoff::default();
         loop {
-            match self.send(&batch).await {
+            match self.send(&list).await {
                 Ok(()) => return backoff.succeeded("report"),
                 Err(error @ (Error::InvalidArgument(_) | Error::LimitExceeded(_))) => {
-                    self.isolate(batch, &error);
+                    self.isolate(list, &error);
                     // Even a report that no change can mend must not be sent in a tight loop.
                     return tokio::time::sleep(Duration::from_millis(1)).await;
                 }
-                Err(error) if error.is_lock_timeout() => return self.isolate(batch, &error),
+                Err(error) if error.is_lock_timeout() => return self.isolate(list, &error),
                 Err(error) => backoff.failed("report", &error, LONGEST_PAUSE).await,
             }
         }
     }
 
-    async fn send(&self, batch: &[Report]) -> Result<()> {
+    async fn send(&self, list: &[Report]) -> Result<()> {
         let Life { id, links, .. } = self.life;
-        let assignments: Vec<_> = batch.iter().map(|report| report.assignment).collect();
-        let texts = batch.iter().map(|report| report.outcome.text.as_deref());
+        let assignments: Vec<_> = list.iter().map(|report| report.assignment).collect();
+        let texts = list.iter().map(|report| report.outcome.text.as_deref());
         let texts = texts.clone().any(|text| text.is_some()).then(|| texts.collect());
-        let exits = batch.iter().map(|report| report.outcome.exit_status);
+        let exits = list.iter().map(|report| report.outcome.exit_status);
         let exits = exits.clone().any(|status| status.is_some()).then(|| exits.collect());
-        let kind = batch[0].outcome.kind;
+        let kind = list[0].outcome.kind;
         let accepted =
             links.with(async |link| reports::report(link, *id, kind, &assignments, texts, exits).await).await?;
         tracing::debug!(?kind, sent = assignments.len(), accepted, "reported");
@@ -88,16 +88,16 @@ impl<'a> Reporter<'a> {
         Ok(())
     }
 
-    fn isolate(&mut self, batch: Vec<Report>, error: &Error) {
-        match <[Report; 1]>::try_from(batch) {
+    fn isolate(&mut self, list: Vec<Report>, error: &Error) {
+        match <[Report; 1]>::try_from(list) {
             Ok([report]) if error.is_lock_timeout() => {
                 self.locked.push_back((Instant::now() + RETRY_LOCKED_AFTER, report));
             }
             Ok([report]) => self.parts.push(vec![Report { outcome: report.outcome.after_refusal(error), ..report }]),
-            Err(mut batch) => {
-                let size = batch.len().div_ceil(PARTS);
-                while !batch.is_empty() {
-                    self.parts.push(batch.split_off(batch.len().saturating_sub(size)));
+            Err(mut list) => {
+                let size = list.len().div_ceil(PARTS);
+                while !list.is_empty() {
+                    self.parts.push(list.split_off(list.len().saturating_sub(size)));
                 }
             }
         }

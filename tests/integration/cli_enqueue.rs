@@ -131,7 +131,7 @@ async fn an_error_in_a_file_names_its_line_and_stores_nothing() {
 }
 
 #[tokio::test]
-async fn a_file_larger_than_a_batch_is_still_all_or_none() {
+async fn a_file_larger_than_a_list_is_still_all_or_none() {
     let db = Db::new().await;
     let jobs = format!("{}\n", line(1)).repeat(100_001);
     let error = db.slotwise(&FROM_STDIN).stdin(format!("{jobs}{{}}")).fails().await;

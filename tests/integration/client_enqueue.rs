@@ -149,12 +149,12 @@ async fn enqueueing_works_in_a_spawned_task_whatever_the_jobs_came_from() {
 }
 
 #[tokio::test]
-async fn a_batch_answers_in_order_and_says_which_jobs_were_created() {
+async fn a_list_answers_in_order_and_says_which_jobs_were_created() {
     let db = Db::new().await;
     let holder = slotwise::enqueue(&db.pool, task().unique_key("z")).await.unwrap();
-    let batch = slotwise::enqueue_many(&db.pool, [task(), task().unique_key("z"), task()]).await.unwrap();
-    assert_eq!(batch.iter().map(|job| job.created).collect::<Vec<_>>(), [true, false, true]);
-    assert!(batch[1].id == holder && batch[0].id < batch[2].id);
+    let list = slotwise::enqueue_many(&db.pool, [task(), task().unique_key("z"), task()]).await.unwrap();
+    assert_eq!(list.iter().map(|job| job.created).collect::<Vec<_>>(), [true, false, true]);
+    assert!(list[1].id == holder && list[0].id < list[2].id);
     assert_eq!(slotwise::enqueue_many(&db.pool, Vec::<NewJob>::new()).await.unwrap(), []);
 }
 

@@ -1,4 +1,4 @@
-// graphile-worker as a contender: node worker.js migrate|batching|prompt URL
+// graphile-worker as a contender: node worker.js migrate|bulk|prompt URL
 // It prints "ready", starts at a line on standard input, and exits when that ends.
 
 import { once } from "node:events";
@@ -13,7 +13,7 @@ const logger = new Logger(() => (level, message) => {
 });
 
 /** The settings that work jobs off fastest. The defaults start a job soonest. */
-const batching = {
+const bulk = {
   concurrentJobs: 24,
   maxPoolSize: 25,
   localQueue: { size: 500, refetchDelay: { durationMs: 10 } },
@@ -32,5 +32,5 @@ if (mode === "migrate") {
   stdout.write("ready\n");
   await once(stdin, "data");
   stdin.on("end", () => exit());
-  await run({ connectionString, logger, taskList: { noop }, preset: { worker: mode === "batching" ? batching : {} } });
+  await run({ connectionString, logger, taskList: { noop }, preset: { worker: mode === "bulk" ? bulk : {} } });
 }

@@ -46,9 +46,9 @@ impl Contender {
             (Self::Slotwise { replicas }, _) => {
                 (0..replicas).map(|_| be(Process::SlotwiseScheduler)).chain([be(Process::SlotwiseWorker)]).collect()
             }
-            (Self::GraphileRust, Tuning::Throughput) => vec![be(Process::GraphileBatching)],
+            (Self::GraphileRust, Tuning::Throughput) => vec![be(Process::GraphileBulk)],
             (Self::GraphileRust, Tuning::Latency) => vec![be(Process::GraphilePrompt)],
-            (Self::GraphileNode, Tuning::Throughput) => vec![node("batching", url), node("batching", url)],
+            (Self::GraphileNode, Tuning::Throughput) => vec![node("bulk", url), node("bulk", url)],
             (Self::GraphileNode, Tuning::Latency) => vec![node("prompt", url)],
         })
     }

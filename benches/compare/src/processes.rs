@@ -15,7 +15,7 @@ pub enum Process {
     SlotwiseScheduler,
     SlotwiseWorker,
     /// With the settings that work jobs off fastest.
-    GraphileBatching,
+    GraphileBulk,
     /// With the defaults, which start a job soonest.
     GraphilePrompt,
 }
@@ -59,7 +59,7 @@ impl Process {
                 });
                 on_cue(worker.run(slotwise::connect(url).await?, never)).await
             }
-            Self::GraphileBatching => {
+            Self::GraphileBulk => {
                 let queues = LocalQueueConfig::default().with_size(2_500).with_queue_count(2);
                 let options = graphile(url).concurrency(500).local_queue(queues);
                 on_cue(options.complete_job_batch_delay(Duration::from_millis(5)).init().await?.run()).await

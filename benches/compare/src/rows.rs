@@ -18,9 +18,9 @@ const JOBS: i64 = 200_000;
 
 const UNPLACEABLE_JOBS: &str = "
     select (select count(*) from slotwise.enqueue_many((
-        select jsonb_agg(jsonb_build_object('kind', 'noop', 'priority', 10, 'requires', 'gpu=' || (n % 1000 + batch * 1000)))
+        select jsonb_agg(jsonb_build_object('kind', 'noop', 'priority', 10, 'requires', 'gpu=' || (n % 1000 + list * 1000)))
         from generate_series(1, 100000) n)))
-    from generate_series(0, 9) batch";
+    from generate_series(0, 9) list";
 
 const MANY_WORKERS: &str = "
     select slotwise.configure_pool('default', unhealthy_after => '1 hour', evict_after => '1 hour');

@@ -24,7 +24,7 @@ Examples:
   slotwise bench                        On a private Postgres, unless a database is given
   slotwise bench --jobs 1000000 --json";
 
-const BATCH: u64 = 10_000;
+const LIST_LENGTH: u64 = 10_000;
 const LATENCY_SAMPLES: u64 = 200;
 
 /// Measure how fast jobs are enqueued, worked off and started
@@ -114,9 +114,9 @@ impl Bench {
     async fn enqueue(&self, fleet: &BenchFleet) -> Result<Duration> {
         let (progress, started) = (progress("Enqueueing", self.jobs)?, Instant::now());
         while progress.position() < self.jobs {
-            let batch = BATCH.min(self.jobs - progress.position());
-            fleet.enqueue(batch).await?;
-            progress.inc(batch);
+            let length = LIST_LENGTH.min(self.jobs - progress.position());
+            fleet.enqueue(length).await?;
+            progress.inc(length);
         }
         Ok(started.elapsed())
     }

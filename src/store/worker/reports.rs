@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-/// The SQL function that a report calls, with the arguments that a whole batch shares.
+/// The SQL function that a report calls, with the arguments that a whole list shares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ReportKind {
     Complete,
@@ -20,7 +20,7 @@ pub(crate) enum ReportKind {
     Release { delay: Duration, backpressure: bool },
 }
 
-/// Reports a batch, and counts those accepted. `texts` are its results as JSON, or its errors.
+/// Sends a list of reports, and counts those accepted. `texts` are its results as JSON, or its errors.
 pub(crate) async fn report(
     link: &mut Link,
     worker: WorkerId,

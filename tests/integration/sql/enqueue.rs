@@ -46,7 +46,7 @@ async fn a_job_exists_only_if_its_transaction_commits() {
 }
 
 #[tokio::test]
-async fn a_batch_numbers_unlike_jobs_in_input_order() {
+async fn a_list_numbers_unlike_jobs_in_input_order() {
     let db = Db::new().await;
     let ids = db.enqueue_many((0..300).map(|n| json!({"payload": n, "priority": n % 7, "metadata": -n}))).await;
     assert_eq!(db.column("select id from slotwise.jobs order by payload").await, ids);
@@ -115,7 +115,7 @@ async fn a_bad_argument_is_named_and_nothing_is_stored() {
 }
 
 #[tokio::test]
-async fn a_malformed_batch_is_refused_with_its_cause() {
+async fn a_malformed_list_is_refused_with_its_cause() {
     let db = Db::new().await;
     for (jobs, cause) in [
         (json!({"kind": "k"}), "array"),
@@ -141,7 +141,7 @@ async fn a_payload_or_result_may_have_sixteen_mebibytes() {
     let (largest, too_large) = (json_of(16 << 20), json_of((16 << 20) + 1));
     db.execute(format!("select slotwise.enqueue('k', {largest})")).await;
     db.refuses(format!("select slotwise.enqueue('k', {too_large})")).await.is(PAST_A_LIMIT, "payload");
-    let batch = format!("jsonb_build_array(jsonb_build_object('kind', 'k', 'payload', {too_large}))");
-    db.refuses(format!("select slotwise.enqueue_many({batch})")).await.is(PAST_A_LIMIT, "payload");
+    let list = format!("jsonb_build_array(jsonb_build_object('kind', 'k', 'payload', {too_large}))");
+    db.refuses(format!("select slotwise.enqueue_many({list})")).await.is(PAST_A_LIMIT, "payload");
     db.refuses(format!("select slotwise.complete('{NO_WORKER}', 1, {too_large})")).await.is(PAST_A_LIMIT, "result");
 }

@@ -113,7 +113,7 @@ async fn bulk_work_in_opposite_orders_never_deadlocks() {
             db.execute(&sql).await;
         }
     };
-    let batch = |order: &str| {
+    let list = |order: &str| {
         format!(
             "select slotwise.enqueue_many(jsonb_agg(jsonb_build_object('kind', 'task', 'unique_key', 'key' || n,
                 'unique_until', (array['started', 'finished'])[1 + n % 2]) order by n {order})) from generate_series(1, 40) n"
@@ -123,7 +123,7 @@ async fn bulk_work_in_opposite_orders_never_deadlocks() {
     let complete =
         format!("select slotwise.complete_many('{id}', array(select assignment from slotwise.receive('{id}')))");
     let (cancel, retry) = ("select slotwise.cancel_jobs()", "select slotwise.retry_jobs()");
-    let work = [batch("asc"), batch("desc"), complete, cancel.into(), retry.into(), retry.into()];
+    let work = [list("asc"), list("desc"), complete, cancel.into(), retry.into(), retry.into()];
     futures_util::future::join_all(work.map(&repeat)).await;
 
     assert_eq!(db.value("select deadlocks from pg_stat_database where datname = current_database()").await, 0);

@@ -56,7 +56,7 @@ async fn only_the_holder_of_an_open_assignment_can_report_and_only_once() {
 }
 
 #[tokio::test]
-async fn batch_reports_pair_by_position_and_return_what_they_accepted() {
+async fn reports_in_a_list_pair_by_position_and_return_what_they_accepted() {
     let db = Db::new().await;
     let worker = db.worker("a", json!({"slots": 5})).await;
     let ids = db.enqueue_many(vec![json!({"max_attempts": 1}); 5]).await;

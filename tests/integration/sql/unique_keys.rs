@@ -32,7 +32,7 @@ async fn a_key_is_held_through_retries_and_freed_by_any_end() {
 }
 
 #[tokio::test]
-async fn a_batch_says_which_jobs_it_created() {
+async fn a_list_says_which_jobs_it_created() {
     let db = Db::new().await;
     let old = db.enqueue(json!({"kind": "k", "unique_key": "old"})).await;
     let jobs = json!([

@@ -22,7 +22,7 @@ async fn awkward(Task(sort): Task, _: Context) -> anyhow::Result<Box<RawValue>> 
 }
 
 #[tokio::test]
-async fn text_that_postgres_refuses_ends_its_job_and_spares_the_batch() {
+async fn text_that_postgres_refuses_ends_its_job_and_spares_the_list() {
     let db = Db::new().await;
     let mut ids = Vec::new();
     for sort in ["nul result", "deep result", "large result", "swelling result", "nul error", "large error"] {

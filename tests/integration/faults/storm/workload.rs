@@ -77,7 +77,7 @@ impl Producer {
         Self { pool: slotwise::connect(url).await.unwrap(), rng, made: 0, acknowledged: Vec::new() }
     }
 
-    /// A batch whose answer is lost is sent again, and may then exist twice.
+    /// A list whose answer is lost is sent again, and may then exist twice.
     pub async fn enqueue_up_to(&mut self, total: usize) {
         while self.acknowledged.len() < total {
             let serials = self.made..self.made + (total - self.acknowledged.len()).min(100);

@@ -113,7 +113,7 @@ async fn a_fleet_that_dies_with_its_daemons() {
 }
 
 #[tokio::test]
-async fn finished_jobs_in_one_batch_and_in_many_queues() {
+async fn finished_jobs_in_one_list_and_in_many_queues() {
     for job in ["'{}'", "jsonb_build_object('queue', 'q' || n)"] {
         let db = fresh().await;
         load(&db, BACKLOG, job).await;
