@@ -11,7 +11,7 @@ use clap::error::{
     ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion},
 };
 
-use super::terminal::harmless;
+use crate::text::controls::harmless;
 
 const USAGE_ERROR: u8 = 2;
 /// As timeout(1) exits.

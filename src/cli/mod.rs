@@ -23,7 +23,6 @@ mod output;
 mod provision;
 mod scheduler;
 mod signals;
-mod terminal;
 mod values;
 mod watchdog;
 mod worker;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::values::shortened;
+use super::{controls::harmless, values::shortened};
 use crate::views::LogChunk;
 
 /// How much of a log to read for [`last_lines`].
@@ -33,12 +33,7 @@ pub(crate) fn last_lines(chunks: &[LogChunk], most: usize) -> Vec<String> {
 /// A progress bar redraws its line after a carriage return, so only the last state is shown.
 fn plain(line: &str) -> String {
     let last_state = line.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
-    let escape = |character: char| match character {
-        '\t' => "    ".to_owned(),
-        _ if character.is_control() => character.escape_default().collect(),
-        _ => character.into(),
-    };
-    shortened(last_state, LONGEST_LINE).chars().map(escape).collect()
+    harmless(&shortened(last_state, LONGEST_LINE).replace('\t', "    "))
 }
 
 #[cfg(test)]
@@ -65,5 +60,6 @@ mod tests {
     #[test]
     fn control_characters_are_escaped_and_a_redrawn_line_shows_its_last_state() {
         assert_eq!(last_lines(&chunks([(1, None, "10%\r90%\r\n\x1b[2J\n")]), 9), ["90%", "\\u{1b}[2J"]);
+        assert_eq!(last_lines(&chunks([(1, None, "a\tb\u{202e}c")]), 9), ["a    b\\u{202e}c"]);
     }
 }

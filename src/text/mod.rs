@@ -1,5 +1,6 @@
 //! Values as people read them, in the terminal and on the dashboard.
 
+pub(crate) mod controls;
 mod job_options;
 mod jobs;
 mod log;

@@ -5,7 +5,7 @@
 
 use anstyle_parse::{Params, Parser, Perform};
 
-use crate::cli::terminal::is_harmful;
+use crate::text::controls::is_harmful;
 
 /// A sequence that is never finished swallows no more than its line, and no more bytes than this.
 const LONGEST_SEQUENCE: usize = 64 * 1024;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::print;
-use crate::cli::terminal::is_harmful;
+use crate::text::controls::is_harmful;
 
 pub(in crate::cli) fn print_json(value: &(impl Serialize + ?Sized)) -> Result<()> {
     print(&harmless_json(value)?)

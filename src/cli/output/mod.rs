@@ -16,7 +16,7 @@ pub(super) use self::{
     json::{JsonArray, print_json},
     table::{Column, Tabular, fields, table},
 };
-use super::terminal::harmless;
+use crate::text::controls::harmless;
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Output {

@@ -4,7 +4,7 @@ use std::io::stdout;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets::NOTHING};
 
-use crate::cli::terminal::harmless;
+use crate::text::controls::harmless;
 
 const GAP: u16 = 2;
 

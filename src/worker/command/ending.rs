@@ -81,22 +81,16 @@ async fn end(group: &mut Group<'_>, context: &Context) -> Ending {
 
     select! {
         biased;
-        () = all_ended(group) => {}
+        () = group.until_all_ended() => {}
         // What a stopped command leaves behind may be saving its work, and has as long for that as the command.
         () = context.time_to_abort(), if stopped_by.is_some() => {}
         () = tokio::time::sleep(LINGER), if stopped_by.is_none() => {}
     }
     if timeout(COMPLAIN_AFTER, group.kill()).await.is_err() {
         tracing::warn!(job = %context.job_id(), "a process of this job outlasts SIGKILL; the job ends when it does");
-        all_ended(group).await;
+        group.until_all_ended().await;
     }
     Ending { status: group.status.expect("a command exits before all has ended"), stopped_by }
-}
-
-async fn all_ended(group: &mut Group<'_>) {
-    while !group.all_ended {
-        group.changed().await;
-    }
 }
 
 /// Whether a command that has exited got a signal that was sent to every process of the worker, in whatever order.

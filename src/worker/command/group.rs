@@ -3,6 +3,7 @@
 use std::{
     io,
     os::{fd::OwnedFd, unix::process::ExitStatusExt},
+    path::Path,
     process::ExitStatus,
 };
 
@@ -35,14 +36,15 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// Takes the program, arguments, variables and directory of `command`, and nothing else. With `joins_outputs`,
+    /// Takes the program, arguments and variables of `command`, and nothing else. With `joins_outputs`,
     /// standard error goes to the pipe of standard output.
     pub(super) async fn spawn(
         command: &Command,
+        scratch: Option<&Path>,
         joins_outputs: bool,
         watchdogs: &'a Watchdogs,
     ) -> io::Result<(Self, Pipes)> {
-        let start = Request::Start(Launch::of(command.as_std(), joins_outputs, watchdogs.open_files));
+        let start = Request::Start(Launch::of(command.as_std(), scratch, joins_outputs, watchdogs.open_files));
         // A watchdog that has only just started does not yet outlast a signal to every process.
         match Self::try_spawn(&start, watchdogs).await {
             Err(error) if error.kind() == LOST => Self::try_spawn(&start, watchdogs).await,
@@ -83,6 +85,10 @@ impl<'a> Group<'a> {
     /// Returns when nothing is left, however long that takes.
     pub(super) async fn kill(&mut self) {
         self.request(&Request::Kill).await;
+        self.until_all_ended().await;
+    }
+
+    pub(super) async fn until_all_ended(&mut self) {
         while !self.all_ended {
             self.changed().await;
         }

@@ -83,9 +83,10 @@ impl Program {
         let mut command = Command::new(&invocation.path);
         command.args(&invocation.arguments);
         self.environment.prepare(&mut command, context);
-        let _scratch = Scratch::offer(&mut command, context);
+        let scratch = Scratch::offer(&mut command, context);
         let (mut group, (mut stdin, stdout, stderr)) =
-            Group::spawn(&command, !invocation.has_result, &self.watchdogs).await?;
+            Group::spawn(&command, scratch.as_ref().map(Scratch::path), !invocation.has_result, &self.watchdogs)
+                .await?;
 
         // A program is free not to read its input.
         let mut feeding = JoinSet::new();

@@ -5,6 +5,7 @@ use std::{
     fs::{self, Permissions},
     io,
     os::unix::fs::PermissionsExt,
+    path::Path,
 };
 
 use tempfile::TempDir;
@@ -20,7 +21,7 @@ const MAX_PARENT_BYTES: usize = 70;
 
 /// One attempt's directory, closed to other users. Dropping this removes it, and ends the socket's service.
 pub(super) struct Scratch {
-    _directory: TempDir,
+    directory: TempDir,
     _service: JoinSet<()>,
 }
 
@@ -31,6 +32,10 @@ impl Scratch {
         let scratch = Self::create(command, context);
         let warn = |error: &_| tracing::warn!(job = %context.job_id(), "the command gets no socket; set TMPDIR to a writable directory: {error}");
         scratch.inspect_err(warn).ok()
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.directory.path()
     }
 
     fn create(command: &mut Command, context: &Context) -> io::Result<Self> {
@@ -44,7 +49,7 @@ impl Scratch {
         command.env(socket::protocol::VARIABLE, socket_path);
         let mut service = JoinSet::new();
         service.spawn(socket::serve(listener, context.clone()));
-        Ok(Self { _directory: directory, _service: service })
+        Ok(Self { directory, _service: service })
     }
 }
 

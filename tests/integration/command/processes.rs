@@ -1,4 +1,4 @@
-use std::{fs, process::Command};
+use std::{fs, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
@@ -61,9 +61,13 @@ async fn a_group_that_ignores_sigterm_is_killed() {
 
 #[tokio::test]
 async fn nothing_outlives_a_worker_that_is_killed() {
-    let (script, worker) = ScriptWithChild::start(&[], "trap '' TERM HUP").await;
+    let (script, worker) =
+        ScriptWithChild::start(&[], "trap '' TERM HUP; printf %s \"$SLOTWISE_SOCKET\" > socket").await;
+    let socket = PathBuf::from(fs::read_to_string(script.directory.path().join("socket")).unwrap());
+    assert!(socket.exists());
     worker.stop(Signal::SIGKILL).await;
     script.dies().await;
+    eventually(async || !socket.parent().unwrap().exists()).await;
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 //! The life of a watchdog process.
 
 use std::{
-    io,
+    ffi::OsString,
+    fs, io,
     os::{fd::BorrowedFd, unix::process::CommandExt},
     process::{Child, Stdio},
     time::Duration,
@@ -47,6 +48,7 @@ async fn serve() -> io::Result<()> {
         socket: WatchdogEnd::from_standard_input()?,
         adopts_orphans: descendants::adopt_orphans(),
         job: None,
+        last_scratch: None,
         has_told_of_signal: false,
     };
 
@@ -65,6 +67,8 @@ async fn serve() -> io::Result<()> {
             () = sleep(pause.unwrap_or_default()), if pause.is_some() => guard.look_again(),
         }
     }
+    // It is gone already, unless the worker was killed.
+    let _ = guard.last_scratch.map(fs::remove_dir_all);
     Ok(())
 }
 
@@ -72,6 +76,7 @@ struct Guard {
     socket: WatchdogEnd,
     adopts_orphans: bool,
     job: Option<Job>,
+    last_scratch: Option<OsString>,
     /// Once for each command, since nobody reads the events of an idle watchdog.
     has_told_of_signal: bool,
 }
@@ -98,8 +103,9 @@ impl Guard {
         }
     }
 
-    fn start(&mut self, launch: Launch) {
+    fn start(&mut self, mut launch: Launch) {
         self.has_told_of_signal = false;
+        self.last_scratch = launch.scratch.take();
         let event = match spawn(launch) {
             Ok(child) => {
                 let group = Pid::from_raw(child.id().cast_signed());

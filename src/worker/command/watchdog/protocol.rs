@@ -9,7 +9,7 @@ use std::{
         fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd},
         unix::{net, process::ExitStatusExt},
     },
-    path::PathBuf,
+    path::Path,
     process::{Command, ExitStatus},
 };
 
@@ -40,18 +40,24 @@ pub(in crate::worker::command) struct Launch {
     program: OsString,
     arguments: Vec<OsString>,
     variables: Vec<(OsString, Option<OsString>)>,
-    directory: Option<OsString>,
+    /// The directory to remove if the worker dies before it can.
+    pub(super) scratch: Option<OsString>,
     pub(super) joins_outputs: bool,
     pub(super) open_files: u64,
 }
 
 impl Launch {
-    pub(in crate::worker::command) fn of(command: &Command, joins_outputs: bool, open_files: u64) -> Self {
+    pub(in crate::worker::command) fn of(
+        command: &Command,
+        scratch: Option<&Path>,
+        joins_outputs: bool,
+        open_files: u64,
+    ) -> Self {
         Self {
             program: command.get_program().into(),
             arguments: command.get_args().map(Into::into).collect(),
             variables: command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into))).collect(),
-            directory: command.get_current_dir().map(Into::into),
+            scratch: scratch.map(Into::into),
             joins_outputs,
             open_files,
         }
@@ -65,9 +71,6 @@ impl Launch {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
-        }
-        if let Some(directory) = self.directory {
-            command.current_dir(PathBuf::from(directory));
         }
         command
     }

@@ -1,7 +1,7 @@
-//! Keeps users' text from driving the terminal.
+//! Keeps users' text from driving the terminal or reordering a page.
 
 /// `text` with its control characters escaped, so that it stays on one line and cannot drive the terminal.
-pub(super) fn harmless(text: &str) -> String {
+pub(crate) fn harmless(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if is_harmful(character) {
@@ -14,6 +14,6 @@ pub(super) fn harmless(text: &str) -> String {
 }
 
 /// A control character, a line separator, or one that reverses the text that follows it.
-pub(super) fn is_harmful(character: char) -> bool {
+pub(crate) fn is_harmful(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
