@@ -24,6 +24,12 @@ language sql as $$
     select setval(sequence, used) where used > coalesce(pg_sequence_last_value(sequence), 0)
 $$;
 
+-- Passes every number that another copy has given out. The clock is ahead of them all, even after a jump that was missed.
+create or replace function slotwise._jump_ahead(sequence regclass) returns void
+language sql as $$
+    select setval(sequence, greatest(nextval(sequence) + 1000000000, slotwise._micros(clock_timestamp())))
+$$;
+
 -- A dump creates its triggers after it has loaded every row and set every sequence.
 create or replace function slotwise._check_restore_has_ended() returns void
 language plpgsql as $$
@@ -50,10 +56,9 @@ begin
             slotwise._advance('slotwise.job_id', (select max(id) from slotwise.job)),
             slotwise._advance('slotwise.revision', (select max(revision) from slotwise.daemon));
         -- A standby that was behind would give numbers out again that workers still hold, and take the report of one
-        -- job for another's. The clock is ahead of them all, even if the standby also missed an earlier jump.
-        perform setval('slotwise.assignment_id',
-            greatest(nextval('slotwise.assignment_id') + 1000000000, slotwise._micros(clock_timestamp())))
-        where exists (select from slotwise.worker);
+        -- job for another's. It would also put new text of a log before what followers have read.
+        perform slotwise._jump_ahead('slotwise.assignment_id'), slotwise._jump_ahead('slotwise.log_chunk_number')
+        where exists (select from slotwise.worker) or exists (select from slotwise.log);
         delete from slotwise.epoch;
         -- Starting from the clock keeps generations of different epochs apart.
         insert into slotwise.epoch (server_started_at, hearing_since, generation, mark, marked_at, written_in, began_at)

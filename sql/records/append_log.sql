@@ -153,7 +153,7 @@ declare
 begin
     perform slotwise._check_size('text', octet_length(text)), slotwise._check_at_least('dropped', dropped, 0);
     held := slotwise._keep_open(worker, assignment);
-    if held.id is not null and (text <> '' or dropped > 0) then
+    if held.id is not null and (text <> '' or dropped > 0 or seq is not null) then
         entry := row(held.job_id, held.attempt, held.member, held.queue, coalesce(text, ''), seq, dropped);
         if held.in_gang then
             insert into slotwise.pending_log select entry.*;

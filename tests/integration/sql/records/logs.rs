@@ -6,7 +6,7 @@ use super::*;
 async fn each_attempt_stores_a_seq_once_in_any_order() {
     let db = Db::new().await;
     let (job, worker, first) = running(&db, json!({})).await;
-    for (text, seq) in [("a", 1), ("c", i64::MAX), ("b", 2), ("x", 1), ("x", i64::MAX)] {
+    for (text, seq) in [("a", 1), ("c", i64::MAX), ("b", 2), ("x", 1), ("x", i64::MAX), ("", 3), ("x", 3)] {
         assert!(worker.report("append_log", &first, json!({"text": text, "seq": seq})).await);
     }
     worker.fail(&first, "again").await;
@@ -67,6 +67,18 @@ async fn only_a_follower_who_falls_behind_hears_of_a_gap() {
     }
     log(&worker, &held, &"x".repeat(60)).await;
     assert!(log_of(&db, json!({"job_id": job, "after": after})).await.contains("bytes are missing"));
+}
+
+#[tokio::test]
+async fn a_log_keeps_its_order_in_a_copy_whose_sequence_is_behind() {
+    let db = Db::new().await;
+    let (job, worker, held) = running(&db, json!({})).await;
+    db.execute("select setval('slotwise.log_chunk_number', 100)").await;
+    log(&worker, &held, "before, ").await;
+    db.execute("alter sequence slotwise.log_chunk_number restart; delete from slotwise.epoch").await;
+    db.round().await;
+    log(&worker, &held, "after").await;
+    assert_eq!(log_of(&db, json!({"job_id": job})).await, "before, after");
 }
 
 #[tokio::test]
