@@ -51,6 +51,7 @@ begin
                 ('_limit_transaction', 'enqueue'),
                 ('_limit_transaction', 'enqueue_many'),
                 ('_limit_transaction', 'schema_version'),
+                ('_log_limit_of', 'receive'),
                 ('_migration_is_finished', 'schema_version'),
                 ('_work_problems', '_hearing_since'),
                 ('append_log', 'receive'),

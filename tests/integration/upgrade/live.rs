@@ -185,7 +185,12 @@ async fn grants_that_were_made_by_hand_serve_a_new_worker() {
     ))
     .await;
     db.run(&["migrate"]).await;
-    let _worker = start_worker(&db, "w", ControlledCommands::finishing_at_once().worker(&url, "w", &[])).await;
+    // It prints so much that the worker asks for the limit of the log.
+    let worker = slotwise(&["worker", "--name", "w", "--kind", KIND, "--result", "none", "--", "seq", "100000"]);
+    let _processes = [start_worker(&db, "w", worker.env("DATABASE_URL", &url)).await, db.spawn(&["scheduler"])];
+    let job = db.enqueue(json!({})).await;
+    eventually_eq(async || db.state(job).await, "completed").await;
+    assert!(db.run(&["logs", &job.to_string()]).await.stdout.ends_with("\n100000\n"));
 }
 
 #[tokio::test]
