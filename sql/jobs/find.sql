@@ -58,6 +58,10 @@ begin
     elsif filter.state is not null then
         states := array[filter.state];
     end if;
+    -- A waiting job is on no worker, and there can be very many.
+    if filter.worker is not null then
+        states := array(select unnest(states) except select unnest('{scheduled, blocked, queued}'::text[]));
+    end if;
     return array(
         select hit.id
         from (
