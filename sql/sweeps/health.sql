@@ -54,7 +54,7 @@ begin
     return evicted;
 end $$;
 
--- An assignment that is locked is being reported, perhaps in an open transaction, and waits for the next walk.
+-- A locked assignment is being reported or written for, perhaps in an open transaction, and waits for the next walk.
 create or replace function slotwise._sweep_lost(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
 language plpgsql set enable_sort = off as $$
 declare

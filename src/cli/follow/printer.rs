@@ -13,8 +13,8 @@ use tokio::{select, task::spawn_blocking, time::MissedTickBehavior};
 use super::{members::MemberLines, sequences::SequenceFilter};
 use crate::{cli::output::note, views::LogChunk};
 
-/// A member's unfinished line is held for one to two of these.
-const RELEASE_EVERY: Duration = Duration::from_millis(200);
+/// A member's unfinished line is held for one to two of these: longer than its rest takes to be sent and polled for.
+const RELEASE_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct LogPrinter {
     /// By member. A file or a pipe has none, and gets the log as it was written.
