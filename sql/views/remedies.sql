@@ -41,7 +41,7 @@ select r.job_id,
         when 'labels' then
             'start a worker whose labels meet the selector, or replace all the labels of one with slotwise set-labels'
         when 'too_large' then
-            'start workers that have what is lacking, or enqueue a job that asks for less and ' || wording.cancel
+            'start workers that have what is lacking, or ask for less with slotwise update or, ' || wording.cancel
                 || slotwise._command('cancel', j.id::text)
         when 'concurrency_key' then 'wait for a job with that key to end, since the limit was fixed at the enqueue'
         when 'concurrency_limit' then 'wait for running jobs to end or, to lift the limit, run: '
@@ -62,7 +62,7 @@ select r.job_id,
                 || slotwise._how_to_run(j.kind, '--name=' || r.worker, '--pool=' || r.pool))
         when 'home_unfit' then 'restart that worker with what the job needs' || coalesce(
             wording.unbind || slotwise._command('unbind', '--pool=' || r.pool, j.sticky_key),
-            ', or enqueue a job without sticky_worker and ' || wording.cancel || slotwise._command('cancel', j.id::text))
+            ', or enqueue a job without sticky_worker and then, ' || wording.cancel || slotwise._command('cancel', j.id::text))
         when 'pending' then (
             select 'a scheduler is in trouble; to see what to do, run: slotwise health' from slotwise._scheduler s
             where s.alive and (s.refused_rounds @> jsonb_build_array(jsonb_build_object('pool', r.pool))
@@ -73,7 +73,7 @@ select r.job_id,
 from slotwise._waiting_reason r,
     lateral (select * from slotwise.job j where j.id = r.job_id offset 0) j,
     lateral (
-        select 'then, to cancel this one, run: ',
+        select 'to cancel this one, run: ',
             -- A job that names its worker is not freed by a change to its key.
             case when j.sticky_worker is null then ' or, to let the key find another home, run: ' end,
             case when num_nonnulls(j.requires, j.slots, j.resources, j.gang) > 0

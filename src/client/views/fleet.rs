@@ -53,6 +53,11 @@ pub struct Worker {
     pub completed: u64,
     /// The attempts that it failed.
     pub failed: u64,
+    /// The name of its machine, if it has said.
+    pub host: Option<String>,
+    /// How long it lets a job take to stop, if it has said.
+    #[serde(with = "seconds::optional")]
+    pub kill_after: Option<Duration>,
 }
 
 words! {
