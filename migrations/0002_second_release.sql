@@ -76,7 +76,10 @@ create table slotwise.pool_count (pool text constraint pool_count_pkey primary k
 -- Filters -------------------------------------------------------------------------------------------------------------
 
 -- What find_jobs, cancel_jobs, retry_jobs and update_jobs choose jobs by. A null is no condition.
-create type slotwise.job_filter as (queue text, kind text, state text, tenant text, worker text, before bigint, max_count int);
+create type slotwise.job_filter as (
+    queue text, kind text, state text, tenant text, worker text, before bigint, max_count int, batch text,
+    finished_after timestamptz, finished_before timestamptz
+);
 
 do $$ begin
     if to_regproc('slotwise.cancel_jobs') is not null then
@@ -248,5 +251,66 @@ begin
     end loop;
     if to_regproc('slotwise.configure_queue') is not null then
         alter function slotwise.configure_queue rename to _retired_configure_queue;
+    end if;
+end $$;
+
+-- Batches -------------------------------------------------------------------------------------------------------------
+-- Tables of their own, and no columns of `job`: the first release's enqueue casts a row to that type, and its calls that
+-- are under way would fail.
+
+-- Members that one statement added, within one block of 64 ids. Bit n stands for the id that is n into the block.
+create table slotwise.batch_member (
+    first_job bigint constraint batch_member_pkey primary key,
+    last_job bigint not null,
+    bits bigint not null,
+    created_at timestamptz not null,
+    batch text not null
+);
+create index batch_member_by_batch on slotwise.batch_member (batch, first_job);
+
+create sequence slotwise.batch_change_number;
+
+-- What one statement added to a batch's counts: to its `total`, and to those that `ended` in `state`.
+create table slotwise.batch_change (
+    number bigint default nextval('slotwise.batch_change_number'),
+    total bigint not null default 0,
+    ended bigint not null default 0,
+    ended_at timestamptz,
+    state slotwise.final_state,
+    batch text,
+    constraint batch_change_pkey primary key (batch, number)
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
+
+-- The sums of the changes that have been folded.
+create table slotwise.batch_count (
+    batch text constraint batch_count_pkey primary key,
+    total bigint not null,
+    completed bigint not null,
+    failed bigint not null,
+    cancelled bigint not null,
+    expired bigint not null,
+    last_completed_at timestamptz,
+    last_unsuccessful_at timestamptz
+) with (fillfactor = 70);
+
+create type slotwise.waiter_stage as enum (
+    'waiting', -- its batch counts among its parents_left
+    'told',    -- it has learnt of the batch's end, and retention still keeps the batch for it
+    'done'     -- retention has seen it completed
+);
+
+-- A job that has `after_batch`, or a `run_if` other than the default.
+create table slotwise.waiter (
+    job_id bigint constraint waiter_pkey primary key,
+    stage slotwise.waiter_stage not null,
+    run_if text not null,
+    batch text
+);
+create index waiter_by_batch on slotwise.waiter (batch, stage, run_if, job_id) where batch is not null;
+
+do $$ begin
+    if to_regproc('slotwise.enqueue') is not null then
+        alter function slotwise.enqueue rename to _retired_enqueue;
+        alter function slotwise.find_jobs rename to _retired_find_jobs;
     end if;
 end $$;

@@ -1,9 +1,10 @@
 -- Tells schedulers and workers what changed.
 --
--- Advisory locks have two keys. The first spells "slot", "slop", "slos" or "slow":
+-- Advisory locks have two keys. The first spells "slot", "slop", "slos", "slow" or "slob":
 --   (slot, 0)  a migration                  (slop, pool)  a round, or a change that must not overtake one
 --   (slot, 1)  a sleeping scheduler         (slos, name)  a sweep
 --   (slot, 2)  the numbers of assignments   (slow, pool)  the count of a pool's workers
+--                                           (slob, hash)  a batch that gets a waiter, against retention
 
 -- NOTIFY serialises commits, so it is sent only while a scheduler sleeps, holding this lock. Otherwise the caller
 -- keeps the lock until it commits, and schedulers poll.
@@ -30,7 +31,7 @@ begin
     perform slotwise._wake_schedulers();
 end $$;
 
--- Every way that a job can finish ends here, for retention and for its dependants.
+-- Every way that a job can finish ends here, for retention, its batch and its dependants.
 create or replace function slotwise._publish_finished(
     queue text, state slotwise.final_state, job_ids bigint[], finished_at timestamptz
 ) returns void
@@ -39,6 +40,9 @@ begin
     insert into slotwise.finished_batch
     select queue, state = 'completed', finished_at, job_ids[first : first + 4999]
     from generate_series(1, cardinality(job_ids), 5000) first;
+    if exists (select from slotwise.batch_member) then
+        perform slotwise._count_ends(job_ids, state, finished_at);
+    end if;
 
     perform slotwise._publish('finished', name => queue, ids => job_ids,
         number => case state when 'completed' then cardinality(job_ids) when 'failed' then 0 end);

@@ -55,6 +55,7 @@ begin
                 ('_migration_is_finished', 'schema_version'),
                 ('_work_problems', '_hearing_since'),
                 ('append_log', 'receive'),
+                ('batch_results', 'receive'),
                 ('checkpoints', 'receive'),
                 ('job', 'jobs'),
                 ('save_checkpoint', 'receive'),

@@ -57,11 +57,12 @@ comment on function slotwise.cancel is
 
 create or replace function slotwise.cancel_jobs(
     queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
-    max_count int = null
+    max_count int = null, batch text = null, finished_after timestamptz = null, finished_before timestamptz = null
 ) returns bigint
 language plpgsql security definer as $$
 declare
-    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
+    filter constant slotwise.job_filter := row(
+        queue, kind, state, tenant, worker, before, max_count, batch, finished_after, finished_before);
 begin
     return slotwise._cancel(slotwise._find_jobs(filter, '{scheduled, blocked, queued, running}'));
 end $$;

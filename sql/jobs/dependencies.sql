@@ -75,6 +75,15 @@ begin
     return coalesce(cardinality(awaited), 0);
 end $$;
 
+-- Cancels locked jobs, each with its reason, and returns them.
+create or replace function slotwise._cancel_doomed(job_ids bigint[], dooms text[]) returns bigint[]
+language plpgsql as $$
+begin
+    return array(
+        select unnest(slotwise._end_waiting(array_agg(id), 'cancelled', doom))
+        from unnest(job_ids, dooms) as d (id, doom) group by doom);
+end $$;
+
 create or replace function slotwise.parent_results(job_id bigint) returns table (parent bigint, result jsonb)
 language plpgsql stable security definer as $$
 declare

@@ -30,7 +30,10 @@ create or replace function slotwise.enqueue(
     depends_on bigint[] = null,
     gang int = null,
     gang_spread boolean = false,
-    delay interval = null
+    delay interval = null,
+    batch text = null,
+    after_batch text = null,
+    run_if text = 'completed'
 ) returns bigint
 language plpgsql security definer as $$
 declare
@@ -46,6 +49,9 @@ begin
         perform slotwise._check_size('payload', octet_length(payload::text)),
             slotwise._check_size('metadata', octet_length(metadata::text));
     end if;
+    if batch is not null or after_batch is not null or run_if <> 'completed' then
+        perform slotwise._check_batch_options(batch, after_batch, run_if, depends_on);
+    end if;
     if depends_on is not null then
         perform slotwise._check_parents_exist(depends_on);
     end if;
@@ -55,7 +61,7 @@ begin
             return holder;
         end if;
     end if;
-    perform slotwise._store_jobs(job, array[id], array[payload], array[metadata]);
+    perform slotwise._store_jobs(job, array[id], array[payload], array[metadata], array[batch], array[after_batch], run_if);
     return id;
 end $$;
 
@@ -166,9 +172,11 @@ begin
     )), '{}');
 end $$;
 
--- Stores jobs that differ from a validated `job` only in id, payload and metadata. The ids ascend.
-create or replace function slotwise._store_jobs(job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[])
-returns void
+-- Stores jobs that differ from a validated `job` only in what the arrays say. The ids ascend. All of them have a batch or
+-- none has, and likewise for after_batch.
+create or replace function slotwise._store_jobs(
+    job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[], batches text[], after_batches text[], run_if text
+) returns void
 language plpgsql as $$
 declare
     now constant timestamptz := clock_timestamp();
@@ -192,6 +200,13 @@ begin
     end if;
     if job.depends_on is not null then
         parents_left := slotwise._add_dependencies(job.depends_on, ids);
+    end if;
+    if batches[1] is not null then
+        perform slotwise._add_members(ids, batches);
+    end if;
+    if after_batches[1] is not null or run_if <> 'completed' then
+        perform slotwise._add_waiters(ids, after_batches, run_if);
+        parents_left := parents_left + (after_batches[1] is not null)::int;
     end if;
 
     if job.run_at > now or parents_left > 0 then

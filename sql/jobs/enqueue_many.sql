@@ -76,13 +76,15 @@ begin
             perform slotwise._check_parents_in_list(job.depends_on, alike.places[1] - 1);
         end if;
         if job.unique_key is null then
-            perform slotwise._store_jobs(job, alike.ids, alike.payloads, alike.metadatas);
+            perform slotwise._store_jobs(job, alike.ids, alike.payloads, alike.metadatas,
+                array_fill(alike.options ->> 'batch', array[cardinality(alike.ids)]), array_fill(alike.options ->> 'after_batch', array[cardinality(alike.ids)]), alike.options ->> 'run_if');
             continue;
         end if;
 
         holder := slotwise._claim_key(job.kind, job.unique_key, alike.ids[1]);
         if holder = alike.ids[1] then
-            perform slotwise._store_jobs(job, alike.ids[1:1], alike.payloads[1:1], alike.metadatas[1:1]);
+            perform slotwise._store_jobs(job, alike.ids[1:1], alike.payloads[1:1], alike.metadatas[1:1],
+                array[alike.options ->> 'batch'], array[alike.options ->> 'after_batch'], alike.options ->> 'run_if');
         end if;
         foreach place in array alike.places loop
             ids[place] := holder;

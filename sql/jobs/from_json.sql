@@ -60,6 +60,9 @@ begin
                 slotwise._left(value::text, 80), slotwise._left(sqlerrm, 200)));
         end;
     end loop;
+    if options ?| '{batch, after_batch, run_if}' then
+        perform slotwise._check_batch_options(options ->> 'batch', options ->> 'after_batch', options ->> 'run_if', job.depends_on);
+    end if;
     return slotwise._validated(slotwise._without_defaults(job), delay);
 end $$;
 

@@ -3,7 +3,8 @@
 -- The jobs that ended without completing and are no daemon's, with what a retry needs of them.
 create or replace view slotwise._retryable_job as
 select j.id, j.class, j.queue, j.kind, j.unique_until, j.depends_on, j.schedule_timeout, ending.ctid as ending, ending.attempt,
-    case when j.unique_until is distinct from 'started' or ending.attempt = 0 then j.unique_key end as needed_key
+    case when j.unique_until is distinct from 'started' or ending.attempt = 0 then j.unique_key end as needed_key,
+    ending.state, (select true from slotwise.waiter w where w.job_id = j.id) as is_waiter
 from slotwise.job j, lateral (
     select h.ctid, h.attempt, h.state from slotwise.history h where h.job_id = j.id and h.state is not null limit 1
 ) ending
@@ -26,8 +27,15 @@ begin
     end loop;
 end $$;
 
--- Puts back those of the jobs that can run again, and returns how many.
-create or replace function slotwise._retry(job_ids bigint[]) returns bigint
+-- Tells batches that these jobs are no longer in those states.
+create or replace function slotwise._count_retries(job_ids bigint[], states slotwise.final_state[]) returns void
+language plpgsql as $$
+begin
+    perform slotwise._count_ends(array_agg(id), state, null) from unnest(job_ids, states) as retried (id, state) group by state;
+end $$;
+
+-- Puts back those of the locked jobs that can run again, and returns them.
+create or replace function slotwise._put_back(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     now constant timestamptz := clock_timestamp();
@@ -35,28 +43,28 @@ declare
     item slotwise.deferred_item;
     items slotwise.deferred_item[] := '{}';
     retried bigint[] := '{}';
+    uncounted slotwise.final_state[] := '{}'; -- the states of the last of those, which their batches do not know yet
 begin
-    perform slotwise._check_jobs_are_as_seen(job_ids);
-    -- The lock keeps retention and other retries away. With "<>" the index of all unsuccessful jobs might be read.
-    job_ids := array(
-        select h.job_id from slotwise.history h
-        where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update);
-    job_ids := array(select slotwise._lock_keys_for_retry(job_ids));
-
     -- A parent is older than its children, so each job is judged after those that it depends on were put back.
     for job in select * from slotwise._retryable_job j where j.id = any (job_ids) order by j.id loop
         if job.depends_on is not null then
             perform slotwise._lock_parents(job.depends_on), slotwise._check_jobs_are_as_seen(job.depends_on);
-            continue when slotwise._obstacle_among_parents(job.id) is not null;
         end if;
+        if job.is_waiter and uncounted <> '{}' then
+            perform slotwise._count_retries(retried[cardinality(retried) - cardinality(uncounted) + 1 :], uncounted);
+            uncounted := '{}';
+        end if;
+        continue when (job.depends_on is not null or job.is_waiter) and slotwise._obstacle_to_retry(job.id) is not null;
         continue when job.needed_key is not null and slotwise._claim_key(job.kind, job.needed_key, job.id) <> job.id;
 
         update slotwise.history h set state = null, retry_at = now where h.ctid = job.ending;
         retried := retried || job.id;
+        uncounted := uncounted || job.state;
         item := row(
             job.id, now, job.class, job.attempt, 0,
             case when job.attempt = 0 then slotwise._after(now, job.schedule_timeout) end,
-            case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id]) end,
+            case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id]) end
+                + case when job.is_waiter then slotwise._await_batch_again(job.id) else 0 end,
             job.queue);
         if job.needed_key is not null and job.unique_until = 'started' then
             -- The next job that asks for this key looks for the item.
@@ -67,8 +75,33 @@ begin
     end loop;
 
     insert into slotwise.retried_job as r select unnest(retried), 1 on conflict (job_id) do update set run = r.run + 1;
-    perform slotwise._admit(items);
-    return cardinality(retried);
+    perform slotwise._admit(items),
+        slotwise._count_retries(retried[cardinality(retried) - cardinality(uncounted) + 1 :], uncounted);
+    return retried;
+end $$;
+
+-- Returns how many of the jobs could run again.
+create or replace function slotwise._retry(job_ids bigint[]) returns bigint
+language plpgsql as $$
+declare
+    retried bigint[];
+    total bigint := 0;
+begin
+    perform slotwise._check_jobs_are_as_seen(job_ids);
+    -- The lock keeps retention and other retries away. With "<>" the index of all unsuccessful jobs might be read.
+    job_ids := array(
+        select h.job_id from slotwise.history h
+        where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update);
+    job_ids := array(select slotwise._lock_keys_for_retry(job_ids));
+
+    -- A waiter can be older than the members that stood in its way.
+    loop
+        retried := slotwise._put_back(job_ids);
+        total := total + cardinality(retried);
+        job_ids := array(select unnest(job_ids) except select unnest(retried));
+        exit when retried = '{}' or not exists (select from slotwise.waiter w where w.job_id = any (job_ids));
+    end loop;
+    return total;
 end $$;
 
 create or replace function slotwise.retry(job_id bigint) returns boolean
@@ -83,11 +116,12 @@ comment on function slotwise.retry is
 
 create or replace function slotwise.retry_jobs(
     queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
-    max_count int = null
+    max_count int = null, batch text = null, finished_after timestamptz = null, finished_before timestamptz = null
 ) returns bigint
 language plpgsql security definer as $$
 declare
-    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
+    filter constant slotwise.job_filter := row(
+        queue, kind, state, tenant, worker, before, max_count, batch, finished_after, finished_before);
 begin
     return slotwise._retry(slotwise._find_jobs(filter, '{failed, cancelled, expired}'));
 end $$;
@@ -112,7 +146,7 @@ begin
             end
             from slotwise.jobs j where j.id = job_id);
     end if;
-    return format('job %s could not run: ', job_id) || coalesce(slotwise._obstacle_among_parents(job_id), (
+    return format('job %s could not run: ', job_id) || coalesce(slotwise._obstacle_to_retry(job_id), (
         select format('job %s holds its unique key', k.job_id) from slotwise.unique_key k
         where (k.kind, k.key) = (job.kind, job.needed_key) and slotwise._held_until(k.job_id) is not null));
 end $$;

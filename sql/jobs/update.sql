@@ -126,11 +126,13 @@ comment on function slotwise.update_job is
 
 create or replace function slotwise.update_jobs(
     queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
-    max_count int = null, changes jsonb = null
+    max_count int = null, changes jsonb = null, batch text = null, finished_after timestamptz = null,
+    finished_before timestamptz = null
 ) returns bigint
 language plpgsql security definer as $$
 declare
-    filter constant slotwise.job_filter := row(queue, kind, state, tenant, worker, before, max_count);
+    filter constant slotwise.job_filter := row(
+        queue, kind, state, tenant, worker, before, max_count, batch, finished_after, finished_before);
 begin
     perform slotwise._check_object('changes', coalesce(changes, 'null'), '{"priority": 9}');
     -- Some mean "keep" by a null and others "clear", and a wrong guess would change many jobs.

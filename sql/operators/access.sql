@@ -5,14 +5,15 @@ create or replace view slotwise._access_level (name, includes, functions, reads_
 values
     ('everyone', '{}'::text[], '{schema_version, schema_revision, _migration_is_finished, _limit_transaction}'::name[], false),
     ('producer', '{everyone}', '{enqueue, enqueue_many}', false),
-    ('client', '{everyone, producer}', '{job, _job_outcome, explain, logs, _log_end, cancel, update_job}', false),
+    ('client', '{everyone, producer}', '{job, _job_outcome, explain, logs, _log_end, cancel, update_job, batch,
+        batch_results, cancel_batch}', false),
     ('worker', '{everyone, producer}', '{check_worker, register_worker, heartbeat, receive, complete, complete_many, fail,
         fail_many, release, release_many, set_labels, deregister_worker, parent_results, append_log, set_progress, save_checkpoint,
-        checkpoints, stops, _log_limit_of}', false),
+        checkpoints, stops, _log_limit_of, batch_results}', false),
     ('viewer', '{everyone}', '{job, _job_outcome, explain, explain_retry, find_jobs, _hearing_since, _work_problems, logs,
-        _log_end, checkpoints}', true),
+        _log_end, checkpoints, batch, batch_results}', true),
     ('operator', '{everyone, viewer}', '{cancel, cancel_jobs, retry, retry_jobs, pause_queue, resume_queue, drain_worker,
-        resume_worker, evict_worker, update_job, update_jobs}', true),
+        resume_worker, evict_worker, update_job, update_jobs, cancel_batch}', true),
     ('admin', '{everyone, producer, client, worker, viewer, operator}', '{configure_queue, configure_pool, put_daemon,
         stop_daemon, put_schedule, drop_schedule, unbind, grant_access, revoke_access}', true);
 

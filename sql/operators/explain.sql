@@ -25,6 +25,43 @@ begin
     end if;
 end $$;
 
+create or replace function slotwise._explain_blocked(
+    job bigint, depends_on bigint[], after_batch text, run_if text,
+    out reason text, out detail text, out shortfall jsonb, out remedy text
+)
+language plpgsql stable as $$
+declare
+    parents constant bigint[] := array(
+        select distinct id from unnest(depends_on) id, slotwise._final_state(id) state
+        where state is null or state <> 'completed' and run_if = 'completed' order by id);
+    batch record;
+begin
+    select * into batch from slotwise._batch_standing(after_batch);
+    if after_batch is not null and (batch.unfinished > 0 or parents = '{}') then
+        reason := 'after_batch';
+        shortfall := jsonb_build_object('jobs', batch.unfinished);
+        if batch.unfinished = 0 then
+            detail := format('batch %s has ended, and a scheduler has yet to act on that', slotwise._quoted(after_batch));
+        else
+            detail := format('waits for batch %s, which has %s of %s jobs left', slotwise._quoted(after_batch), batch.unfinished, batch.total)
+                || case when parents = '{}' then '' else format(', and for %s of the jobs it depends on', cardinality(parents)) end;
+            remedy := 'to see how far it is, run: ' || slotwise._command('batch', after_batch);
+        end if;
+    else
+        reason := 'depends_on';
+        shortfall := jsonb_build_object('jobs', cardinality(parents));
+        detail := case
+            when parents = '{}' and run_if <> 'completed' then 'the jobs it depends on have ended, and a scheduler has yet to act on that'
+            when parents = '{}' then 'the jobs it depends on have completed, and a scheduler has yet to queue it'
+            when cardinality(parents) = 1 then format('waits for job %s', parents[1])
+            else format('waits for %s jobs, first %s', cardinality(parents), array_to_string(parents[1:5], ', '))
+        end;
+        if parents <> '{}' then
+            remedy := 'to see what that job waits for, run: ' || slotwise._command('explain', parents[1]::text);
+        end if;
+    end if;
+end $$;
+
 -- It may read every running job, since no index has their keys.
 create or replace function slotwise._remedy_for_key(key text, pool_name text) returns text
 language sql stable as $$
@@ -61,10 +98,9 @@ language plpgsql stable security definer as $$
 #variable_conflict use_variable
 declare
     job record;
-    parents bigint[];
 begin
     perform slotwise._check_job_exists(job_id);
-    select j.state, j.run_at, j.attempt, j.finished_at, j.depends_on, j.concurrency_key, j.daemon,
+    select j.state, j.run_at, j.attempt, j.finished_at, j.depends_on, j.after_batch, j.run_if, j.concurrency_key, j.daemon,
         case when j.error is not null then slotwise._quoted(j.error) end as error
     into job from slotwise.jobs j where j.id = job_id;
     reason := job.state;
@@ -76,19 +112,8 @@ begin
         detail := format('attempt %s is due at %s', job.attempt + 1, date_trunc('second', job.run_at))
             || coalesce('; the last error was ' || job.error, '');
     when 'blocked' then
-        parents := array(
-            select distinct id from unnest(job.depends_on) id
-            where slotwise._final_state(id) is distinct from 'completed' order by id);
-        reason := 'depends_on';
-        detail := case cardinality(parents)
-            when 0 then 'the jobs it depends on have completed, and a scheduler has yet to queue it'
-            when 1 then format('waits for job %s', parents[1])
-            else format('waits for %s jobs, first %s', cardinality(parents), array_to_string(parents[1:5], ', '))
-        end;
-        shortfall := jsonb_build_object('jobs', cardinality(parents));
-        if parents <> '{}' then
-            remedy := 'to see what that job waits for, run: ' || slotwise._command('explain', parents[1]::text);
-        end if;
+        select * into reason, detail, shortfall, remedy
+        from slotwise._explain_blocked(job_id, job.depends_on, job.after_batch, job.run_if);
     when 'queued' then
         select r.reason, r.detail, r.shortfall, (select m.remedy from slotwise._waiting_remedy m where m.job_id = job_id)
             || coalesce(case r.obstacle when 'concurrency_key' then slotwise._remedy_for_key(job.concurrency_key, r.pool) end, '')

@@ -11,6 +11,9 @@ begin
     end;
     if coalesce(job ->> 'run_at', job ->> 'delay') is not null then
         perform slotwise._refuse('job', 'must have no run_at or delay: the schedule says when it runs');
+    elsif coalesce(job ->> 'batch', job ->> 'after_batch') is not null then
+        perform slotwise._refuse('job', 'must have no batch or after_batch, since every firing would share it; '
+            'schedule a job that enqueues the batch');
     end if;
 end $$;
 

@@ -11,10 +11,12 @@ declare
     unblocked slotwise.deferred_item[] := '{}';
     doomed bigint[] := '{}';
     dooms text[] := '{}';
+    waiters bigint[] := '{}';
 begin
     edges := 0;
     for child in
         select edge.child as id, array_agg(edge.ctid) as edges, count(*) as parents,
+            (select w.run_if from slotwise.waiter w where w.job_id = edge.child) as run_if,
             min(slotwise._describe_parent(h.job_id, h.state)) filter (where h.state <> 'completed') as doom
         from (
             select h.job_id, h.state from slotwise.history h where h.job_id = any (parents) and h.state is not null offset 0
@@ -38,11 +40,13 @@ begin
         select * into item from slotwise.deferred_item d where d.job_id = child.id for update skip locked;
         if not found then
             continue when exists (select from slotwise.deferred_item d where d.job_id = child.id);
-        elsif child.doom is not null then
+        elsif child.doom is not null and coalesce(child.run_if, 'completed') = 'completed' then
             doomed := doomed || child.id;
             dooms := dooms || child.doom;
         elsif item.parents_left > child.parents then
             update slotwise.deferred_item d set parents_left = d.parents_left - child.parents where d.job_id = child.id;
+        elsif child.run_if is not null then
+            waiters := waiters || child.id;
         else
             delete from slotwise.deferred_item d where d.job_id = child.id;
             item.parents_left := 0;
@@ -56,9 +60,10 @@ begin
     if unblocked <> '{}' then
         perform slotwise._admit(unblocked);
     end if;
-    cancelled := array(
-        select unnest(slotwise._end_waiting(array_agg(id), 'cancelled', doom))
-        from unnest(doomed, dooms) as d (id, doom) group by doom);
+    cancelled := slotwise._cancel_doomed(doomed, dooms);
+    if waiters <> '{}' then
+        cancelled := cancelled || slotwise._judge_waiters(waiters);
+    end if;
 end $$;
 
 -- One pass, which also follows cancellations down their chains. The parents that it did not reach come first among

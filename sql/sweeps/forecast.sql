@@ -20,6 +20,8 @@ begin
         select 'timeouts', min(a.deadline) from slotwise.assignment a where a.deadline <= until
         union all
         select 'schedules', min(t.at) from slotwise._schedule_turn t where t.at <= until
+        union all
+        select 'batches', (select now from slotwise.batch_change c order by c.batch, c.number limit 1)
     ) as next (sweep, at)
     where next.at is not null;
 end $$;

@@ -1,4 +1,4 @@
--- Removes finished jobs, with their history, records, dependencies and unique keys.
+-- Removes finished jobs, with their history, records, dependencies, places in batches and unique keys.
 
 -- A retry locks the job's end, and a new dependant the job itself.
 create or replace function slotwise._lock_for_removal(job_ids bigint[], were_completed boolean) returns bigint[]
@@ -39,6 +39,12 @@ end $$;
 create or replace function slotwise._delete_jobs(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
+    if exists (select from slotwise.batch_member) then
+        perform slotwise._remove_members(job_ids);
+    end if;
+    if exists (select from slotwise.waiter) then
+        delete from slotwise.waiter w where w.job_id = any (job_ids);
+    end if;
     delete from slotwise.history h where h.job_id = any (job_ids);
     if exists (select from slotwise.retried_job) then
         delete from slotwise.retried_job r where r.job_id = any (job_ids);
@@ -55,7 +61,7 @@ begin
 end $$;
 
 -- Removes as many as fit in a step of those jobs that finished by `cutoff`. Those that are `unreached` come next.
--- One that a child needs is `needed`. One that is locked, or whose end a daemon's record awaits, is `kept`.
+-- One that a child or waiter needs is `needed`. One that is locked, or whose end a daemon's record awaits, is `kept`.
 create or replace function slotwise._remove_jobs(
     job_ids bigint[], were_completed boolean, cutoff timestamptz, max_rows int, max_bytes int,
     out rows bigint, out bytes bigint, out removed bigint, out unreached bigint[], out needed bigint[], out kept bigint[]
@@ -80,6 +86,7 @@ declare
     due bigint[] := '{}';
     removable bigint[];
     parents record;
+    members record;
     records record;
     trimmed slotwise.sweep_work;
 begin
@@ -114,6 +121,13 @@ begin
         needed := parents.needed;
         unreached := parents.undecided || unreached;
         removable := array(select unnest(removable) except select unnest(parents.needed || parents.undecided));
+    end if;
+    if exists (select from slotwise.batch_member) then
+        select * into members from slotwise._release_members(removable, max_rows);
+        rows := greatest(rows, members.rows);
+        needed := needed || members.needed;
+        unreached := members.undecided || unreached;
+        removable := array(select unnest(removable) except select unnest(members.needed || members.undecided || members.locked));
     end if;
     if slotwise._may_have_records(removable) then
         select * into records from slotwise._remove_records(removable, max_rows, max_bytes);

@@ -65,7 +65,12 @@ select
     -- A waiting job is cancelled with no request on record. If that was for a parent's sake, it has an error.
     ) or (ending.state = 'cancelled' and ending.error is null and j.daemon is null) is true as cancel_requested,
     (select e.status from slotwise.exit e where (e.job_id, e.attempt) = (j.id, ending.attempt)
-    order by e.status = 0, e.reported_at limit 1) as exit_status
+    order by e.status = 0, e.reported_at limit 1) as exit_status,
+    (select m.batch from slotwise.batch_member m
+    where m.first_job between j.id & ~63 and j.id and m.bits & (1::bigint << (j.id & 63)::int) <> 0
+    order by m.first_job desc limit 1) as batch,
+    (select w.batch from slotwise.waiter w where w.job_id = j.id) as after_batch,
+    coalesce((select w.run_if from slotwise.waiter w where w.job_id = j.id), 'completed') as run_if
 from slotwise.job j
     -- "offset 0" and "limit 1" keep these index probes, whatever the statistics say. Without the limit, a history that
     -- was never analysed looks so costly that Postgres compiles the query, which takes a second.

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::value::RawValue;
 
 use super::values::{duration, given, pair, time, word};
-use crate::{JobId, NewJob, Sticky, UniqueUntil};
+use crate::{JobId, NewJob, RunIf, Sticky, UniqueUntil};
 
 /// `payload` is the text of the argument.
 pub(super) fn new_job(kind: &str, payload: Option<&str>) -> anyhow::Result<NewJob> {
@@ -156,11 +156,20 @@ pub(super) struct Start {
     /// Not before these jobs have completed
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     depends_on: Vec<JobId>,
+    /// Belong to this batch, which needs no declaring
+    #[arg(long, value_name = "NAME")]
+    batch: Option<String>,
+    /// Not before every job of this batch has ended
+    #[arg(long, value_name = "NAME")]
+    after_batch: Option<String>,
+    /// Run if the jobs waited for all completed, however they ended, or if one failed [default: completed]
+    #[arg(long, value_name = "END", value_parser = word::<RunIf>(RunIf::WORDS))]
+    run_if: Option<RunIf>,
 }
 
 impl Start {
     pub(super) fn apply(self, mut job: NewJob) -> NewJob {
-        given!(job, self: run_at, delay);
+        given!(job, self: run_at, delay, batch, after_batch, run_if);
         job.depends_on(self.depends_on)
     }
 }

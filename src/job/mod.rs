@@ -17,7 +17,7 @@ pub(crate) use self::options::{Arguments, with_option_fields};
 pub use self::{
     new_job::NewJob,
     values::{LabelValue, Quantity},
-    words::{JobState, Outcome, Sticky, UniqueUntil},
+    words::{JobState, Outcome, RunIf, Sticky, UniqueUntil},
 };
 use crate::JobId;
 

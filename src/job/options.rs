@@ -177,8 +177,8 @@ declare_options! { job;
     }
 
     depends_on: Vec<JobId> {
-        /// Runs the job once all of `jobs` have completed, and cancels it if one ends otherwise. Each call adds to the
-        /// earlier ones.
+        /// Runs the job once all of `jobs` have completed, and cancels it if one ends otherwise, unless `run_if` says
+        /// something else. Each call adds to the earlier ones.
         fn depends_on(jobs: impl IntoIterator<Item = JobId>) {
             let mut parents = job.depends_on.take().unwrap_or_default();
             parents.extend(jobs);
@@ -186,6 +186,29 @@ declare_options! { job;
         }
         /// The jobs that must complete first.
         field: Option<Vec<JobId>>
+    }
+
+    batch: String {
+        /// Puts the job in the batch of this name, which needs no declaring.
+        fn batch(name: impl Into<String>) { Some(name.into()) }
+        /// The batch that it belongs to.
+        field: Option<String>
+    }
+
+    after_batch: String {
+        /// Blocks the job until no job of this batch is unfinished. An empty batch has ended, so enqueue the job with
+        /// the batch's jobs or after them.
+        fn after_batch(name: impl Into<String>) { Some(name.into()) }
+        /// The batch that must end first.
+        field: Option<String>
+    }
+
+    run_if: String {
+        /// Says how the jobs of `depends_on` and `after_batch` must end for this one to run. Otherwise it is cancelled.
+        /// The default is [`RunIf::Completed`](crate::RunIf::Completed).
+        fn run_if(condition: crate::RunIf) { Some(condition.to_string()) }
+        /// How the jobs that it waits for must end.
+        field: crate::RunIf
     }
 
     timeout: Interval {

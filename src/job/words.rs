@@ -105,6 +105,18 @@ words! {
 }
 
 words! {
+    /// How the jobs that a job waits for must end for it to run.
+    RunIf {
+        /// All of them complete. The first other end cancels the job.
+        Completed = "completed",
+        /// All of them end, in any way.
+        Ended = "ended",
+        /// All of them end, and at least one has failed, was cancelled or has expired.
+        Failed = "failed",
+    }
+}
+
+words! {
     /// How an attempt ended.
     Outcome {
         /// It succeeded.

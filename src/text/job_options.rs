@@ -36,6 +36,7 @@ fn own_wording(job: &Job, option: &str) -> Option<String> {
         "concurrency_key" => {
             optional(job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit)))
         }
+        "run_if" => unless(job.run_if.to_string(), "completed"),
         "retry_delay" => format!("{}, doubling up to {}", duration(job.retry_delay), duration(job.retry_max_delay)),
         // Each is part of a wording above.
         "gang_spread" | "sticky" | "unique_until" | "concurrency_limit" | "retry_max_delay" => String::new(),

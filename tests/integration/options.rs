@@ -57,6 +57,7 @@ impl Argument {
         let value = match (self.name.as_str(), self.sql_type.as_str()) {
             ("sticky", _) => json!("hard"),
             ("unique_until", _) => json!("started"),
+            ("run_if", _) => json!("ended"),
             (_, "text") => json!("sample"),
             (_, "integer") => json!(3),
             (_, "boolean") => json!(true),
@@ -68,6 +69,7 @@ impl Argument {
         };
         let needed_with_it = match self.name.as_str() {
             "gang_spread" => json!({"kind": KIND, "gang": 3}),
+            "run_if" => json!({"kind": KIND, "after_batch": "sample"}),
             "concurrency_limit" => json!({"kind": KIND, "concurrency_key": "sample"}),
             _ => json!({"kind": KIND}),
         };

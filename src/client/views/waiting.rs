@@ -63,6 +63,8 @@ words! {
         Scheduled = "scheduled",
         /// A job that it depends on has not completed.
         DependsOn = "depends_on",
+        /// The batch that it waits for has not ended.
+        AfterBatch = "after_batch",
         /// Its queue is paused.
         Paused = "paused",
         /// No scheduler replica is running.

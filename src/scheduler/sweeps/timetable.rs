@@ -18,7 +18,7 @@ fn period(sweep: Sweep) -> Duration {
         Sweep::Lost | Sweep::Cancellations | Sweep::Gangs | Sweep::Daemons | Sweep::Retention => 1_000,
         Sweep::Feed | Sweep::ServedStops | Sweep::MovedQueues => 2_000,
         // The forecast brings these forward to when they have work.
-        Sweep::Expiry | Sweep::Timeouts | Sweep::Schedules | Sweep::Due => 10_000,
+        Sweep::Expiry | Sweep::Timeouts | Sweep::Schedules | Sweep::Due | Sweep::Batches => 10_000,
         Sweep::OldBackpressure
         | Sweep::OldReplicas
         | Sweep::OldDaemonRuns

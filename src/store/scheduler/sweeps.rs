@@ -43,6 +43,7 @@ sweeps! {
     Daemons = "daemons",
     Schedules = "schedules",
     Due = "due",
+    Batches = "batches",
     MovedQueues = "moved_queues",
     Retention = "retention",
     Feed = "feed",

@@ -51,26 +51,25 @@ async fn each_level_has_what_it_needs_and_no_more() {
         (login(&db, "producer").await.0, login(&db, "worker").await.0, login(&db, "viewer").await.0);
     let admin = login(&db, "admin").await.0;
     assert_eq!(callable(&producer).await, ["enqueue", "enqueue_many"]);
-    let for_workers = "_log_limit_of append_log check_worker checkpoints complete complete_many deregister_worker \
-        enqueue enqueue_many fail fail_many heartbeat parent_results receive register_worker release release_many \
+    let for_workers = "_log_limit_of append_log batch_results check_worker checkpoints complete complete_many \
+        deregister_worker enqueue enqueue_many fail fail_many heartbeat parent_results receive register_worker release release_many \
         save_checkpoint set_labels set_progress stops";
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
     assert_eq!(
         callable(&viewer).await,
         Vec::from_iter(
-            "_hearing_since _job_outcome _log_end _work_problems checkpoints explain explain_retry find_jobs job logs"
+            "_hearing_since _job_outcome _log_end _work_problems batch batch_results checkpoints explain explain_retry \
+             find_jobs job logs"
                 .split(' ')
         )
     );
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
-    assert_eq!(
-        callable(&client).await,
-        ["_job_outcome", "_log_end", "cancel", "enqueue", "enqueue_many", "explain", "job", "logs", "update_job"]
-    );
+    let for_clients = "_job_outcome _log_end batch batch_results cancel cancel_batch enqueue enqueue_many explain job logs update_job";
+    assert_eq!(callable(&client).await, Vec::from_iter(for_clients.split(' ')));
     let mut for_operators = callable(&operator).await;
     let for_viewers = callable(&viewer).await;
     for_operators.retain(|function| !for_viewers.contains(function));
-    let changes = "cancel cancel_jobs drain_worker evict_worker pause_queue resume_queue resume_worker retry retry_jobs update_job update_jobs";
+    let changes = "cancel cancel_batch cancel_jobs drain_worker evict_worker pause_queue resume_queue resume_worker retry retry_jobs update_job update_jobs";
     assert_eq!(for_operators, Vec::from_iter(changes.split(' ')));
 
     let views = db.column(format!("{VIEWS} order by 1")).await;

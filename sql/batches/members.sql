@@ -1,0 +1,87 @@
+-- Which jobs belong to which batch. Ids come in blocks of 64, and a row has a bit for each member that one statement
+-- added in one block.
+
+create or replace function slotwise._block_of(job bigint) returns bigint
+language sql immutable as $$
+    select job & ~63
+$$;
+
+create or replace function slotwise._bit_of(job bigint) returns bigint
+language sql immutable as $$
+    select 1::bigint << (job & 63)::int
+$$;
+
+create or replace function slotwise._count_bits(bits bigint) returns bigint
+language sql immutable as $$
+    select bit_count(bits::bit(64))
+$$;
+
+create or replace function slotwise._jobs_in(member slotwise.batch_member) returns setof bigint
+language sql immutable as $$
+    select id from (select generate_series(member.first_job, member.last_job)) as spanned (id)
+    where member.bits & slotwise._bit_of(id) <> 0
+$$;
+
+-- `batches` has a name for each job.
+create or replace function slotwise._add_members(job_ids bigint[], batches text[]) returns void
+language plpgsql as $$
+begin
+    with added as (
+        insert into slotwise.batch_member
+        select min(id), max(id), bit_or(slotwise._bit_of(id)), now(), batch
+        from (select unnest(job_ids), unnest(batches)) as new (id, batch)
+        group by slotwise._block_of(id), batch
+        returning batch, bits
+    )
+    insert into slotwise.batch_change (batch, total) select batch, sum(slotwise._count_bits(bits)) from added group by batch;
+end $$;
+
+-- The rows that have some of these jobs, with the bits of only those.
+create or replace function slotwise._members_among(job_ids bigint[]) returns setof slotwise.batch_member
+language sql stable as $$
+    select m.first_job, m.last_job, m.bits & wanted.bits, m.created_at, m.batch
+    from (
+        select slotwise._block_of(id) as block, max(id) as last_job, bit_or(slotwise._bit_of(id)) as bits
+        from (select unnest(job_ids)) as listed (id) group by 1
+    ) wanted, lateral (
+        select * from slotwise.batch_member m
+        where m.first_job between wanted.block and wanted.last_job and m.bits & wanted.bits <> 0 offset 0
+    ) m
+$$;
+
+-- A page of members from the lowest id up. Rows of one block interleave, so it reads to the end of a block.
+create or replace function slotwise._members_above(batch_name text, after bigint, max_count int) returns bigint[]
+language plpgsql stable as $$
+declare
+    members cursor for
+        select slotwise._block_of(m.first_job) as block, array(select id from slotwise._jobs_in(m) id where id > after) as ids
+        from slotwise.batch_member m where m.batch = batch_name and m.first_job >= slotwise._block_of(after) order by m.first_job;
+    page bigint[] := '{}';
+    last_block bigint;
+    id bigint;
+begin
+    for member in members loop
+        exit when cardinality(page) >= max_count and member.block > last_block;
+        last_block := member.block;
+        foreach id in array member.ids loop
+            page := page || id;
+        end loop;
+    end loop;
+    return array(select unnest(page) order by 1 limit max_count);
+end $$;
+
+-- The members in the highest `max_rows` rows up to `last_id`, and in the rest of the lowest one's block, newest first.
+-- `next_id` is where to go on, if there may be more.
+create or replace function slotwise._members_up_to(
+    batch_name text, last_id bigint, max_rows int, out job_ids bigint[], out next_id bigint
+)
+language plpgsql stable as $$
+begin
+    next_id := (
+        select slotwise._block_of(m.first_job) - 1 from slotwise.batch_member m
+        where m.batch = batch_name and m.first_job <= last_id order by m.first_job desc offset max_rows - 1 limit 1);
+    job_ids := array(
+        select id from slotwise.batch_member m, slotwise._jobs_in(m) id
+        where m.batch = batch_name and m.first_job > coalesce(next_id, 0) and m.first_job <= last_id and id <= last_id
+        order by id desc);
+end $$;

@@ -1,0 +1,113 @@
+-- Folds the changes of batches into their counts, and tells the waiters of those batches. Whatever can end a wait
+-- writes a change, so a batch that is idle is never looked at.
+
+create or replace function slotwise._fold_batch_changes(changes slotwise._batch_change[]) returns void
+language plpgsql as $$
+begin
+    delete from slotwise.batch_change where ctid = any (array(
+        select (select c.ctid from slotwise.batch_change c where (c.batch, c.number) = (folded.batch, folded.number))
+        from unnest(changes) folded));
+    insert into slotwise.batch_count as c
+    select batch, sum(total), sum(completed), sum(failed), sum(cancelled), sum(expired), max(last_completed_at),
+        max(last_unsuccessful_at)
+    from unnest(changes) where (total, completed, failed, cancelled, expired) <> (0, 0, 0, 0, 0) group by batch
+    on conflict (batch) do update set
+        total = c.total + excluded.total,
+        completed = c.completed + excluded.completed,
+        failed = c.failed + excluded.failed,
+        cancelled = c.cancelled + excluded.cancelled,
+        expired = c.expired + excluded.expired,
+        last_completed_at = greatest(c.last_completed_at, excluded.last_completed_at),
+        last_unsuccessful_at = greatest(c.last_unsuccessful_at, excluded.last_unsuccessful_at);
+    delete from slotwise.batch_count c
+    where c.batch = any (array(select batch from unnest(changes)))
+        and (c.total, c.completed, c.failed, c.cancelled, c.expired) = (0, 0, 0, 0, 0);
+end $$;
+
+-- Up to `per_batch` waiters of each batch that have something to learn from it.
+create or replace function slotwise._due_waiters(batches text[], per_batch int) returns table (batch text, job_id bigint)
+language sql stable as $$
+    select awaited.name, due.job_id
+    from (
+        select name from unnest(batches) name
+        where (select true from slotwise.waiter w where (w.batch, w.stage) = (name, 'waiting') limit 1) offset 0
+    ) awaited, slotwise._batch_standing(awaited.name) s, lateral (
+        select w.job_id from slotwise.waiter w where s.unfinished = 0 and (w.batch, w.stage) = (awaited.name, 'waiting')
+        union all
+        select w.job_id from slotwise.waiter w
+        where s.unfinished > 0 and s.unsuccessful > 0 and (w.batch, w.stage, w.run_if) = (awaited.name, 'waiting', 'completed')
+        limit per_batch
+    ) due
+$$;
+
+-- Tells these waiters how their batches stand, and passes over those that are locked. Returns how many it told.
+create or replace function slotwise._settle_waiters(job_ids bigint[]) returns bigint
+language plpgsql as $$
+declare
+    waiter record;
+    told bigint[] := '{}';
+    judged bigint[] := '{}';
+    doomed bigint[] := '{}';
+    dooms text[] := '{}';
+begin
+    -- The lock keeps a retry away, so what the next statement sees is about the run that it settles.
+    job_ids := array(
+        select w.job_id from slotwise.waiter w where w.job_id = any (job_ids) and w.stage = 'waiting' for update skip locked);
+    for waiter in
+        select w.job_id, w.batch, s.unfinished, s.unsuccessful, w.run_if = 'completed' and s.unsuccessful > 0 as is_doomed,
+            (select d.parents_left from slotwise.deferred_item d where d.job_id = w.job_id for update skip locked),
+            (select true from slotwise.deferred_item d where d.job_id = w.job_id) is null as has_finished
+        from slotwise.waiter w, slotwise._batch_standing(w.batch) s where w.job_id = any (job_ids)
+    loop
+        if waiter.has_finished then
+            null;
+        elsif waiter.parents_left is null or waiter.unfinished > 0 and not waiter.is_doomed then
+            continue;
+        elsif waiter.is_doomed then
+            doomed := doomed || waiter.job_id;
+            dooms := dooms || slotwise._describe_batch(waiter.batch, waiter.unsuccessful);
+        elsif waiter.parents_left > 1 then
+            update slotwise.deferred_item d set parents_left = d.parents_left - 1 where d.job_id = waiter.job_id;
+        else
+            judged := judged || waiter.job_id;
+        end if;
+        told := told || waiter.job_id;
+    end loop;
+
+    update slotwise.waiter w set stage = 'told' where w.job_id = any (told);
+    perform slotwise._cancel_doomed(doomed, dooms), slotwise._judge_waiters(judged);
+    return cardinality(told);
+end $$;
+
+-- The position is [batch, number, waiters told in this walk]. After any, the walk goes round again: their batch may
+-- have more, and one that was cancelled may have ended another batch.
+create or replace function slotwise._sweep_batches(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    changes constant slotwise._batch_change[] := array(
+        select c from slotwise._batch_change c
+        where (c.batch, c.number) > (slotwise._name_in(after, 0), slotwise._number_in(after, 1))
+        order by c.batch, c.number limit max_rows);
+    last constant slotwise._batch_change := changes[max_rows];
+    batches text[] := array(select distinct batch from unnest(changes));
+    told bigint := 0;
+    told_in_walk bigint;
+begin
+    perform slotwise._fold_batch_changes(changes);
+    -- Left to the step that folds the rest, or each step would add all those up.
+    if (select true from slotwise.batch_change c where c.batch = last.batch and c.number > last.number limit 1) then
+        batches := array_remove(batches, last.batch);
+    end if;
+
+    batches := array(select batch from slotwise._due_waiters(batches, 1));
+    if batches <> '{}' then
+        told := slotwise._settle_waiters(array(select job_id from slotwise._due_waiters(batches, max_rows / cardinality(batches))));
+        perform slotwise._look_at_batches(array(select batch from slotwise._due_waiters(batches, 1)));
+    end if;
+
+    told_in_walk := slotwise._number_in(after, 2) + told;
+    return row(greatest(cardinality(changes), told), 0, told, case
+        when last.batch is not null then jsonb_build_array(last.batch, last.number, told_in_walk)
+        when told_in_walk > 0 then '[]'
+    end)::slotwise.sweep_work;
+end $$;
