@@ -312,5 +312,6 @@ do $$ begin
     if to_regproc('slotwise.enqueue') is not null then
         alter function slotwise.enqueue rename to _retired_enqueue;
         alter function slotwise.find_jobs rename to _retired_find_jobs;
+        alter function slotwise.receive rename to _retired_receive;
     end if;
 end $$;

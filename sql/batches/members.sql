@@ -85,3 +85,23 @@ begin
         where m.batch = batch_name and m.first_job > coalesce(next_id, 0) and m.first_job <= last_id and id <= last_id
         order by id desc);
 end $$;
+
+-- The batches that these jobs belong to and wait for, as objects by job. Either is null if it would be empty.
+-- If all belong to one batch, that is `common` instead, which is much quicker.
+create or replace function slotwise._batches_by_job(job_ids bigint[], out common text, out batches jsonb, out awaited jsonb)
+language plpgsql stable as $$
+declare
+    members slotwise.batch_member[];
+begin
+    select array_agg(m), case when min(m.batch) = max(m.batch) and sum(slotwise._count_bits(m.bits)) = cardinality(job_ids)
+        then min(m.batch) end
+    into members, common from slotwise._members_among(job_ids) m;
+    if common is null and members is not null then
+        select jsonb_object_agg(id, m.batch) into batches from unnest(members) m, slotwise._jobs_in(m) id;
+    end if;
+    if exists (select from slotwise.waiter) then
+        select jsonb_object_agg(w.job_id, w.batch) into awaited
+        from (select min(id) as first, max(id) as last from (select unnest(job_ids)) as listed (id) group by slotwise._block_of(id)) block,
+            lateral (select * from slotwise.waiter w where w.job_id between block.first and block.last offset 0) w;
+    end if;
+end $$;

@@ -71,7 +71,7 @@ begin
         )
         select distinct p.oid::regprocedure as signature, holder.grantee::regrole as grantee
         from pg_proc p left join new_function n on n.name = p.proname
-            join holder on holder.name in (n.granted_like, '_retired_' || p.proname)
+            join holder on holder.name in (n.granted_like, '_retired_' || n.granted_like, '_retired_' || p.proname)
         where p.pronamespace = 'slotwise'::regnamespace
     loop
         execute format('grant execute on function %s to %s', object.signature, object.grantee);

@@ -14,5 +14,5 @@ drop function if exists slotwise._cancel_if_requested, slotwise._retired__settle
 drop function if exists slotwise._retired_complete, slotwise._retired_complete_many, slotwise._retired_fail,
     slotwise._retired_fail_many, slotwise._retired_release, slotwise._retired_release_many, slotwise._retired_configure_queue;
 drop function if exists slotwise._validated_in_batch, slotwise._check_parents_in_batch;
-drop function if exists slotwise._retired_enqueue, slotwise._retired_find_jobs,
+drop function if exists slotwise._retired_enqueue, slotwise._retired_find_jobs, slotwise._retired_receive,
     slotwise._store_jobs(slotwise.job, bigint[], jsonb[], jsonb[]);

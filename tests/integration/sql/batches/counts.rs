@@ -56,6 +56,19 @@ async fn a_job_that_joins_a_key_joins_no_batch() {
 }
 
 #[tokio::test]
+async fn a_worker_receives_the_names_of_each_job() {
+    let (db, worker) = with_worker().await;
+    let jobs = [(None, None), (Some("b"), None), (None, Some("c")), (Some("d"), Some("e"))];
+    let jobs = jobs.map(|(batch, after)| json!({"batch": batch, "after_batch": after}));
+    db.enqueue_many(jobs.clone()).await;
+    db.round().await;
+    let held = worker.held().await;
+    for (id, names) in (1..).zip(&jobs) {
+        assert_shows(held.iter().find(|held| held["job_id"] == id).unwrap(), names);
+    }
+}
+
+#[tokio::test]
 async fn the_batch_is_no_part_of_the_class() {
     let db = Db::new().await;
     db.enqueue_many([json!({}), json!({"batch": "b"}), json!({"batch": "c", "after_batch": "b"})]).await;
