@@ -1,0 +1,98 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { type EnqueueMiddleware, Enqueuer, type ListedJob, type NewJob } from "./client/enqueuer.js";
+import type { JobHandle } from "./client/handle.js";
+import { type CallOptions, Database, type DatabaseOptions } from "./database/database.js";
+import { toObject } from "./database/fields.js";
+import { InvalidArgumentError } from "./errors.js";
+import { type Handler, Job } from "./job.js";
+import { type EnqueueOptions, JOB_OPTIONS, type JobOptions } from "./options.js";
+
+export interface AppOptions extends DatabaseOptions {}
+
+/** A job's default options, with the schema of its payload. */
+export interface SchemaOptions<Input, Payload> extends JobOptions {
+  /** Of any Standard Schema library, such as Zod, Valibot or ArkType. */
+  schema: StandardSchemaV1<Input, Payload>;
+}
+
+/** An application's jobs, and its way to the database. It connects at the first call. */
+export class App {
+  /** @internal */
+  readonly database: Database;
+  /** @internal */
+  readonly enqueuer: Enqueuer;
+  /**
+   * By kind.
+   * @internal
+   */
+  readonly definitions = new Map<string, Job>();
+
+  /** Takes a URL or options, and by default reads `DATABASE_URL`. */
+  constructor(options: string | AppOptions = {}) {
+    this.database = new Database(typeof options === "string" ? { url: options } : options);
+    this.enqueuer = new Enqueuer(this.database, (kind) => this.definitions.get(kind)?.schema);
+  }
+
+  /** Defines a kind of job whose payload is checked, both when it is enqueued and before it runs. */
+  job<Input, Payload, Result = unknown>(
+    kind: string,
+    options: SchemaOptions<Input, Payload>,
+    handler?: Handler<Payload, Result>,
+  ): Job<Input, Result, Payload>;
+  /** Defines a kind of job. */
+  job<Payload = void, Result = unknown>(kind: string, handler: Handler<Payload, Result>): Job<Payload, Result>;
+  /** Defines a kind of job, with default options. Without a handler, another program works it. */
+  job<Payload = void, Result = unknown>(
+    kind: string,
+    options?: JobOptions,
+    handler?: Handler<Payload, Result>,
+  ): Job<Payload, Result>;
+  job(
+    kind: string,
+    second: Partial<SchemaOptions<unknown, unknown>> | Handler<unknown, unknown> = {},
+    third?: Handler<unknown, unknown>,
+  ): Job {
+    const { schema, ...defaults } = typeof second === "function" ? { schema: undefined } : second;
+    const handler = typeof second === "function" ? second : third;
+    if (this.definitions.has(kind)) throw new InvalidArgumentError(`kind: "${kind}" is already defined`);
+    if (schema && !schema["~standard"]) throw new InvalidArgumentError("schema: must be a Standard Schema");
+    // A misspelt option fails at start-up, and not at the first enqueue.
+    toObject(JOB_OPTIONS, defaults);
+    const job = new Job(this.enqueuer, kind, defaults, schema, handler);
+    this.definitions.set(kind, job);
+    return job;
+  }
+
+  /** Stores a job of any kind. If the kind is defined here, its defaults and its schema apply. */
+  async enqueue<Result = unknown>(
+    kind: string,
+    payload?: unknown,
+    { connection, ...options }: EnqueueOptions = {},
+  ): Promise<JobHandle<Result>> {
+    return this.enqueuer.enqueue(this.#withDefaults({ kind, payload, ...options }), { connection });
+  }
+
+  /** Stores up to 100,000 jobs of any kinds in one statement, all or none, and returns them in the same order. */
+  async enqueueMany(jobs: Iterable<NewJob>, options: CallOptions = {}): Promise<ListedJob[]> {
+    return this.enqueuer.enqueueMany(
+      Array.from(jobs, (job) => this.#withDefaults(job)),
+      options,
+    );
+  }
+
+  /** Adds middleware round every enqueue. The first that is added is the outermost. */
+  aroundEnqueue(middleware: EnqueueMiddleware): this {
+    this.enqueuer.middleware.push(middleware);
+    return this;
+  }
+
+  /** Closes the connections that it opened. Idle ones do not keep a program from exiting. */
+  close(): Promise<void> {
+    return this.database.close();
+  }
+
+  #withDefaults(job: NewJob): NewJob {
+    const { kind, payload, ...options } = job;
+    return this.definitions.get(kind)?.with(payload, options) ?? job;
+  }
+}

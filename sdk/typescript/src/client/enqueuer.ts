@@ -1,0 +1,85 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { call, fetchRows, fetchValue } from "../database/calls.js";
+import type { CallOptions, Database } from "../database/database.js";
+import { toArguments, toObject } from "../database/fields.js";
+import { boolean, id, type JobId, json, text } from "../database/types.js";
+import { SlotwiseError } from "../errors.js";
+import { parseJson, stringifyJson } from "../json.js";
+import { JOB_OPTIONS, type JobOptions } from "../options.js";
+import { validate } from "../validation.js";
+import { JobHandle } from "./handle.js";
+
+/** A job that is not stored yet. */
+export interface NewJob extends JobOptions {
+  kind: string;
+  payload?: unknown;
+}
+
+/** A job of a list. `created` is false if it joined the holder of its unique key. */
+export type ListedJob<Result = unknown> = JobHandle<Result> & { readonly created: boolean };
+
+/** What became of a job that was enqueued. Only a list tells whether it was `created`. */
+export interface Enqueued {
+  readonly id: JobId;
+  readonly created?: boolean;
+}
+
+/** Runs round each enqueue, of one job or of a list. It may pass changed jobs to `next`, or throw to store none. */
+export type EnqueueMiddleware = (
+  jobs: readonly NewJob[],
+  next: (jobs: readonly NewJob[]) => Promise<readonly Enqueued[]>,
+) => Promise<readonly Enqueued[]>;
+
+type Store = Parameters<EnqueueMiddleware>[1];
+
+export const NEW_JOB = { kind: text, payload: json(), ...JOB_OPTIONS };
+
+/** Takes jobs through the middleware and their schemas to the database. */
+export class Enqueuer {
+  readonly middleware: EnqueueMiddleware[] = [];
+  /** The test kit's replacement for the database. */
+  substitute: Store | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly schemaOf: (kind: string) => StandardSchemaV1 | undefined,
+  ) {}
+
+  async enqueue<Result>(job: NewJob, options: CallOptions): Promise<JobHandle<Result>> {
+    const [stored] = await this.#throughMiddleware([job], async (jobs) => {
+      const [only] = jobs;
+      if (!only || jobs.length > 1) return this.#storeList(jobs, options);
+      await this.check(only);
+      const enqueue = call("enqueue", toArguments(NEW_JOB, only));
+      return this.substitute?.(jobs) ?? [{ id: String(await fetchValue(this.database, enqueue, options)) }];
+    });
+    if (!stored) throw new SlotwiseError("enqueue middleware must return what next() returns, or throw");
+    return new JobHandle(this.database, stored.id);
+  }
+
+  async enqueueMany<Result>(jobs: readonly NewJob[], options: CallOptions): Promise<ListedJob<Result>[]> {
+    const stored = await this.#throughMiddleware(jobs, (passed) => this.#storeList(passed, options));
+    return stored.map(({ id, created = true }) => Object.assign(new JobHandle<Result>(this.database, id), { created }));
+  }
+
+  /** Judges the payload as a worker will read it, in which a `Date`, for one, is text. */
+  async check({ kind, payload = {} }: NewJob, prefix = ""): Promise<void> {
+    const schema = this.schemaOf(kind);
+    if (schema) await validate(schema, parseJson(stringifyJson(payload, `${prefix}payload`)), prefix);
+  }
+
+  #throughMiddleware(jobs: readonly NewJob[], store: Store): Promise<readonly Enqueued[]> {
+    return this.middleware.reduceRight<Store>((next, around) => (passed) => around(passed, next), store)(jobs);
+  }
+
+  async #storeList(jobs: readonly NewJob[], options: CallOptions): Promise<readonly Enqueued[]> {
+    const objects = [];
+    for (const [index, job] of jobs.entries()) {
+      const prefix = `jobs[${index}]: `;
+      await this.check(job, prefix);
+      objects.push(stringifyJson(toObject(NEW_JOB, job, prefix), `jobs[${index}]`));
+    }
+    const enqueueMany = call("enqueue_many", { jobs: `[${objects.join(",")}]` });
+    return this.substitute?.(jobs) ?? fetchRows(this.database, { id, created: boolean }, enqueueMany, options);
+  }
+}

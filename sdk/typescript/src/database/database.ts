@@ -1,0 +1,83 @@
+import { Pool, type PoolConfig } from "pg";
+import { DatabaseError, InvalidArgumentError } from "../errors.js";
+import { type Connection, type Parameter, queryOn } from "./connection.js";
+import { typedError } from "./failures.js";
+
+/** Where an `App` connects. */
+export interface DatabaseOptions {
+  /** By default `DATABASE_URL`, which is read at the first call. */
+  url?: string | undefined;
+  /** The application's own pool, in place of a URL. `close` leaves it open. */
+  pool?: Pool | undefined;
+}
+
+/** Where a call runs. */
+export interface CallOptions {
+  /** Makes the call a part of this connection's transaction. */
+  connection?: Connection | undefined;
+}
+
+export interface QueryOptions extends CallOptions {
+  /** Milliseconds after which a silent connection of the pool is given up. */
+  timeLimit?: number;
+}
+
+const READ_ONLY = "25006";
+const CONNECT_TIMEOUT = 30_000;
+
+/** The pool of an `App`, opened at its first use. Statements are unnamed, so a transaction-mode pooler can follow them. */
+export class Database {
+  #options: DatabaseOptions;
+  #ownPool: Pool | undefined;
+
+  constructor(options: DatabaseOptions) {
+    if (options.url !== undefined && options.pool) throw new InvalidArgumentError("give url or pool, not both");
+    this.#options = options;
+  }
+
+  /** The settings for a further connection to the same database. */
+  get config(): PoolConfig {
+    const { pool, url = process.env.DATABASE_URL } = this.#options;
+    // `pg` hides the password from a spread.
+    if (pool) return { ...pool.options, password: pool.options.password };
+    if (!url) throw new InvalidArgumentError("no database is named: set DATABASE_URL, or pass a URL to new App()");
+    return { connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT, keepAlive: true };
+  }
+
+  get pool(): Pool {
+    if (this.#options.pool) return this.#options.pool;
+    // The pool drops an idle connection that breaks, but would end the process if nobody listened.
+    this.#ownPool ??= new Pool({ ...this.config, allowExitOnIdle: true }).on("error", () => {});
+    return this.#ownPool;
+  }
+
+  /** Runs a statement, and throws typed errors. Select only text, as for `queryOn`. */
+  async query<Row>(text: string, values: readonly Parameter[], options: QueryOptions = {}): Promise<Row[]> {
+    if (options.connection !== undefined) return queryOn(options.connection, text, values);
+    const { pool } = this;
+    const statement = { text, values: [...values], query_timeout: options.timeLimit };
+    // After a failover each pooled connection may be to a standby. The pool closes one whose statement fails.
+    for (let stale = pool.totalCount; ; stale--) {
+      try {
+        return (await pool.query(statement)).rows;
+      } catch (thrown) {
+        const error = typedError(thrown);
+        if (stale === 0 || !(error instanceof DatabaseError && error.code === READ_ONLY)) throw error;
+      }
+    }
+  }
+
+  /** Sends later calls elsewhere, and returns where they went before. */
+  async redirect(options: DatabaseOptions): Promise<DatabaseOptions> {
+    const before = this.#options;
+    this.#options = options;
+    await this.close();
+    return before;
+  }
+
+  async close(): Promise<void> {
+    const pool = this.#ownPool;
+    this.#ownPool = undefined;
+    await pool?.end();
+  }
+}

@@ -1,0 +1,87 @@
+/** How the values of each SQL type are sent and read. Options and columns are declared with these. */
+
+import { InvalidArgumentError } from "../errors.js";
+
+/** A job's id. It is text because it can pass 2^53. */
+export type JobId = string;
+
+/** A job's id, or anything that has one. */
+export type JobRef = JobId | bigint | number | { readonly id: JobId };
+
+/** Milliseconds, or a Postgres interval such as `"5 minutes"`. */
+export type Duration = number | string;
+
+export interface SqlType<Input, Output = Input> {
+  /** Whether it is `jsonb`, in which even a string is quoted. */
+  readonly isJson?: true;
+  /** Its form in a JSON object. As an argument it is that, as text. */
+  encode(value: Input, name: string): unknown;
+  /** An expression whose JSON depends on no setting of the session. */
+  select(column: string): string;
+  decode(selected: unknown): Output;
+}
+
+export type InputOf<Type> = Type extends { encode(value: infer Input, name: string): unknown } ? Input : never;
+export type OutputOf<Type> = Type extends { decode(selected: unknown): infer Output } ? Output : never;
+
+export function plain<T>(): SqlType<T> {
+  return { encode: (value) => value, select: (column) => column, decode: (selected) => selected as T };
+}
+
+export function json<Input = unknown, Output = Input>(): SqlType<Input, Output> {
+  return { ...plain<Input>(), isJson: true, decode: (selected) => selected as Output };
+}
+
+export function nullable<Input, Output>(type: SqlType<Input, Output>): SqlType<Input, Output | null> {
+  return type;
+}
+
+/** One of some words. Later releases may add others. */
+export function word<Word extends string>(): SqlType<Word, Word | (string & {})> {
+  return plain<Word>();
+}
+
+export const text = plain<string>();
+export const number = plain<number>();
+export const boolean = plain<boolean>();
+
+export const id: SqlType<JobRef, JobId> = {
+  encode: (job, name) => BigInt(idOf(job, name)),
+  select: (column) => `${column}::text`,
+  decode: String,
+};
+
+export const ids: SqlType<readonly JobRef[], JobId[]> = {
+  encode(jobs, name) {
+    if (!Array.isArray(jobs)) throw new InvalidArgumentError(`${name}: must be an array of jobs or ids`);
+    return jobs.map((job) => id.encode(job, name));
+  },
+  select: (column) => `${column}::text[]`,
+  decode: (selected) => selected as JobId[],
+};
+
+export const duration: SqlType<Duration, number> = {
+  encode(value, name) {
+    if (typeof value !== "number") return value;
+    if (Number.isNaN(value)) throw new InvalidArgumentError(`${name}: must be a number of milliseconds, not NaN`);
+    return value > Number.MAX_SAFE_INTEGER ? "infinity" : `${(value / 1000).toFixed(6)} seconds`;
+  },
+  select: (column) => `extract(epoch from ${column}) * 1000`,
+  decode: Number,
+};
+
+export const time: SqlType<Date | string, Date> = {
+  encode(value, name) {
+    if (typeof value === "string") return value;
+    if (value instanceof Date && !Number.isNaN(value.getTime())) return value.toISOString();
+    throw new InvalidArgumentError(`${name}: must be a valid Date or ISO 8601 text, not ${value}`);
+  },
+  select: (column) => `floor(extract(epoch from ${column}) * 1000)`,
+  decode: (selected) => new Date(Number(selected)),
+};
+
+export function idOf(job: JobRef, name = "job"): JobId {
+  const given = typeof job === "object" ? job?.id : job;
+  if (typeof given === "number" ? Number.isSafeInteger(given) : /^-?\d+$/.test(String(given))) return String(given);
+  throw new InvalidArgumentError(`${name}: ${given} is not an id; pass one past 2^53 as a string or a bigint`);
+}

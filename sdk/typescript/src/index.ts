@@ -1,0 +1,15 @@
+export { App, type AppOptions, type SchemaOptions } from "./app.js";
+export type { JobChanges } from "./client/changes.js";
+export type { Enqueued, EnqueueMiddleware, ListedJob, NewJob } from "./client/enqueuer.js";
+export type { JobHandle } from "./client/handle.js";
+export type { LogChunk, LogOptions } from "./client/logs.js";
+export type { WaitOptions } from "./client/polling.js";
+export type { AttemptRow, DemandRow, Explanation, JobRow, JobState } from "./client/rows.js";
+export type { Connection } from "./database/connection.js";
+export type { CallOptions } from "./database/database.js";
+export type { Duration, JobId, JobRef } from "./database/types.js";
+export * from "./errors.js";
+export type { Handler, Job } from "./job.js";
+export { Decimal } from "./json.js";
+export type { EnqueueOptions, JobOptions, Resources } from "./options.js";
+export type { Context } from "./worker/context.js";
