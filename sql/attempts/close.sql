@@ -41,7 +41,7 @@ declare
     job record;
 begin
     select j.max_attempts, j.retry_delay, j.retry_max_delay, j.timeout,
-        exists (select from slotwise._current_cancellation c where c.job_id = j.id) as cancelled,
+        (select true from slotwise._current_cancellation c where c.job_id = j.id limit 1) is not null as cancelled,
         (select s.reason from slotwise.stop s where (s.worker, s.assignment) = (closed.worker, closed.id)
             order by s.requested_at limit 1) as stop_reason
     into job from slotwise.job j where j.id = closed.job_id;

@@ -10,8 +10,9 @@ begin
     select first_assignment, j.kind, j.queue, ended_as, now, count(*), count(*) filter (where j.tells),
         coalesce(max(failed.id) filter (where j.tells), max(failed.id))
     from unnest(job_ids) failed (id), lateral (
-        select j.kind, j.queue, j.daemon is null and (ended_as <> 'lost' or exists (
-            select from slotwise.history h where h.job_id = j.id and h.outcome = 'lost' and h.finished_at < now)) as tells
+        select j.kind, j.queue, j.daemon is null and (ended_as <> 'lost' or (
+            select true from slotwise.history h where h.job_id = j.id and h.outcome = 'lost' and h.finished_at < now limit 1
+        ) is not null) as tells
         from slotwise.job j where j.id = failed.id offset 0
     ) j
     group by j.queue, j.kind

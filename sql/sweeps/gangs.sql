@@ -24,7 +24,7 @@ begin
 
     final := case
         when members.completed then 'completed'
-        when exists (select from slotwise._current_cancellation c where c.job_id = run.job_id) then 'cancelled'
+        when (select true from slotwise._current_cancellation c where c.job_id = run.job_id limit 1) then 'cancelled'
         when members.for_good then 'failed'
         when members.retry_at is null then 'cancelled'
     end;
