@@ -17,6 +17,7 @@ const COMMAND: &str = r#"
     run="$SLOTWISE_JOB_ID $SLOTWISE_ATTEMPT 0 $SLOTWISE_WORKER $PPID $CUDA_VISIBLE_DEVICES"
     echo "start $run" >> "$JOURNAL"
     sleep 0.05
+    echo "by $SLOTWISE_ATTEMPT/0" >&2
     echo "succeed $run" >> "$JOURNAL"
     printf '"%s"' "$SLOTWISE_ATTEMPT/$PPID""#;
 
@@ -78,7 +79,7 @@ async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Res
 /// Also after a stop or an eviction, when the database must refuse it.
 async fn record(context: &Context) {
     let author = format!("{}/{}", context.attempt(), context.member().unwrap_or(0));
-    context.log(&author);
+    context.log(&format!("by {author}"));
     context.set_progress(&author).unwrap();
     let _ = context.save_checkpoint("author", &author).await;
 }

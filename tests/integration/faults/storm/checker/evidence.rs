@@ -33,7 +33,7 @@ const WRITES: &str = "
     from (
         select job_id, what, author, at from written
         union all
-        select id, 'log', line[1], at from slotwise.jobs, slotwise.logs(id), regexp_matches(text, '[0-9]+/[0-9]+', 'g') line
+        select id, 'log', line[1], at from slotwise.jobs, slotwise.logs(id), regexp_matches(text, 'by ([0-9]+/[0-9]+)', 'g') line
     ) as write";
 
 #[derive(Clone)]
