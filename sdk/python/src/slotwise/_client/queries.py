@@ -5,7 +5,6 @@ import operator
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cache
 from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter
@@ -20,6 +19,8 @@ Row = TypeVar("Row")
 # They say how to enqueue, and are not kept with the job.
 _OPTIONS_NOT_STORED = ("delay", "on_conflict")
 _STORED_OPTIONS = {name: hint for name, hint in Options.__annotations__.items() if name not in _OPTIONS_NOT_STORED}
+
+_adapters: dict[type, TypeAdapter[Any]] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,8 +68,7 @@ def columns(row_type: Any) -> str:
 def read_row(row_type: type[Row], row: dict[str, Any]) -> Row:
     if row_type is views.Job:
         row["options"] = {name: _read_option(hint, row[name]) for name, hint in _STORED_OPTIONS.items()}
-    read: Row = _adapter(row_type).validate_python(row)
-    return read
+    return _adapter(row_type).validate_python(row)
 
 
 def id_of(job: JobId) -> int:
@@ -106,6 +106,7 @@ def _may_be(wanted: type, hint: object) -> bool:
     return hint is wanted or wanted in get_args(hint)
 
 
-@cache
-def _adapter(row_type: type) -> TypeAdapter[Any]:
-    return TypeAdapter(row_type)
+def _adapter(row_type: type[Row]) -> TypeAdapter[Row]:
+    if row_type not in _adapters:
+        _adapters[row_type] = TypeAdapter(row_type)
+    return _adapters[row_type]

@@ -80,8 +80,8 @@ class operation(Generic[P, R]):
         async def awaiting(client: AsyncRunner, /, *args: P.args, **kwargs: P.kwargs) -> R:
             return await client._run(steps(client, *args, **kwargs))
 
-        self._blocking = blocking
-        self._awaiting = awaiting
+        self._blocking: Any = blocking
+        self._awaiting: Any = awaiting
 
     @overload
     def __get__(self, client: BlockingRunner, owner: type) -> Callable[P, R]: ...

@@ -1,0 +1,19 @@
+import os
+from typing import Any
+
+from psycopg.conninfo import conninfo_to_dict
+
+
+def database_at(url: str) -> dict[str, Any]:
+    parts = conninfo_to_dict(url)
+    return {
+        "NAME": parts.get("dbname"),
+        "HOST": parts.get("host"),
+        "PORT": parts.get("port"),
+        "USER": parts.get("user"),
+    }
+
+
+DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", **database_at(os.environ.get("SITE_DATABASE", ""))}}
+TASKS = {"default": {"BACKEND": "slotwise.django.Backend", "QUEUES": ["default", "mail"]}}
+USE_TZ = True

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+import slotwise
+from slotwise.testing import Database, Server, assert_enqueued, capture, enqueued
+
+app = slotwise.App()
+
+
+@app.job(queue="mail")
+def greet(context: object, names: tuple[str, ...]) -> None: ...
+
+
+def check_assertions() -> None:
+    greet.options(priority=3).enqueue(("Ann",))
+    app.client.enqueue_many([greet.new(("Bob",)), slotwise.NewJob("other", {"names": ["Cy"]})])
+    assert assert_enqueued(greet, names=("Ann",)).options["priority"] == 3
+    assert [job.options["queue"] for job in enqueued(greet)] == ["mail", "mail"]
+    with pytest.raises(AssertionError, match=r"no greet job has the payload .*Cy.*; found .*Ann.*Bob"):
+        assert_enqueued(greet, names=("Cy",))
+
+
+def test_captured_jobs_need_no_database(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+    with capture(app) as jobs:
+        check_assertions()
+    assert [job.kind for job in jobs] == ["greet", "greet", "other"]
+    with pytest.raises(slotwise.InvalidArgument, match="DATABASE_URL"):
+        greet.enqueue(("Ann",))
+
+
+@pytest.mark.parametrize("time", ["first", "second"])
+def test_each_test_has_a_fresh_database(slotwise_database: Database, time: str) -> None:
+    check_assertions()
+    slotwise_database.client.cancel_jobs()
+    assert enqueued(greet) == []
+    assert len(app.client.jobs()) == 3
+
+
+def test_a_binary_that_is_missing_or_fails_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    binary = tmp_path / "slotwise"
+    monkeypatch.setenv("SLOTWISE_BIN", str(binary))
+    with pytest.raises(slotwise.Error, match="SLOTWISE_BIN names"):
+        Server()
+    binary.write_text("#!/bin/sh\necho found no postgres >&2\n")
+    binary.chmod(0o755)
+    with pytest.raises(slotwise.Error, match="`slotwise dev` failed: found no postgres"), Server():
+        pass
