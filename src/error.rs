@@ -27,7 +27,7 @@ pub enum Error {
     #[error("{0}")]
     LimitExceeded(String),
 
-    /// No such job, worker or daemon exists.
+    /// No such job, batch, worker or daemon exists.
     #[error("{0}")]
     NotFound(String),
 

@@ -117,6 +117,8 @@ pub use worker::{Context, StopReason, Worker, WorkerBuilder};
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/batches.md")]
+    struct Batches;
     #[doc = include_str!("../docs/client.md")]
     struct Client;
     #[doc = include_str!("../docs/inside-a-job.md")]

@@ -47,12 +47,16 @@ pub(super) fn report(error: &anyhow::Error) -> ExitCode {
         message.as_deref().into_iter().for_each(print);
         return ExitCode::from(*code);
     }
-    // The reader has seen enough, as in `slotwise jobs | head`.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if is_broken_pipe(error) {
         return ExitCode::SUCCESS;
     }
     print(&format!("{error:#}"));
     ExitCode::FAILURE
+}
+
+/// The reader has seen enough, as in `slotwise jobs | head`.
+pub(super) fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 pub(super) fn report_usage(error: &clap::Error) -> ExitCode {

@@ -1,6 +1,9 @@
 //! Reads the values of flags, with errors that show the right form.
 
-use std::{str::FromStr, time::Duration};
+use std::{
+    str::FromStr,
+    time::{Duration, SystemTime},
+};
 
 use chrono::{DateTime, Utc};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -41,6 +44,17 @@ pub(super) fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
         "write a date with the year first, a time and a zone, as in 2030-01-31T09:00:00Z or \
          2030-01-31T09:00:00+01:00; other forms are ambiguous"
     })
+}
+
+/// A time, or a duration for that long ago by this machine's clock.
+pub(super) fn time_or_ago(text: &str) -> Result<DateTime<Utc>, String> {
+    match duration(text) {
+        Ok(ago) => {
+            let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(ago);
+            Ok((SystemTime::UNIX_EPOCH + since_epoch).into())
+        }
+        Err(_) => time(text).map_err(|form| format!("{form}; or write how long ago, as in 90s or 2h")),
+    }
 }
 
 pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {

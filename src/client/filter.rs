@@ -1,6 +1,7 @@
 //! Chooses jobs to list, cancel, retry or update.
 
-use serde_json::{Map, Value};
+use chrono::{DateTime, Utc};
+use serde_json::{Map, Value, json};
 
 use crate::{JobId, JobState, job::arguments::int};
 
@@ -44,6 +45,21 @@ impl JobFilter {
     /// Jobs that run on the worker of this name, or ended there. Any member of a gang counts.
     pub fn worker(self, name: impl Into<String>) -> Self {
         self.with("worker", name.into())
+    }
+
+    /// Jobs of this batch.
+    pub fn batch(self, name: impl Into<String>) -> Self {
+        self.with("batch", name.into())
+    }
+
+    /// Jobs that ended after this time.
+    pub fn finished_after(self, time: impl Into<DateTime<Utc>>) -> Self {
+        self.with("finished_after", json!(time.into()))
+    }
+
+    /// Jobs that ended before this time.
+    pub fn finished_before(self, time: impl Into<DateTime<Utc>>) -> Self {
+        self.with("finished_before", json!(time.into()))
     }
 
     /// Jobs older than this one: pass the last of a page to get the next.

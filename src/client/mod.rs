@@ -1,6 +1,7 @@
 //! Enqueues jobs, reads the views and calls the operator functions.
 
 mod administer;
+mod batches;
 mod daemon;
 mod enqueue;
 mod filter;

@@ -51,17 +51,22 @@ impl Client {
 
     /// The row that `call` has for a job, once the database answers.
     pub(super) async fn poll<T: Row>(&self, job: JobId, call: impl Call) -> Result<T> {
+        self.despite_outages(call).await?.pop().ok_or_else(|| no_such_job(job))
+    }
+
+    /// For a call that is safe to repeat.
+    pub(super) async fn despite_outages<T: Row>(&self, call: impl Call) -> Result<Vec<T>> {
         let (mut pause, mut time_limit) = (FIRST_PAUSE, FIRST_TIME_LIMIT);
         loop {
             match within(time_limit, self.fetch(&call)).await {
                 Err(error) if error.is_transient() => {
                     if time_limit == FIRST_TIME_LIMIT {
-                        tracing::warn!(%job, %error, "still waiting for the job");
+                        tracing::warn!(%error, "still waiting");
                     }
                     // The connection may only be slow, and the row large.
                     time_limit = (time_limit + Duration::from_secs(1)).min(LONGEST_TIME_LIMIT);
                 }
-                rows => return rows?.pop().ok_or_else(|| no_such_job(job)),
+                rows => return rows,
             }
             tokio::time::sleep(pause).await;
             pause = pause.mul_f32(1.5).min(LONGEST_PAUSE);

@@ -3,8 +3,14 @@
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use super::{Client, views::WorkerStatus};
+use super::{
+    Client,
+    inspect::no_such_job,
+    views::{LogChunk, WorkerStatus},
+};
 use crate::{JobId, JobState, Result, job::Outcome, store::client::calls};
+
+const CANCELLED_AT_ONCE: usize = 500;
 
 /// Where a job stands, without its large values. The level `client` may read it.
 #[derive(Deserialize, Serialize)]
@@ -28,6 +34,40 @@ impl Client {
     /// It outwaits a database outage.
     pub(crate) async fn standing(&self, job: JobId) -> Result<Standing> {
         self.poll(job, calls::standing(job)).await.map(|(Json(standing),)| standing)
+    }
+
+    /// As [`standing`](Self::standing), with only the first line of each error.
+    pub(crate) async fn standings(&self, jobs: &[JobId]) -> Result<Vec<Standing>> {
+        let rows = self.despite_outages(calls::standings(jobs)).await?;
+        let found: Vec<Standing> = rows.into_iter().map(|(Json(standing),)| standing).collect();
+        match jobs.iter().find(|&&id| found.iter().all(|job| job.id != id)) {
+            Some(&removed) => Err(no_such_job(removed)),
+            None => Ok(found),
+        }
+    }
+
+    /// The chunks that follow each job's `after`, job by job, and `max_count` in all. It outwaits a database outage.
+    pub(crate) async fn logs_of_many(
+        &self,
+        jobs: &[JobId],
+        after: &[i64],
+        max_count: usize,
+    ) -> Result<Vec<(JobId, LogChunk)>> {
+        let rows =
+            self.despite_outages(calls::logs_of_many(jobs, after, max_count.try_into().unwrap_or(i32::MAX))).await?;
+        Ok(rows.into_iter().map(|(job, Json(chunk))| (job, chunk)).collect())
+    }
+
+    pub(crate) async fn cancel_batch_despite_outages(&self, name: &str) -> Result<()> {
+        self.despite_outages::<()>(calls::cancel_batch(name)).await.map(drop)
+    }
+
+    /// Needs only the level `client`. The last go first, so that they do not start in the room that the first leave.
+    pub(crate) async fn cancel_each_despite_outages(&self, jobs: &[JobId]) -> Result<()> {
+        for some in jobs.rchunks(CANCELLED_AT_ONCE) {
+            self.despite_outages::<()>(calls::cancel_each(some)).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn cancel_despite_outages(&self, job: JobId) -> Result<()> {

@@ -37,6 +37,12 @@ impl NewJob {
         Self { arguments: Box::new(Arguments::new(kind.into(), payload)) }
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_payload(mut self, payload: impl Serialize) -> Self {
+        self.arguments.set_payload(payload);
+        self
+    }
+
     pub(crate) fn into_arguments(self) -> Result<Arguments> {
         match self.arguments.problem {
             None => Ok(*self.arguments),

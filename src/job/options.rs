@@ -269,8 +269,12 @@ declare_options! { job;
 impl Arguments {
     pub(super) fn new(kind: String, payload: impl Serialize) -> Self {
         let mut job = Self { kind, ..Self::default() };
-        job.payload = job.json("payload", payload);
+        job.set_payload(payload);
         job
+    }
+
+    pub(super) fn set_payload(&mut self, payload: impl Serialize) {
+        self.payload = self.json("payload", payload);
     }
 
     fn json(&mut self, argument: &str, value: impl Serialize) -> Option<Json<Box<RawValue>>> {

@@ -7,6 +7,7 @@ macro_rules! query {
     };
 }
 
+pub(crate) mod batch_results;
 #[cfg(feature = "cli")]
 pub(crate) mod bench;
 pub(crate) mod client;

@@ -13,8 +13,11 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::{
-    AssignmentId, Context, Job, JobId, Peer, StopReason, WorkerId,
-    store::worker::{assignments::Assignment, reports::ReportKind},
+    AssignmentId, Context, Job, JobId, JobState, Peer, StopReason, WorkerId,
+    store::{
+        batch_results::Undecoded,
+        worker::{assignments::Assignment, reports::ReportKind},
+    },
     worker::{
         context::{Database, Host, StandIn, Stored},
         handler::{catch_panic, decode},
@@ -51,6 +54,7 @@ use crate::{
 pub struct Attempt {
     assignment: Assignment,
     parent_results: Vec<(JobId, String)>,
+    batch_results: BTreeMap<JobId, Undecoded>,
     checkpoints: BTreeMap<String, String>,
     stop: CancellationToken,
     stop_reason: StopReason,
@@ -102,9 +106,11 @@ impl Attempt {
             devices: Default::default(),
             member: None,
             peers: Vec::new(),
+            batch: None,
+            after_batch: None,
         };
-        let (parent_results, checkpoints, stop) = Default::default();
-        Self { assignment, parent_results, checkpoints, stop, stop_reason: StopReason::Cancelled }
+        let (parent_results, batch_results, checkpoints, stop) = Default::default();
+        Self { assignment, parent_results, batch_results, checkpoints, stop, stop_reason: StopReason::Cancelled }
     }
 
     /// Sets [`Context::job_id`].
@@ -160,6 +166,36 @@ impl Attempt {
         self
     }
 
+    /// Sets [`Context::batch`].
+    pub fn batch(mut self, name: impl Into<String>) -> Self {
+        self.assignment.batch = Some(name.into());
+        self
+    }
+
+    /// Sets [`Context::after_batch`]. Without it, an attempt that has batch results waited for the batch `test`.
+    pub fn after_batch(mut self, name: impl Into<String>) -> Self {
+        self.assignment.after_batch = Some(name.into());
+        self
+    }
+
+    /// Adds a job that completed to [`Context::batch_results`].
+    pub fn batch_result(self, job: impl Into<JobId>, result: impl Serialize) -> Self {
+        let result = Some(json_text("the batch's result", result));
+        self.waited_for(Undecoded { job_id: job.into(), state: JobState::Completed, result, error: None })
+    }
+
+    /// Adds a job that failed to [`Context::batch_results`].
+    pub fn batch_failure(self, job: impl Into<JobId>, error: impl Into<String>) -> Self {
+        let error = Some(error.into());
+        self.waited_for(Undecoded { job_id: job.into(), state: JobState::Failed, result: None, error })
+    }
+
+    fn waited_for(mut self, job: Undecoded) -> Self {
+        self.assignment.after_batch.get_or_insert_with(|| "test".to_owned());
+        self.batch_results.insert(job.job_id, job);
+        self
+    }
+
     /// Begins with this [checkpoint](Context::checkpoint), or with the [step](Context::step) of this name done.
     pub fn checkpoint(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
         self.checkpoints.insert(name.into(), json_text("the checkpoint", value));
@@ -206,8 +242,10 @@ impl Attempt {
         Running: Future<Output = anyhow::Result<R>>,
         R: Serialize,
     {
-        let Self { assignment, parent_results, checkpoints, stop, stop_reason } = self;
-        let stand_in = Arc::new(StandIn { parent_results, stored: Stored { checkpoints, ..Stored::default() }.into() });
+        let Self { assignment, parent_results, batch_results, checkpoints, stop, stop_reason } = self;
+        let stored = Stored { checkpoints, ..Stored::default() }.into();
+        let stand_in =
+            Arc::new(StandIn { parent_results, batch_results: batch_results.into_values().collect(), stored });
         let payload = json_text("the job", &job);
         let host = Host {
             id: WorkerId(Uuid::nil()),

@@ -213,3 +213,13 @@ async fn dev_serves_it_on_another_port_when_the_usual_one_is_taken() {
     dashboard.shows(&format!("job?id={id}"), &["from dev"]).await;
     assert!(dashboard.process.stop(Signal::SIGTERM).await.status.success());
 }
+
+#[tokio::test]
+async fn a_job_leads_to_its_batch_and_to_the_one_that_it_waits_for() {
+    let db = Db::new().await;
+    db.enqueue_many([json!({"batch": "<a>"}), json!({"batch": "b", "after_batch": "<a>", "run_if": "ended"})]).await;
+    let dashboard = Dashboard::of(&db).await;
+    dashboard.shows("job?id=2", &["jobs?batch=b", "jobs?batch=%3Ca%3E\">&lt;a&gt;<", "run if"]).await;
+    let listed = dashboard.page("jobs?batch=%3Ca%3E").await;
+    assert!(listed.contains("job?id=1") && !listed.contains("job?id=2"), "{listed}");
+}

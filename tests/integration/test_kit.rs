@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
+use futures_util::TryStreamExt;
 use slotwise::{
-    CancellationToken, Context, StopReason, Worker,
+    CancellationToken, Context, Job, RunIf, StopReason, Worker,
     testing::{Attempt, Outcome, assert_enqueued, enqueued, work_until_empty},
 };
 
@@ -123,4 +124,37 @@ async fn an_attempt_shows_what_it_recorded_and_the_next_resumes_from_it() {
 
     let second = Attempt::new().number(2, 0).resume(&first).record(Task(json!(0)), count).await;
     assert_eq!((second.outcome, second.log.as_str()), (Outcome::Completed(json!(1)), "counting 3\n"));
+}
+
+#[tokio::test]
+async fn a_made_up_follow_up_reads_its_batch() {
+    async fn read(_: Task, context: Context) -> anyhow::Result<Value> {
+        let jobs: Vec<_> = context.batch_results::<u8>().try_collect().await?;
+        Ok(json!([context.batch(), context.after_batch(), jobs]))
+    }
+    let attempt = Attempt::new().batch("own").after_batch("first").batch_failure(3, "no").batch_result(2, 7);
+    let jobs = json!([
+        {"job_id": 2, "state": "completed", "result": 7, "error": null},
+        {"job_id": 3, "state": "failed", "result": null, "error": "no"},
+    ]);
+    assert_eq!(attempt.run(Task(json!(0)), read).await, Outcome::Completed(json!(["own", "first", jobs])));
+    let without = Attempt::new().run(Task(json!(0)), read).await;
+    assert!(matches!(&without, Outcome::Failed(error) if error.contains("no after_batch")), "{without:?}");
+}
+
+#[tokio::test]
+async fn a_queue_is_worked_through_a_chain_of_batches() {
+    let db = Db::new().await;
+    let jobs = [
+        Task(json!(1)).batch("a"),
+        Task(json!(2)).batch("b").after_batch("a"),
+        Task(json!(3)).batch("c").after_batch("b").run_if(RunIf::Failed),
+        Task(json!(4)).after_batch("c").run_if(RunIf::Ended),
+    ];
+    slotwise::enqueue_many(&db.pool, jobs).await.unwrap();
+    let third = assert_enqueued(&db.pool, &Task(json!(3))).await;
+    assert_eq!(json!([third.batch, third.after_batch, third.run_if]), json!(["c", "b", "failed"]));
+
+    soon(work_until_empty(&db.pool, "default", echo())).await.unwrap();
+    assert_eq!((db.count("completed").await, db.count("cancelled").await), (3, 1));
 }

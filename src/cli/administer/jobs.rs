@@ -13,11 +13,13 @@ use crate::{
 pub(super) const CANCEL_EXAMPLES: &str = "\
 Examples:
   slotwise cancel 42
+  slotwise cancel --batch embed-2030
   slotwise cancel --queue mail --tenant acme";
 
 pub(super) const RETRY_EXAMPLES: &str = "\
 Examples:
   slotwise retry 42 43
+  slotwise retry --batch embed-2030
   slotwise retry --kind resize --state failed";
 
 #[derive(Args)]
@@ -47,10 +49,13 @@ impl Selection {
     pub(super) async fn change(mut self, client: &Client, change: Change) -> Result<()> {
         let in_bulk = self.all || !self.conditions.is_empty();
         ensure!(in_bulk || !self.ids.is_empty(), "no job is named; give ids, conditions such as --queue, or --all");
+        let whole_batch = self.conditions.whole_batch().filter(|_| self.limit.is_none());
         let mut filter = self.conditions.filter();
         given!(filter, self: limit);
         let mut refusals = Vec::new();
         let changed = match &change {
+            // The level `client` may do this much.
+            Change::Cancel if let Some(batch) = whole_batch => client.cancel_batch(&batch).await?,
             Change::Cancel if in_bulk => client.cancel_jobs(filter).await?,
             Change::Retry if in_bulk => client.retry_jobs(filter).await?,
             Change::Update(changes) if in_bulk => client.update_jobs(filter, changes.clone()).await?,

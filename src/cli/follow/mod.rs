@@ -1,8 +1,11 @@
-//! The commands that stay with a job: `run`, `logs` and `wait`.
+//! The commands that stay with jobs: `run`, `logs`, `wait` and `batch`.
 
+mod array;
+mod batch;
 mod delays;
+mod ending;
+mod labels;
 mod logs;
-mod members;
 mod printer;
 mod run;
 mod sequences;
@@ -19,6 +22,7 @@ pub(super) enum Follow {
     Run(Box<run::Run>),
     Logs(logs::Logs),
     Wait(wait::Wait),
+    Batch(batch::ShowBatch),
 }
 
 impl Follow {
@@ -26,6 +30,7 @@ impl Follow {
         match self {
             Self::Run(command) => command.run(context).await,
             Self::Logs(command) => command.run(context).await,
+            Self::Batch(command) => command.run(context).await,
             Self::Wait(command) => command.run(context).await,
         }
     }

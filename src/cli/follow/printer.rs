@@ -1,7 +1,7 @@
 //! Prints a log on standard output.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     io::{self, IsTerminal, Write},
     time::Duration,
 };
@@ -10,27 +10,32 @@ use anyhow::Result;
 use futures_util::{Stream, TryStreamExt};
 use tokio::{select, task::spawn_blocking, time::MissedTickBehavior};
 
-use super::{members::MemberLines, sequences::SequenceFilter};
+use super::{
+    labels::{LabelledLines, Writer},
+    sequences::SequenceFilter,
+};
 use crate::{cli::output::note, views::LogChunk};
 
-/// A member's unfinished line is held for one to two of these: longer than its rest takes to be sent and polled for.
-const RELEASE_EVERY: Duration = Duration::from_millis(500);
+/// A writer's unfinished line is held for one to two of these: longer than its rest takes to be sent and polled for.
+pub(super) const RELEASE_EVERY: Duration = Duration::from_millis(500);
 
+/// An `index` tells the jobs of an array apart, and is `None` for a job by itself.
 pub(super) struct LogPrinter {
-    /// By member. A file or a pipe has none, and gets the log as it was written.
-    filters: Option<HashMap<Option<u32>, SequenceFilter>>,
+    /// A file or a pipe has none, and gets the log as it was written.
+    filters: Option<BTreeMap<Writer, SequenceFilter>>,
     /// None if only one member is printed.
-    members: Option<MemberLines>,
-    attempt: Option<u32>,
+    lines: Option<LabelledLines>,
+    /// By index.
+    attempts: HashMap<Option<u32>, u32>,
     has_styled: bool,
 }
 
 impl LogPrinter {
-    pub(super) fn new(labels_members: bool) -> Self {
+    pub(super) fn new(labels_writers: bool) -> Self {
         Self {
-            filters: io::stdout().is_terminal().then(HashMap::new),
-            members: labels_members.then(MemberLines::default),
-            attempt: None,
+            filters: io::stdout().is_terminal().then(BTreeMap::new),
+            lines: labels_writers.then(LabelledLines::default),
+            attempts: HashMap::new(),
             has_styled: false,
         }
     }
@@ -41,33 +46,43 @@ impl LogPrinter {
         loop {
             select! {
                 chunk = log.try_next() => match chunk? {
-                    Some(chunk) => self.print_chunk(chunk).await?,
-                    None => return Ok(self.print_held(MemberLines::finish).await?),
+                    Some(chunk) => self.print_chunk(None, chunk).await?,
+                    None => return Ok(self.finish(None).await?),
                 },
-                _ = releases.tick() => self.print_held(MemberLines::release_overdue).await?,
+                _ = releases.tick() => self.release_overdue().await?,
             }
         }
     }
 
-    async fn print_chunk(&mut self, LogChunk { attempt, member, mut text, .. }: LogChunk) -> io::Result<()> {
-        if self.attempt.replace(attempt).is_some_and(|earlier| earlier != attempt) {
-            self.print_held(MemberLines::finish).await?;
-            self.filters.iter_mut().for_each(HashMap::clear);
-            note(&format!("Attempt {attempt}:"));
+    pub(super) async fn print_chunk(&mut self, index: Option<u32>, chunk: LogChunk) -> io::Result<()> {
+        let LogChunk { attempt, member, mut text, .. } = chunk;
+        if self.attempts.get(&index).is_some_and(|&earlier| earlier != attempt) {
+            self.finish(index).await?;
+            note(&index.map_or(format!("Attempt {attempt}:"), |index| format!("Attempt {attempt} at index {index}:")));
         }
+        self.attempts.insert(index, attempt);
+        let writer = Writer { index, member };
         if let Some(filters) = &mut self.filters {
-            text = filters.entry(member).or_default().pass(&text);
+            text = filters.entry(writer).or_default().pass(&text);
             self.has_styled |= text.contains('\x1b');
         }
-        if let (Some(lines), Some(member)) = (&mut self.members, member) {
-            text = lines.add(member, &text);
+        if let (Some(lines), Some(_)) = (&mut self.lines, index.or(member)) {
+            text = lines.add(writer, &text);
         }
         write_aside(text).await
     }
 
-    async fn print_held(&mut self, take: fn(&mut MemberLines) -> String) -> io::Result<()> {
-        let text = self.members.as_mut().map(take).unwrap_or_default();
-        write_aside(text).await
+    pub(super) async fn release_overdue(&mut self) -> io::Result<()> {
+        write_aside(self.lines.as_mut().map(LabelledLines::release_overdue).unwrap_or_default()).await
+    }
+
+    /// Prints what is held of a job's attempt, and forgets it.
+    pub(super) async fn finish(&mut self, index: Option<u32>) -> io::Result<()> {
+        self.attempts.remove(&index);
+        if let Some(filters) = &mut self.filters {
+            filters.extract_if(Writer::all_of(index), |_, _| true).for_each(drop);
+        }
+        write_aside(self.lines.as_mut().map(|lines| lines.finish(index)).unwrap_or_default()).await
     }
 }
 

@@ -1,47 +1,43 @@
 //! `slotwise run`
 
-use std::{ffi::OsString, io, time::Duration};
+use std::{ffi::OsString, io};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use futures_util::FutureExt;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio::{select, time::sleep};
+use tokio::select;
 
-use super::{explain_delays, printer::LogPrinter};
+use super::{
+    array::{Array, NewArray},
+    ending::{OWN_ERROR, cancel_and_linger, has_spoken_for_itself, status_of},
+    explain_delays,
+    printer::LogPrinter,
+};
 use crate::{
-    Client, Enqueued, JobId, JobState, LogFilter, NewJob,
+    Client, Enqueued, JobId, LogFilter, NewJob,
     cli::{
         Context,
         enqueue::enqueue_one,
-        failure::{Exit, INTERRUPTED, TIMED_OUT},
+        failure::{Exit, INTERRUPTED},
         job_flags::{JobFlags, Start},
-        output::{Output, note},
+        output::Output,
         signals::Shutdown,
     },
     client::watch::Standing,
-    job::Outcome,
     worker::command::COMMAND_KIND,
 };
-
-// Beside those of timeout(1), which few commands use themselves.
-const EXPIRED: u8 = 122;
-const LOST: u8 = 123;
-const OWN_ERROR: u8 = 125;
-const NO_STATUS: u8 = 126;
-
-/// Two signals can come together, as from timeout(1), and the job should be cancelled all the same.
-const TIME_TO_CANCEL: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Examples:
   slotwise run --resource gpu=1 -- python train.py --epochs 3
   slotwise run --gang 2 --gang-spread -- sh -c 'echo \"$RANK on $(hostname)\"'
+  slotwise run --array 0-99%8 -- sh -c './shard.sh \"$SLOTWISE_INDEX\"'
   slotwise run --detach --max-attempts 5 -- ./nightly.sh
 
 The exit status is the command's, or: 122 the job expired, 123 its worker was lost, 124 it timed out,
-125 slotwise itself failed, 126 or 127 the program could not be started, 130 it was cancelled.";
+125 slotwise itself failed, 126 or 127 the program could not be started, 130 it was cancelled.
+An array exits as its lowest index that did not complete.";
 
 /// Run a command on a worker that accepts commands, print its log, and exit as it does
 #[derive(Args)]
@@ -51,7 +47,11 @@ pub(in crate::cli) struct Run {
     /// The program and its arguments, which pass through no shell
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
-    /// Print the job's id, and do not wait for it
+    /// Send a batch with a job for each index, which it sees as SLOTWISE_INDEX: 0-99 or 1,3,5-9:2, and with %8 at
+    /// the end to run at most 8 at once
+    #[arg(long, value_name = "INDEXES", allow_hyphen_values = true, conflicts_with = "unique_key")]
+    array: Option<Array>,
+    /// Print the job's id, or the name of an array's batch, and do not wait
     #[arg(long)]
     detach: bool,
     #[command(flatten)]
@@ -68,8 +68,19 @@ impl Run {
     }
 
     async fn try_run(self, context: &Context) -> Result<()> {
-        let job = NewJob::new(COMMAND_KIND, json!({"argv": as_text(&self.command)?})).max_attempts(1);
+        let argv = as_text(&self.command)?;
+        let job = NewJob::new(COMMAND_KIND, json!({"argv": argv})).max_attempts(1);
         let job = self.start.apply(self.flags.apply(job));
+        if let Some(array) = self.array {
+            let array = NewArray::new(array, job.clone())?;
+            let job_at = |index| job.clone().with_payload(json!({"argv": argv, "index": index}));
+            let client = context.client().await?;
+            return if self.detach {
+                array.detach(&client, job_at, self.output).await
+            } else {
+                array.attend(&client, job_at).await
+            };
+        }
         let client = context.client().await?;
         if self.detach {
             let enqueued = enqueue_one(&client, job).await?;
@@ -111,19 +122,15 @@ async fn attend(client: &Client, job: JobId) -> Result<()> {
     }
 }
 
-fn exit_like(Standing { id, state, outcome, exit_status, error }: Standing) -> Result<()> {
-    let commands = exit_status.and_then(|status| u8::try_from(status).ok()).filter(|&status| status != 0);
-    let status = match (&state, outcome, commands) {
-        (JobState::Completed, ..) => return Ok(()),
-        (JobState::Cancelled, ..) => INTERRUPTED,
-        (JobState::Expired, ..) => EXPIRED,
-        (_, Some(Outcome::TimedOut), _) => TIMED_OUT,
-        (_, Some(Outcome::Lost), _) => LOST,
-        // As a shell does, it says why a program could not be started. Any other has spoken for itself.
-        (_, _, Some(status @ (126 | 127))) => status,
-        (_, _, Some(status)) => return Err(Exit::silently(status)),
-        (_, _, None) => NO_STATUS,
-    };
+fn exit_like(standing: Standing) -> Result<()> {
+    let status = status_of(&standing);
+    if status == 0 {
+        return Ok(());
+    }
+    if has_spoken_for_itself(&standing) {
+        return Err(Exit::silently(status));
+    }
+    let Standing { id, state, error, .. } = standing;
     // What follows the first line is the end of the log, which has been printed.
     let error = error.and_then(|error| error.lines().next().map(str::to_owned));
     Err(Exit::saying(status, crate::Error::NotCompleted { job: id, state, error }))
@@ -135,13 +142,6 @@ async fn obey_signals(client: &Client, Enqueued { id, created }: Enqueued, shutd
     if !created {
         return Ok(format!("left job {id} as it is, since somebody else enqueued it"));
     }
-    note(&format!("Cancelling job {id}; signal again to leave without waiting for its end."));
-    select! {
-        cancelled = client.cancel_despite_outages(id) => cancelled?,
-        () = shutdown.forced.cancelled().then(|()| sleep(TIME_TO_CANCEL)) => {
-            return Ok(format!("job {id} may not be cancelled yet; to make sure, run: slotwise cancel {id}"));
-        }
-    }
-    shutdown.forced.cancelled().await;
-    Ok(format!("left before job {id} had ended; it has been told to stop"))
+    let remedy = format!("run: slotwise cancel {id}");
+    cancel_and_linger(&format!("job {id}"), client.cancel_despite_outages(id), &remedy, shutdown).await
 }

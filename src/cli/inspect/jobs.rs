@@ -1,13 +1,14 @@
 //! `slotwise jobs`
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use clap::{Args, value_parser};
 
 use crate::{
     Client, JobFilter, JobId, JobState,
     cli::{
         output::{Column, JsonArray, Output, Tabular, note},
-        values::{given, word},
+        values::{given, time_or_ago, word},
     },
     text::{gist, optional, relative, unless},
     views::Job,
@@ -17,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   slotwise jobs --state failed --queue mail
   slotwise jobs --worker gpu-1 --state running
+  slotwise jobs --batch embed-2030 --finished-after 10m
   slotwise jobs --kind resize --limit 1000 --json --without-payloads";
 
 /// List the newest jobs
@@ -55,7 +57,7 @@ impl ListJobs {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub(in crate::cli) struct Conditions {
     /// Only jobs in this queue
     #[arg(long)]
@@ -72,6 +74,15 @@ pub(in crate::cli) struct Conditions {
     /// Only jobs that run on this worker, or ended there; any member of a gang counts
     #[arg(long, value_name = "NAME")]
     worker: Option<String>,
+    /// Only jobs of this batch
+    #[arg(long, value_name = "NAME")]
+    batch: Option<String>,
+    /// Only jobs that ended after this time, such as 2030-01-31T09:00:00Z, or 2h for that long ago
+    #[arg(long, value_name = "TIME", value_parser = time_or_ago)]
+    finished_after: Option<DateTime<Utc>>,
+    /// Only jobs that ended before this time
+    #[arg(long, value_name = "TIME", value_parser = time_or_ago)]
+    finished_before: Option<DateTime<Utc>>,
     /// Only jobs older than this one
     #[arg(long, value_name = "ID")]
     before: Option<JobId>,
@@ -79,12 +90,17 @@ pub(in crate::cli) struct Conditions {
 
 impl Conditions {
     pub(in crate::cli) fn is_empty(&self) -> bool {
-        matches!(self, Self { queue: None, kind: None, state: None, tenant: None, worker: None, before: None })
+        *self == Self::default()
+    }
+
+    /// The batch, if that is the only condition.
+    pub(in crate::cli) fn whole_batch(&self) -> Option<String> {
+        self.batch.clone().filter(|_| *self == Self { batch: self.batch.clone(), ..Self::default() })
     }
 
     pub(in crate::cli) fn filter(self) -> JobFilter {
         let mut filter = JobFilter::all();
-        given!(filter, self: queue, kind, state, tenant, worker, before);
+        given!(filter, self: queue, kind, state, tenant, worker, batch, finished_after, finished_before, before);
         filter
     }
 }
@@ -98,6 +114,7 @@ impl Tabular for Job {
             Column::word("KIND", |job| job.kind.clone()),
             Column::word("QUEUE", |job| job.queue.clone()),
             Column::word("TENANT", |job| optional(job.tenant.as_ref())),
+            Column::word("BATCH", |job| optional(job.batch.as_ref())),
             Column::word("STATE", |job| job.state.to_string()),
             Column::number("PRIORITY", |job| unless(job.priority, 0)),
             Column::number("ATTEMPT", |job| unless(job.attempt, 0)),

@@ -1,5 +1,6 @@
 //! The commands that only read.
 
+mod batches;
 mod fleet;
 mod job;
 mod jobs;
@@ -22,6 +23,7 @@ pub(super) enum Inspect {
     Jobs(jobs::ListJobs),
     Job(job::ShowJob),
     Explain(waiting::Explain),
+    Batches(batches::ListBatches),
     /// List the waiting jobs, grouped by what they need and why they wait
     #[command(after_help = "Example:\n  slotwise demand --json | jq 'map(.waiting) | add'")]
     Demand(Output),
@@ -62,6 +64,7 @@ impl Inspect {
             Self::Jobs(command) => command.run(client).await,
             Self::Job(command) => command.run(client).await,
             Self::Explain(command) => command.run(client).await,
+            Self::Batches(command) => command.run(client).await,
             Self::Demand(output) => output.list(&client.demand().await?),
             Self::Workers(output) => output.list(&client.workers().await?),
             Self::Queues(output) => output.list(&client.queues().await?),

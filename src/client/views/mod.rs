@@ -2,6 +2,7 @@
 //!
 //! Fields are named like the columns, and serialise so. A duration serialises as a number of seconds.
 
+mod batch;
 mod fleet;
 mod health;
 mod job;
@@ -13,6 +14,7 @@ mod seconds;
 mod waiting;
 
 pub use self::{
+    batch::Batch,
     fleet::{Pool, Scheduler, StickyBinding, Worker, WorkerStatus},
     health::{Problem, ProblemKind},
     job::{Attempt, Job},
@@ -22,4 +24,4 @@ pub use self::{
     resources::{Amounts, Devices, Needs},
     waiting::{Demand, Explanation, Reason},
 };
-pub use crate::job::Outcome;
+pub use crate::{job::Outcome, store::batch_results::BatchResult};

@@ -27,6 +27,12 @@ calls! {
     #[cfg(feature = "cli")]
     standing(job: JobId);
     #[cfg(feature = "cli")]
+    standings(jobs: &[JobId]);
+    #[cfg(feature = "cli")]
+    logs_of_many(jobs: &[JobId], after: &[i64], max_count: i32);
+    #[cfg(feature = "cli")]
+    cancel_each(jobs: &[JobId]);
+    #[cfg(feature = "cli")]
     worker_load(name: &str);
 
     attempts(job: JobId);
@@ -36,6 +42,9 @@ calls! {
     checkpoints(job: JobId);
     explain(job: JobId);
     explain_retry(job: JobId);
+    batches(max_count: i32);
+    batch(name: &str);
+    batch_results(name: &str, after: JobId, max_count: i32);
     workers();
     queues();
     pools();
@@ -51,6 +60,7 @@ calls! {
 
     cancel(job: JobId);
     retry(job: JobId);
+    cancel_batch(name: &str);
     cancel_jobs(filter: Object);
     retry_jobs(filter: Object);
     update_job(job: JobId, changes: Object);

@@ -43,6 +43,8 @@ pub(crate) struct Assignment {
     pub devices: Devices,
     pub member: Option<usize>,
     pub peers: Vec<Peer>,
+    pub batch: Option<String>,
+    pub after_batch: Option<String>,
 }
 
 impl Assignment {
@@ -74,6 +76,8 @@ impl FromRow<'_, PgRow> for Assignment {
                 .map(|member| unsigned("member", member))
                 .transpose()?,
             peers: row.try_get_unchecked::<Option<Json<_>>, _>(11)?.unwrap_or_default().0,
+            batch: row.try_get_unchecked(12)?,
+            after_batch: row.try_get_unchecked(13)?,
         })
     }
 }

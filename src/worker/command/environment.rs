@@ -70,7 +70,7 @@ impl Environment {
     }
 }
 
-fn of_attempt(context: &Context) -> [(&'static str, String); 10] {
+fn of_attempt(context: &Context) -> [(&'static str, String); 12] {
     let assignment = context.assignment();
     let metadata = assignment.metadata.as_deref().filter(|metadata| metadata.len() <= MAX_METADATA_BYTES);
     [
@@ -79,6 +79,8 @@ fn of_attempt(context: &Context) -> [(&'static str, String); 10] {
         ("SLOTWISE_ATTEMPTS_LEFT", assignment.attempts_left.to_string()),
         ("SLOTWISE_KIND", assignment.kind.clone()),
         ("SLOTWISE_QUEUE", assignment.queue.clone()),
+        ("SLOTWISE_BATCH", assignment.batch.clone().unwrap_or_default()),
+        ("SLOTWISE_AFTER_BATCH", assignment.after_batch.clone().unwrap_or_default()),
         ("SLOTWISE_WORKER", context.worker().to_owned()),
         ("SLOTWISE_MEMBER", assignment.member.map(|member| member.to_string()).unwrap_or_default()),
         ("SLOTWISE_PEERS", peers(context).unwrap_or_default()),

@@ -83,6 +83,7 @@ impl Program {
         let mut command = Command::new(&invocation.path);
         command.args(&invocation.arguments);
         self.environment.prepare(&mut command, context);
+        command.env("SLOTWISE_INDEX", invocation.index.map(|index| index.to_string()).unwrap_or_default());
         let scratch = Scratch::offer(&mut command, context);
         let (mut group, (mut stdin, stdout, stderr)) =
             Group::spawn(&command, scratch.as_ref().map(Scratch::path), !invocation.has_result, &self.watchdogs)

@@ -8,7 +8,11 @@ use std::{
 use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 
-use crate::{JobId, WorkerId, store::statement::Statements, worker::recorder::Recorder};
+use crate::{
+    JobId, WorkerId,
+    store::{batch_results::Undecoded, statement::Statements},
+    worker::recorder::Recorder,
+};
 
 /// The worker that an attempt runs on.
 pub(crate) struct Host {
@@ -28,6 +32,7 @@ pub(crate) enum Database {
 /// What the test kit has in place of a database.
 pub(crate) struct StandIn {
     pub parent_results: Vec<(JobId, String)>,
+    pub batch_results: Vec<Undecoded>,
     pub stored: Mutex<Stored>,
 }
 

@@ -1,5 +1,6 @@
 //! What a handler knows of its attempt, and what it can do about it.
 
+mod batches;
 mod checkpoints;
 mod host;
 mod log_and_progress;

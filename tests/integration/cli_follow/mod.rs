@@ -1,5 +1,7 @@
-//! `slotwise run`, `logs`, `wait` and `drain --wait`.
+//! `slotwise run`, `logs`, `wait`, `batch` and `drain --wait`.
 
+mod array;
+mod batch;
 mod logs;
 mod run;
 mod wait;

@@ -1,5 +1,6 @@
 //! The Rust worker runtime.
 
+mod batches;
 mod checkpoints;
 mod context;
 mod controlled_handlers;

@@ -24,6 +24,7 @@ use crate::{
 };
 
 const MOST_ATTEMPTS: usize = 100;
+const LINKED_OPTIONS: [&str; 3] = ["depends on", "batch", "after batch"];
 const MOST_PARENTS: usize = 50;
 const LOG_LINES: usize = 25;
 
@@ -42,7 +43,7 @@ pub(super) async fn page(
             Ok((job, explanation, client.attempts(id).await?, client.log_end(id, LOG_END_BYTES).await?))
         })
         .await?;
-    let asked_for = options(&job).into_iter().filter(|(name, _)| name != "depends on");
+    let asked_for = options(&job).into_iter().filter(|(name, _)| !LINKED_OPTIONS.contains(&name.as_str()));
     let content = html! {
         h1 { "#" (id) " " span { (job.kind) } " " (badge(job.state.as_str())) }
         (explained(&job, &explanation))
@@ -69,13 +70,16 @@ fn identity(job: &Job) -> Markup {
         @for &parent in parents.iter().take(MOST_PARENTS) { (links::job(parent)) " " }
         @if parents.len() > MOST_PARENTS { "and " (number(parents.len() - MOST_PARENTS)) " more" }
     };
+    let batch = |name: &Option<String>| name.as_deref().map(|name| links::jobs_with("batch", name)).unwrap_or_default();
     facts([
         ("kind", links::jobs_with("kind", &job.kind)),
         ("queue", links::jobs_with("queue", &job.queue)),
         ("tenant", job.tenant.as_deref().map(|tenant| links::jobs_with("tenant", tenant)).unwrap_or_default()),
         ("worker", job.worker.as_deref().map(links::worker).unwrap_or_default()),
         ("daemon", optional(job.daemon.as_ref()).render()),
+        ("batch", batch(&job.batch)),
         ("depends on", depends_on),
+        ("after batch", batch(&job.after_batch)),
         (
             "cancel",
             optional((job.cancel_requested && job.state != JobState::Cancelled).then_some("requested")).render(),

@@ -31,17 +31,19 @@ pub(super) struct Form {
     kind: String,
     worker: String,
     tenant: String,
+    batch: String,
     before: Option<JobId>,
 }
 
 impl Form {
     fn filter(&self) -> Result<JobFilter> {
         type AddCondition = fn(JobFilter, String) -> JobFilter;
-        let names: [(&String, AddCondition); 4] = [
+        let names: [(&String, AddCondition); 5] = [
             (&self.queue, JobFilter::queue),
             (&self.kind, JobFilter::kind),
             (&self.worker, JobFilter::worker),
             (&self.tenant, JobFilter::tenant),
+            (&self.batch, JobFilter::batch),
         ];
         let given = names.into_iter().filter(|(name, _)| !name.is_empty());
         let mut filter = given.fold(JobFilter::all(), |filter, (name, narrow)| narrow(filter, name.clone()));
@@ -52,9 +54,9 @@ impl Form {
     }
 
     fn address(&self, before: &str) -> String {
-        let Self { state, queue, kind, worker, tenant, .. } = self;
+        let Self { state, queue, kind, worker, tenant, batch, .. } = self;
         let fields = [("state", &**state), ("queue", queue), ("kind", kind), ("worker", worker), ("tenant", tenant)];
-        address("jobs", fields.into_iter().chain([("before", before)]))
+        address("jobs", fields.into_iter().chain([("batch", &**batch), ("before", before)]))
     }
 }
 
@@ -70,6 +72,7 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(form): Va
             (text_field("kind", "Kind", &form.kind))
             (text_field("worker", "Worker", &form.worker))
             (text_field("tenant", "Tenant", &form.tenant))
+            (text_field("batch", "Batch", &form.batch))
             button { "Filter" }
         }
         @if jobs.is_empty() { (nothing("No job matches.")) } @else { (job_table::table(jobs)) }

@@ -1,0 +1,1 @@
+select to_json(found) from slotwise.batches as found order by finished_at is not null, created_at desc, name limit $1

@@ -1,0 +1,1 @@
+select slotwise.cancel_batch($1)
