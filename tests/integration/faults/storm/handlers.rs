@@ -8,6 +8,7 @@ use sqlx::PgPool;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
+    batches,
     journal::Journal,
     workload::{CPUS, GPUS, SLOTS, Script},
 };
@@ -70,6 +71,9 @@ async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Res
     if script.in_transaction {
         let mut transaction = ledger.begin().await?;
         sqlx::query("insert into ledger values ($1)").bind(context.job_id()).execute(&mut *transaction).await?;
+        if script.discovers > 0 {
+            batches::discover(&mut transaction, context.job_id()).await?;
+        }
         context.complete_in(&mut transaction, &result).await?;
         transaction.commit().await?;
     }

@@ -3,6 +3,7 @@
 //! `STORM_JOBS`, `STORM_FAULTS` and `STORM_SEED` set the size and the seed. The seed fixes the jobs and the faults, but
 //! not the moments at which they meet.
 
+mod batches;
 mod checker;
 mod fault;
 mod fleet;
@@ -15,9 +16,12 @@ use std::{collections::BTreeMap, env, time::Duration};
 use fastrand::Rng;
 use tokio::time::{Instant, sleep};
 
-use self::{checker::Evidence, fault::Fault, fleet::Fleet, workload::Producer};
+use self::{batches::BatchProducer, checker::Evidence, fault::Fault, fleet::Fleet, workload::Producer};
 use super::rig::Cluster;
 use crate::support::{Db, PATIENCE, eventually, json};
+
+/// A batch is enqueued beside each so many other jobs.
+const JOBS_PER_BATCH: usize = 100;
 
 fn setting(name: &str, default: usize) -> usize {
     env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|error| panic!("{name}: {error}")))
@@ -35,6 +39,7 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     workload::configure(&db).await;
     let mut fleet = Fleet::start(&cluster, &db).await;
     let mut producer = Producer::new(&fleet.url, rng.fork()).await;
+    let mut batches = BatchProducer::new(&fleet.url, rng.fork()).await;
     let mut overdrawn = Vec::new();
 
     for (step, &fault) in faults.iter().enumerate() {
@@ -43,7 +48,8 @@ async fn every_promise_holds_through_a_storm_of_faults() {
             sleep(Duration::from_millis(rng.u64(..400))).await;
             fault.strike(&mut fleet, &mut rng).await;
         };
-        tokio::join!(producer.enqueue_up_to(jobs * (step + 1) / faults.len()), strike);
+        let so_far = jobs * (step + 1) / faults.len();
+        tokio::join!(producer.enqueue_up_to(so_far), batches.enqueue_up_to(so_far / JOBS_PER_BATCH), strike);
         // A backlog would leave the jobs of low priority for after the last fault.
         eventually(async || queued(&db).await <= jobs / faults.len() / 2).await;
         fleet.assert_running();
@@ -54,7 +60,8 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     fleet.assert_predecessors_exit().await;
     fleet.assert_running();
 
-    let evidence = Evidence::gather(&db, producer.acknowledged, fleet.journal.read()).await;
+    let acknowledged = [producer.acknowledged, batches.acknowledged].concat();
+    let evidence = Evidence::gather(&db, acknowledged, fleet.journal.read()).await;
     let violations = [overdrawn, checker::violations(&evidence)].concat();
     println!("faults: {:?}", count(faults));
     println!("jobs: {:?}", count(evidence.jobs.values().map(|job| &job.state)));

@@ -29,6 +29,8 @@ pub struct Script {
     pub doomed: bool,
     /// Adds the job to the table `ledger`, and completes it in the same transaction.
     pub in_transaction: bool,
+    /// That transaction also adds the next of so many jobs to its batch.
+    pub discovers: u32,
 }
 
 /// Progress and checkpoints are replaced in place, so the table `written` keeps each value with its time.

@@ -17,7 +17,7 @@ const JOBS: &str = "
     select id, queue, state, payload as script, result #>> '{}' as result, slots::bigint,
         coalesce((resources ->> 'cpu')::bigint, 0) as cpus, coalesce((resources ->> 'gpu')::bigint, 0) as gpus,
         unique_key, concurrency_key, concurrency_limit::bigint, coalesce(depends_on, '{}') as parents,
-        coalesce(gang, 1)::int as members, gang_spread, daemon is not null as of_daemon,
+        coalesce(gang, 1)::int as members, gang_spread, daemon is not null as of_daemon, batch, after_batch, run_if,
         (extract(epoch from finished_at) * 1e6)::bigint as finished_at
     from slotwise.jobs";
 const ATTEMPTS: &str = "
@@ -26,6 +26,10 @@ const ATTEMPTS: &str = "
         (extract(epoch from assigned_at) * 1e6)::bigint as assigned_at,
         (extract(epoch from coalesce(finished_at, now())) * 1e6)::bigint as finished_at
     from slotwise.attempts order by job_id, attempt, member";
+const BATCHES: &str = r#"
+    select name, total, waiting, running, completed, failed, cancelled, expired,
+        (extract(epoch from finished_at) * 1e6)::bigint as finished_at
+    from slotwise.batches order by name collate "C""#;
 /// Each line of a log, and each value, is `ATTEMPT/MEMBER` as its handler knew them.
 const WRITES: &str = "
     select job_id, what, split_part(author, '/', 1)::int as attempt, split_part(author, '/', 2)::int as member,
@@ -41,6 +45,7 @@ pub struct Evidence {
     pub jobs: BTreeMap<i64, Job>,
     /// In the order of their keys.
     pub attempts: Vec<Attempt>,
+    pub batches: Vec<BatchRow>,
     pub runs: Vec<Run>,
     pub acknowledged: Vec<(i64, usize)>,
     pub ledger: Vec<i64>,
@@ -75,6 +80,9 @@ pub struct Job {
     pub members: i32,
     pub gang_spread: bool,
     pub of_daemon: bool,
+    pub batch: Option<String>,
+    pub after_batch: Option<String>,
+    pub run_if: String,
     pub finished_at: Option<i64>,
 }
 
@@ -91,6 +99,19 @@ pub struct Attempt {
     pub finished_at: i64,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, FromRow)]
+pub struct BatchRow {
+    pub name: String,
+    pub total: i64,
+    pub waiting: i64,
+    pub running: i64,
+    pub completed: i64,
+    pub failed: i64,
+    pub cancelled: i64,
+    pub expired: i64,
+    pub finished_at: Option<i64>,
+}
+
 impl Attempt {
     pub fn key(&self) -> AttemptKey {
         (self.job_id, self.number, self.member)
@@ -101,10 +122,11 @@ impl Evidence {
     pub async fn gather(db: &Db, acknowledged: Vec<(i64, usize)>, runs: Vec<Run>) -> Self {
         let jobs: Vec<Job> = sqlx::query_as(JOBS).fetch_all(&db.pool).await.unwrap();
         let attempts = sqlx::query_as(ATTEMPTS).fetch_all(&db.pool).await.unwrap();
+        let batches = sqlx::query_as(BATCHES).fetch_all(&db.pool).await.unwrap();
         let ledger = sqlx::query_scalar("select job_id from ledger order by 1").fetch_all(&db.pool).await.unwrap();
         let writes = sqlx::query_as(WRITES).fetch_all(&db.pool).await.unwrap();
         let jobs = jobs.into_iter().map(|job| (job.id, job)).collect();
-        Self { jobs, attempts, runs, acknowledged, ledger, writes }
+        Self { jobs, attempts, batches, runs, acknowledged, ledger, writes }
     }
 
     pub fn attempts_of(&self, job: i64) -> &[Attempt] {

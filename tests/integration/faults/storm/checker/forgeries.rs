@@ -59,9 +59,26 @@ const FORGERIES: [(&[&str], Forgery); 13] = [
     }),
 ];
 
+const BATCH_FORGERIES: [(&[&str], Forgery); 6] = [
+    (&["ran before its batch ended", "cancelled too soon", "view of batches disagrees"], |evidence| {
+        let name = job(evidence, |job| job.run_if == "failed" && job.state == "cancelled").after_batch.clone();
+        job(evidence, |job| job.batch == name).finished_at = Some(i64::MAX);
+    }),
+    (&["cancelled too soon"], |evidence| {
+        let is_doomed = |job: &Job| job.after_batch.is_some() && job.run_if == "completed" && job.state == "cancelled";
+        job(evidence, is_doomed).finished_at = Some(0);
+    }),
+    (&["is in the wrong state"], |evidence| {
+        job(evidence, |job| job.run_if == "failed" && job.state == "completed").run_if = "completed".into();
+    }),
+    (&["is in the wrong state"], |evidence| job(evidence, |job| job.run_if == "ended").state = "blocked".into()),
+    (&["did not add each job once"], |evidence| job(evidence, |job| job.script.discovers > 0).script.discovers += 1),
+    (&["view of batches disagrees"], |evidence| evidence.batches[0].completed -= 1),
+];
+
 /// This also shows that the storm had jobs of every sort: a forgery goes unnoticed where there is nothing to forge.
 pub fn assert_notices_forgeries(evidence: &Evidence) {
-    for (complaints, forge) in FORGERIES {
+    for (complaints, forge) in FORGERIES.into_iter().chain(BATCH_FORGERIES) {
         let mut forged = evidence.clone();
         forge(&mut forged);
         let violations = violations(&forged);

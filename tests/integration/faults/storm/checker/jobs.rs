@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::evidence::{Attempt, Evidence, Job};
+use super::{
+    batches::Batches,
+    evidence::{Attempt, Evidence, Job},
+};
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let mut violations = Vec::new();
@@ -11,9 +14,10 @@ pub(super) fn check(evidence: &Evidence) -> Vec<String> {
             violations.push(format!("job {id} is lost"));
         }
     }
+    let batches = Batches::of(evidence);
     for job in evidence.jobs.values() {
         let attempts = evidence.attempts_of(job.id);
-        let broken = promises(evidence, job, attempts).into_iter().filter(|(kept, _)| !kept);
+        let broken = promises(evidence, &batches, job, attempts).into_iter().filter(|(kept, _)| !kept);
         violations.extend(broken.map(|(_, breach)| format!("job {} {breach}: {job:?}, {attempts:?}", job.id)));
     }
     let in_ledger = evidence.jobs.values().filter(|job| job.script.in_transaction).map(|job| &job.id);
@@ -24,14 +28,14 @@ pub(super) fn check(evidence: &Evidence) -> Vec<String> {
 }
 
 /// Whether each was kept, and what to say if not.
-fn promises(evidence: &Evidence, job: &Job, attempts: &[Attempt]) -> [(bool, &'static str); 7] {
+fn promises(evidence: &Evidence, batches: &Batches, job: &Job, attempts: &[Attempt]) -> [(bool, &'static str); 7] {
     let tries: Vec<&[Attempt]> = attempts.chunk_by(|a, b| a.number == b.number).collect();
     let completed = |members: &[Attempt]| members.iter().all(|member| member.outcome == "completed");
     let follows =
         |earlier: &[Attempt], later: &[Attempt]| earlier.iter().all(|a| a.finished_at <= later[0].assigned_at);
     let parents = || job.parents.iter().filter_map(|parent| evidence.jobs.get(parent));
     let is_ready_at = |time| parents().all(|parent| parent.state == "completed" && parent.finished_at <= Some(time));
-    let due_state = match parents().all(|parent| parent.state == "completed") {
+    let due_state = match batches.let_run(job) && parents().all(|parent| parent.state == "completed") {
         false => "cancelled",
         true if job.script.doomed => "failed",
         true => "completed",

@@ -1,6 +1,7 @@
 //! Judges a storm by the public views, the handlers' journal and the producer's receipts. It shares no code with the
 //! scheduler.
 
+mod batches;
 mod evidence;
 mod forgeries;
 mod jobs;

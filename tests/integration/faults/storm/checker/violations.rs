@@ -1,8 +1,11 @@
 //! Every check at once.
 
-use super::{evidence::Evidence, jobs, limits, records, runs};
+use super::{batches, evidence::Evidence, jobs, limits, records, runs};
 
 /// A sentence for each broken promise.
 pub fn violations(evidence: &Evidence) -> Vec<String> {
-    [jobs::check, runs::check, limits::check, records::check].iter().flat_map(|check| check(evidence)).collect()
+    [jobs::check, runs::check, limits::check, records::check, batches::check]
+        .iter()
+        .flat_map(|check| check(evidence))
+        .collect()
 }
