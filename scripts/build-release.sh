@@ -1,5 +1,6 @@
 #!/bin/sh
-# Builds the previous release from git history, and prints the path of its binary: build-release.sh [--release]
+# Builds the previous release, or another commit, from git history, and prints the path of its binary:
+#     build-release.sh [--release] [COMMIT]
 # The binary is kept as FOLDER/PROFILE/slotwise, beside FOLDER/source. Several calls may run at once.
 set -eu
 commit=709fd911225b7b72736d1544780089698e1e2f79
@@ -9,13 +10,18 @@ fail() {
     exit 1
 }
 
-case "$*" in
-    '') profile=dev ;;
-    --release) profile=release ;;
-    *) fail "usage: build-release.sh [--release]" ;;
+cd "$(dirname "$0")/.."
+profile=dev
+if [ "${1-}" = --release ]; then
+    profile=release
+    shift
+fi
+case "$#:${1-}" in
+    0:) ;;
+    1:[!-]*) commit=$(git rev-parse --quiet --verify "$1^{commit}") || fail "this clone has no commit $1" ;;
+    *) fail "usage: build-release.sh [--release] [COMMIT]" ;;
 esac
 
-cd "$(dirname "$0")/.."
 folder="$PWD/target/releases/$commit"
 binary="$folder/$profile/slotwise"
 mkdir -p "$folder/$profile"

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use sqlx::PgConnection;
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
@@ -17,6 +18,12 @@ use crate::{
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+/// The median of each figure, over runs that have several.
+pub fn medians<const FIGURES: usize>(runs: &[[f64; FIGURES]]) -> [f64; FIGURES] {
+    eprintln!("every run: {runs:.1?}");
+    std::array::from_fn(|figure| median(runs.iter().map(|run| run[figure]).collect()))
 }
 
 /// Jobs a second, from the workers' start to the last committed completion, for jobs that are already enqueued.
@@ -57,22 +64,27 @@ pub async fn single_enqueues(testbed: &mut Testbed) -> Result<f64> {
     Ok(enqueued as f64 / started.elapsed().as_secs_f64())
 }
 
-/// The median milliseconds from the enqueue call to the handler's start, for jobs 15 to 35 ms apart.
-pub async fn idle_latency(testbed: &mut Testbed) -> Result<f64> {
+/// Starts the processes, and gives the latencies of 300 jobs, one at a time.
+pub async fn idle_latencies(testbed: &mut Testbed) -> Result<Vec<f64>> {
     const WARM_UP: usize = 20;
     let mut connection = testbed.connect().await?;
     testbed.start(Tuning::Latency).await?;
     let mut latencies = Vec::new();
     for n in 0..300 + WARM_UP as u64 {
-        sleep(Duration::from_millis(fastrand::u64(15..35))).await;
-        let called = Instant::now();
-        enqueue_one(testbed.contender, &mut connection, n, true).await?;
-        latencies.push((testbed.next_printed().await?.1 - called).as_secs_f64() * 1e3);
+        latencies.push(latency_of_one(testbed, &mut connection, n).await?);
     }
-    Ok(median(latencies.split_off(WARM_UP)))
+    Ok(latencies.split_off(WARM_UP))
 }
 
-/// The same median over the last 10 s of a minute at 2,000 single enqueues a second.
+/// The milliseconds from the enqueue call to the handler's start, after a pause of 15 to 35 ms.
+pub async fn latency_of_one(testbed: &mut Testbed, connection: &mut PgConnection, n: u64) -> Result<f64> {
+    sleep(Duration::from_millis(fastrand::u64(15..35))).await;
+    let called = Instant::now();
+    enqueue_one(testbed.contender, connection, n, true).await?;
+    Ok((testbed.next_printed().await?.1 - called).as_secs_f64() * 1e3)
+}
+
+/// The median latency over the last 10 s of a minute at 2,000 single enqueues a second.
 pub async fn steady_latency(testbed: &mut Testbed) -> Result<f64> {
     const PRODUCERS: u64 = 8;
     const PER_SECOND: u64 = 2_000;

@@ -5,6 +5,7 @@ use clap::ValueEnum;
 use slotwise::LocalPostgres;
 
 use crate::{
+    batches::Batches,
     contender::{
         Contender::{self, GraphileNode, GraphileRust},
         SLOTWISE,
@@ -39,6 +40,11 @@ pub enum Row {
     Crowded,
     Scale,
     SchedulerSize,
+    Batch,
+    SmallBatches,
+    BatchWaiters,
+    LargeBatch,
+    BatchCancel,
     Cost,
     Upgrade,
 }
@@ -64,6 +70,7 @@ enum Obstacle {
 pub struct Table<'a> {
     pub postgres: &'a LocalPostgres,
     pub runs: Option<u8>,
+    pub batches: Batches,
     pub releases: Releases,
 }
 
@@ -102,6 +109,11 @@ impl Table<'_> {
                 self.beside_itself(&hard, ("200,000 jobs, 1 replica, analysed", usual)).await
             }
             Row::SchedulerSize => self.print_scheduler_size().await,
+            Row::Batch => self.batches.print_one(self.postgres, self.runs.unwrap_or(9)).await,
+            Row::SmallBatches => self.batches.print_small(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::BatchWaiters => self.batches.print_waiters(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::LargeBatch => self.batches.print_large(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::BatchCancel => self.batches.print_cancel(self.postgres, self.runs.unwrap_or(1)).await,
             Row::Cost => self.releases.print_cost(self.postgres, self.runs.unwrap_or(15)).await,
             Row::Upgrade => self.releases.print_upgrade(self.postgres).await,
         }
@@ -152,7 +164,7 @@ impl Table<'_> {
             Run::Latency { contender, crowd } => {
                 let mut testbed = testbed(contender).await?;
                 testbed.execute(crowd.unwrap_or("select")).await?;
-                measures::idle_latency(&mut testbed).await
+                measures::idle_latencies(&mut testbed).await.map(median)
             }
             Run::SteadyLatency(obstacle) => {
                 let mut testbed = testbed(SLOTWISE).await?;
@@ -166,7 +178,7 @@ impl Table<'_> {
         let mut testbed = Testbed::new(self.postgres, SLOTWISE).await?;
         testbed.execute(UNPLACEABLE_JOBS).await?;
         testbed.execute(MANY_WORKERS).await?;
-        measures::idle_latency(&mut testbed).await?;
+        measures::idle_latencies(&mut testbed).await?;
         let (mebibytes, percent) = measures::scheduler_size(&testbed).await?;
         println!("| Scheduler, 1,000,000 queued and 10,000 workers | {mebibytes:.0} MiB at most | | |");
         println!("| The same, idle | {percent:.2}% of a core | | |");

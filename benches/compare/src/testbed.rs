@@ -56,8 +56,7 @@ impl Testbed {
 
     /// The last job prints its number.
     pub async fn enqueue(&self, jobs: i64) -> Result<()> {
-        for first in (1..=jobs).step_by(LIST_JOBS as usize) {
-            let last = jobs.min(first + LIST_JOBS - 1);
+        for (first, last) in lists(jobs) {
             sqlx::query(self.contender.enqueue_range()).bind(first).bind(last).bind(jobs).execute(&self.pool).await?;
         }
         Ok(())
@@ -92,6 +91,11 @@ impl Testbed {
     pub fn scheduler_pid(&self) -> Result<u32> {
         self.children.first().and_then(Child::id).context("no scheduler runs")
     }
+}
+
+/// The numbers of the first and the last job of each list.
+pub fn lists(jobs: i64) -> impl Iterator<Item = (i64, i64)> {
+    (1..=jobs).step_by(LIST_JOBS as usize).map(move |first| (first, jobs.min(first + LIST_JOBS - 1)))
 }
 
 /// Replaces the database of the run before, and returns its URL.

@@ -20,11 +20,16 @@ pub struct BinaryPaths {
     /// The previous release's binary [default: a release build from git history]
     #[arg(long, value_name = "PATH")]
     previous_binary: Option<PathBuf>,
+
+    /// A commit to build and compare with, in place of the previous release
+    #[arg(long, value_name = "COMMIT", conflicts_with = "previous_binary")]
+    previous_commit: Option<String>,
 }
 
 pub struct Binaries {
     pub current: Binary,
     pub previous: Binary,
+    pub previous_name: String,
 }
 
 pub struct Binary(PathBuf);
@@ -43,10 +48,11 @@ impl BinaryPaths {
             Some(path) => path.clone(),
             None => {
                 let script = Path::new(ROOT).join("scripts/build-release.sh");
-                output_of(Command::new(script).arg("--release")).await?.trim_end().into()
+                output_of(Command::new(script).arg("--release").args(&self.previous_commit)).await?.trim_end().into()
             }
         };
-        Ok(Binaries { current: Binary(current), previous: Binary(previous) })
+        let previous_name = self.previous_commit.as_deref().unwrap_or("previous release").to_owned();
+        Ok(Binaries { current: Binary(current), previous: Binary(previous), previous_name })
     }
 }
 

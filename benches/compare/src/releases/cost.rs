@@ -8,7 +8,7 @@ use super::{
     binaries::{Binaries, Binary},
     cpu_time,
 };
-use crate::{measures::median, testbed::fresh_database};
+use crate::{measures::medians, testbed::fresh_database};
 
 /// Each measure with its unit, in the order of `Usage`.
 const MEASURES: [(&str, &str); 4] =
@@ -33,11 +33,9 @@ pub async fn print(postgres: &LocalPostgres, binaries: &Binaries, jobs: u32, tur
     server.execute("alter system reset autovacuum").await?;
     server.execute("select pg_reload_conf()").await?;
 
-    for (index, (measure, unit)) in MEASURES.into_iter().enumerate() {
-        let results = [&current, &previous].map(|runs| Vec::from_iter(runs.iter().map(|usage| usage[index])));
-        eprintln!("every run: {results:.1?}");
-        let [ours, theirs] = results.map(median);
-        println!("| {measure} | {ours:.1} {unit} | previous release: {theirs:.1} {unit} | {:.3} |", ours / theirs);
+    let beside = &binaries.previous_name;
+    for (((measure, unit), ours), theirs) in MEASURES.into_iter().zip(medians(&current)).zip(medians(&previous)) {
+        println!("| {measure} | {ours:.1} {unit} | {beside}: {theirs:.1} {unit} | {:.3} |", ours / theirs);
     }
     Ok(())
 }
