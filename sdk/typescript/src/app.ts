@@ -6,6 +6,9 @@ import { toObject } from "./database/fields.js";
 import { InvalidArgumentError } from "./errors.js";
 import { type Handler, Job } from "./job.js";
 import { type EnqueueOptions, JOB_OPTIONS, type JobOptions } from "./options.js";
+import { type Hook, Hooks, type RunMiddleware } from "./worker/hooks.js";
+import type { WorkerOptions } from "./worker/options.js";
+import { runWorker } from "./worker/worker.js";
 
 export interface AppOptions extends DatabaseOptions {}
 
@@ -26,6 +29,8 @@ export class App {
    * @internal
    */
   readonly definitions = new Map<string, Job>();
+  /** @internal */
+  readonly hooks = new Hooks();
 
   /** Takes a URL or options, and by default reads `DATABASE_URL`. */
   constructor(options: string | AppOptions = {}) {
@@ -84,6 +89,29 @@ export class App {
   aroundEnqueue(middleware: EnqueueMiddleware): this {
     this.enqueuer.middleware.push(middleware);
     return this;
+  }
+
+  /** Adds middleware round every handler. The first that is added is the outermost. */
+  aroundRun(middleware: RunMiddleware): this {
+    this.hooks.aroundRun.push(middleware);
+    return this;
+  }
+
+  /** Adds a hook that a worker awaits before it registers, as to load a model. An error ends the worker. */
+  onStartup(hook: Hook): this {
+    this.hooks.startup.push(hook);
+    return this;
+  }
+
+  /** Adds a hook that a worker awaits once it has left. The last that is added runs first. */
+  onShutdown(hook: Hook): this {
+    this.hooks.shutdown.push(hook);
+    return this;
+  }
+
+  /** Runs the handlers in this process, until `signal` has shut the worker down or another has taken over. */
+  runWorker(options: WorkerOptions = {}): Promise<void> {
+    return runWorker(this, options);
   }
 
   /** Closes the connections that it opened. Idle ones do not keep a program from exiting. */

@@ -1,0 +1,61 @@
+import { SlotwiseError } from "../errors.js";
+import type { Assignment } from "./assignment.js";
+import type { Fields } from "./logger.js";
+import type { Recording } from "./recording.js";
+
+const GIVEN_BY_SQL = ["cancelled", "timed_out", "gang_broken", "preempted"] as const;
+
+/** Why an attempt should stop. Later releases may add reasons. */
+export type StopReason = (typeof GIVEN_BY_SQL)[number] | "shutting_down" | "evicted" | "unknown";
+
+export function stopReasonOf(word: string | undefined): StopReason {
+  return GIVEN_BY_SQL.find((reason) => reason === word) ?? "unknown";
+}
+
+/** The `reason` of a handler's signal. */
+export class StoppedError extends SlotwiseError {
+  readonly reason: StopReason;
+
+  constructor(reason: StopReason) {
+    super(`told to stop: ${reason}`);
+    this.reason = reason;
+  }
+}
+
+/** The worker's side of a running attempt. */
+export class Attempt {
+  readonly assignment: Assignment;
+  stopReason: StopReason | undefined;
+  completedInTransaction = false;
+  ended = false;
+  recording: Recording | undefined;
+  abandonTimer: NodeJS.Timeout | undefined;
+  /** Made on first use, since most short jobs never look at it. */
+  #controller: AbortController | undefined;
+
+  constructor(assignment: Assignment) {
+    this.assignment = assignment;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  /** Names it in the worker's own log. */
+  get fields(): Fields {
+    const { jobId, kind, attempt } = this.assignment;
+    return { job: jobId, kind, attempt };
+  }
+
+  stop(reason: StopReason): void {
+    this.stopReason ??= reason;
+    this.#controller ??= new AbortController();
+    this.#controller.abort(new StoppedError(reason));
+  }
+
+  end(): void {
+    this.ended = true;
+    clearTimeout(this.abandonTimer);
+  }
+}
