@@ -3,11 +3,16 @@
 from . import views
 from ._app import App
 from ._client import AsyncClient, Client
+from ._context import BatchResult, Context, Peer
 from ._definition import JobDefinition
+from ._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
 from ._handle import JobHandle
 from ._new_job import NewJob
 from ._options import Options
+from ._supervisor.settings import WorkerOptions
+from ._worker import Worker
 from .errors import (
+    AssignmentLost,
     DatabaseError,
     Error,
     InvalidArgument,
@@ -18,16 +23,22 @@ from .errors import (
     NotFound,
     NotMigrated,
     PermissionDenied,
+    Replaced,
     Unreachable,
     WaitTimeout,
 )
 
 __all__ = [
     "App",
+    "AssignmentLost",
     "AsyncClient",
+    "Backpressure",
+    "BatchResult",
     "Client",
+    "Context",
     "DatabaseError",
     "Error",
+    "GiveUp",
     "InvalidArgument",
     "InvalidPayload",
     "InvalidResult",
@@ -39,8 +50,15 @@ __all__ = [
     "NotFound",
     "NotMigrated",
     "Options",
+    "Peer",
     "PermissionDenied",
+    "Replaced",
+    "Snooze",
+    "StopReason",
+    "Stopped",
     "Unreachable",
     "WaitTimeout",
+    "Worker",
+    "WorkerOptions",
     "views",
 ]

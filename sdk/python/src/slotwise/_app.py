@@ -12,6 +12,7 @@ from typing_extensions import Unpack
 from . import _tracing
 from ._client import AsyncClient, Client
 from ._definition import JobDefinition
+from ._hooks import Hooks
 from ._new_job import NewJob
 from ._options import Options
 from .errors import InvalidArgument
@@ -28,7 +29,7 @@ class JobDecorator(Protocol):
     def __call__(self, handler: Callable[Concatenate[Any, P], R], /) -> JobDefinition[P, R]: ...
 
 
-class App:
+class App(Hooks):
     """Connects at first use, to `url` or else to `DATABASE_URL`. Threads, event loops and forks may share it.
 
     With `opentelemetry`, trace context passes from an enqueue to its handler. `max_connections` bounds the pool of
@@ -40,6 +41,7 @@ class App:
             raise InvalidArgument(f"max_connections must be at least 1, not {max_connections}")
         if opentelemetry:
             _tracing.check_installed()
+        super().__init__()
         self._url = url
         self._enqueue_middleware: list[Callable[[list[NewJob]], AbstractContextManager[None]]] = []
         self._captured: list[NewJob] | None = None
@@ -64,11 +66,20 @@ class App:
     @overload
     def job(self, handler: Callable[Concatenate[Any, P], R], /) -> JobDefinition[P, R]: ...
     @overload
-    def job(self, /, *, kind: str | None = None, **options: Unpack[Options]) -> JobDecorator: ...
+    def job(self, /, *, kind: str | None = None, light: bool = False, **options: Unpack[Options]) -> JobDecorator: ...
     def job(
-        self, handler: Callable[..., Any] | None = None, /, *, kind: str | None = None, **options: Unpack[Options]
+        self,
+        handler: Callable[..., Any] | None = None,
+        /,
+        *,
+        kind: str | None = None,
+        light: bool = False,
+        **options: Unpack[Options],
     ) -> Any:
-        """Declares a handler. The kind is the function's name unless it is given, and the options are defaults."""
+        """Declares a handler. The kind is the function's name unless it is given, and the options are defaults.
+
+        A `light` job runs on a thread or the event loop, rather than in a child process of its own.
+        """
 
         def define(handler: Callable[..., Any]) -> JobDefinition[..., Any]:
             if not callable(handler):
@@ -76,7 +87,7 @@ class App:
             name = handler.__name__ if kind is None else kind
             if name in self.definitions:
                 raise InvalidArgument(f"the kind {name!r} already has a handler; give one of them another with kind=")
-            self.definitions[name] = JobDefinition(self, handler, name, options)
+            self.definitions[name] = JobDefinition(self, handler, name, options, light=light)
             return self.definitions[name]
 
         return define if handler is None else define(handler)

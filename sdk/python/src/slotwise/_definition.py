@@ -26,12 +26,15 @@ R = TypeVar("R")
 class JobDefinition(Generic[P, R]):
     """A kind of job: its handler, the types of its payload and result, and its options."""
 
-    def __init__(self, app: App, handler: Callable[..., Any], kind: str, options: Options) -> None:
+    def __init__(
+        self, app: App, handler: Callable[..., Any], kind: str, options: Options, *, light: bool = False
+    ) -> None:
         check_keywords(options, Options)
         functools.update_wrapper(self, handler, updated=())
         self.app = app
         self.kind = kind
         self.handler = handler
+        self.light = light
         self.is_async = inspect.iscoroutinefunction(handler)
         self._signature = Signature(kind, handler)
         self._options = options

@@ -60,6 +60,14 @@ class Unreachable(Error):
         return True
 
 
+class AssignmentLost(Error):
+    """The attempt no longer holds its job, so the database has refused what it wrote."""
+
+
+class Replaced(Error):
+    """Another worker has registered under this one's name."""
+
+
 class NotCompleted(Error):
     """The job that was waited for failed, was cancelled or expired."""
 

@@ -1,0 +1,56 @@
+"""The test kit's ways to run handlers."""
+
+import pytest
+
+from slotwise import App, BatchResult, Context, InvalidArgument, Peer, StopReason
+from slotwise.testing import Attempt, Server, work_until_empty
+
+from . import tasks
+
+
+def test_an_attempt_needs_no_database() -> None:
+    assert Attempt().run(tasks.add, 1, b=2).result == 3
+    assert Attempt().run(tasks.add_async, 1, 2).result == 3
+
+    talked = Attempt(metadata="bracket").run(tasks.talk, "a")
+    assert talked.log == "before\nprint a\nWARNING tasks: logging a\nlog a\nafter\n"
+    assert talked.progress == {"step": 999}
+
+    given = Attempt(devices={"gpu": ["1"]}, member=0, peers=[Peer("a")], parent_results={7: "seven"})
+    seen = given.run(tasks.describe).result
+    assert (seen["devices"], seen["peers"], seen["parents"]) == ({"gpu": ["1"]}, ["a"], ["seven"])
+    batch = [BatchResult(number, "completed", number, None) for number in (1, 2)]
+    assert Attempt(batches={"b": batch}).run(tasks.total, "b").result == 3
+
+
+def test_an_attempt_shows_how_it_ended_and_can_be_resumed() -> None:
+    assert Attempt().run(tasks.end, "give_up").outcome == "gave_up"
+    snoozed = Attempt().run(tasks.end, "snooze")
+    assert (snoozed.outcome, snoozed.delay) == ("snoozed", 0)
+    assert Attempt(stop_reason=StopReason.TIMED_OUT).run(tasks.wait_for_file, "never").error == "stopped: timed_out"
+
+    first = Attempt().run(tasks.publish)
+    with pytest.raises(RuntimeError, match="once"):
+        _ = first.result
+    assert Attempt().resume(first).run(tasks.publish).result == first.checkpoints["upload"]["at"]
+
+
+def test_a_queue_is_worked_until_it_is_empty(slotwise_server: Server) -> None:
+    with slotwise_server.database(scheduler=False) as database:
+        app, seen = App(database.url), list[int]()
+
+        @app.job
+        def count_down(context: Context, number: int) -> None:
+            seen.append(number)
+            if number:
+                count_down.options(depends_on=[context.job_id]).enqueue(number - 1)
+
+        count_down.enqueue(2)
+        count_down.options(delay=3600).enqueue(9)
+        work_until_empty(app)
+        assert seen == [2, 1, 0]
+
+        count_down.options(requires="gpu").enqueue(0)
+        with pytest.raises(InvalidArgument, match="cannot run job"):
+            work_until_empty(app)
+        app.close()
