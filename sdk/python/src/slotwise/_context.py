@@ -318,7 +318,7 @@ def _batch_result(row: tuple[Any, ...]) -> BatchResult:
 def _reader_for(work: Callable[..., T]) -> Callable[[str], T]:
     """Reads JSON as the type that `work` returns, or as plain JSON if that is not known."""
     try:
-        returns = work if inspect.isclass(work) else get_type_hints(work).get("return", Any)
+        returns: Any = work if inspect.isclass(work) else get_type_hints(work).get("return", Any)
         adapter: TypeAdapter[T] = TypeAdapter(returns)
     except (NameError, TypeError, PydanticUserError):
         return _json.loads

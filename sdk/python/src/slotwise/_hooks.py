@@ -36,7 +36,7 @@ class Hooks:
         What the handler raises is raised at the `yield`. It serves sync and async handlers, and the first one declared
         is the outermost.
         """
-        if not inspect.isgeneratorfunction(middleware):
+        if inspect.isasyncgenfunction(middleware) or inspect.iscoroutinefunction(middleware):
             raise TypeError("around_run takes a function that yields once, and is not async")
         self._run_middleware.append(contextmanager(middleware))
         return middleware

@@ -131,10 +131,10 @@ def flood(context: Context, megabytes: int) -> None:
 
 
 @app.job(max_attempts=1)
-def hold_the_lock(context: Context, seconds: int) -> None:
-    helper = subprocess.Popen(["sleep", "600"]) if seconds > 60 else None
-    context.set_progress([os.getpid(), helper and helper.pid])
-    ctypes.PyDLL(None).sleep(seconds)
+def hold_the_lock(context: Context) -> None:
+    context.set_progress([os.getpid(), subprocess.Popen(["sleep", "600"]).pid])
+    while True:
+        ctypes.PyDLL(None).sleep(600)
 
 
 @app.job

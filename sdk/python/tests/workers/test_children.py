@@ -45,7 +45,7 @@ def test_a_crash_fails_only_its_own_job(rig: Rig) -> None:
 def test_a_handler_that_holds_the_lock_delays_no_heartbeat_and_can_be_stopped(rig: Rig, flags: list[str]) -> None:
     rig.client.configure_pool("default", unhealthy_after=2)
     rig.worker("--kill-after", "0s", *flags)
-    job = tasks.hold_the_lock.enqueue(600)
+    job = tasks.hold_the_lock.enqueue()
     pids = rig.started(job)
     [since] = rig.sql("select now()")
     eventually(lambda: rig.sql("select 1 from slotwise.workers where last_heartbeat > %s + interval '1 s'", since))
@@ -57,7 +57,7 @@ def test_a_handler_that_holds_the_lock_delays_no_heartbeat_and_can_be_stopped(ri
 
 def test_nothing_outlives_a_worker_that_is_killed(rig: Rig) -> None:
     worker = rig.worker()
-    pids = rig.started(tasks.hold_the_lock.enqueue(600))
+    pids = rig.started(tasks.hold_the_lock.enqueue())
     assert all(map(is_alive, pids))
     worker.kill()
     eventually(lambda: not any(map(is_alive, pids)))

@@ -83,14 +83,15 @@ def pooled_url(rig: Rig) -> Iterator[str]:
     given = conninfo_to_dict(rig.url)
     server = " ".join(f"{key}={given[key]}" for key in ("host", "port", "dbname", "user", "password") if key in given)
     with tempfile.TemporaryDirectory() as directory:
-        # Under root it runs as another user, who writes the socket.
+        # Under root it runs as the user of Postgres, who writes the socket.
         os.chmod(directory, 0o777)
         settings = Path(directory, "pgbouncer.ini")
         settings.write_text(
             f"[databases]\npooled = {server}\n[pgbouncer]\nunix_socket_dir = {directory}\n"
             "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
         )
-        with subprocess.Popen([binary, *(["-u", "nobody"] if os.getuid() == 0 else []), str(settings)]) as pooler:
+        user = ["-u", Path(str(given["host"])).owner()] if os.getuid() == 0 else []
+        with subprocess.Popen([binary, *user, str(settings)]) as pooler:
             try:
                 eventually(Path(directory, ".s.PGSQL.6432").exists)
                 yield make_conninfo(host=directory, port=6432, dbname="pooled", user=given["user"])
@@ -100,7 +101,7 @@ def pooled_url(rig: Rig) -> Iterator[str]:
 
 def test_a_shutdown_lets_jobs_finish_and_hands_back_the_rest(rig: Rig) -> None:
     worker = rig.worker("--slots", "2", "--grace-period", "10m")
-    quick, slow = tasks.wait_for_file.enqueue("go"), tasks.hold_the_lock.enqueue(600)
+    quick, slow = tasks.wait_for_file.enqueue("go"), tasks.hold_the_lock.enqueue()
     rig.started(quick)
     child, _ = rig.started(slow)
     # As a service manager does it.

@@ -82,6 +82,7 @@ def main(channel: int) -> None:
     # A service manager may signal every process, and it is the supervisor that decides. Unlike SIG_IGN, a function is
     # not inherited by the programs that a handler starts.
     signal.signal(signal.SIGTERM, lambda *_: None)
+    signal.siginterrupt(signal.SIGTERM, False)
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     faulthandler.enable()
     for stream in (sys.stdout, sys.stderr):

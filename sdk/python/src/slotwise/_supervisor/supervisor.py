@@ -52,7 +52,9 @@ class Supervisor:
         usage = self._machine.usage if self._machine and settings.report_usage else None
         worker = await first_of(self._register(database, None), shutdown.asked.wait())
         while isinstance(worker, str):
-            logger.info("registered as %s with %d slots for %s", settings.name, settings.slots, self._kinds())
+            logger.info(
+                "registered as %s; slots: %d; kinds: %s", settings.name, settings.slots, ", ".join(self._kinds())
+            )
             if self._host is not None:
                 self._host.send("registered")
             ending = await Life(worker, settings, database, self._runners, shutdown, usage).run()
