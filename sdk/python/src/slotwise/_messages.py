@@ -18,6 +18,8 @@ Outcome = tuple[Verb, str | None, float]
 
 RELEASED: Outcome = ("snooze", None, 0.0)
 HANDED_BACK: Outcome = ("backpressure", None, 0.0)
+# The database refuses this report if the transaction did commit.
+NOT_COMMITTED: Outcome = ("fail", "the handler called complete_in, but its transaction did not commit", 0.0)
 
 _MAX_ERROR_CHARACTERS = 16 << 10
 _LENGTH = struct.Struct("!Q")

@@ -59,18 +59,8 @@ class Worker:
 
     async def run_async(self) -> None:
         """Runs light coroutines on the caller's event loop. Cancelling it forces the shutdown."""
-        refuse_while_loading()
-        if self._has_started:
-            raise RuntimeError("a Worker runs only once; make another")
-        self._has_started = True
-        description = describe(self._app)
-        runs_handlers = any(self._settings.choose_kinds(description.is_light).values())
-        async with contextlib.AsyncExitStack() as stack:
-            if runs_handlers:
-                await _call_hooks(self._app._startup_hooks)
-                stack.push_async_callback(_call_hooks, self._app._shutdown_hooks)
-                stack.enter_context(capturing_output(is_child=False))
-            await self._supervise(description)
+        self._claim()
+        await self._work()
 
     def stop(self, *, force: bool = False) -> None:
         """Begins the shutdown, from any thread, and returns at once. With `force`, jobs get no grace period."""
@@ -80,6 +70,7 @@ class Worker:
 
     def __enter__(self) -> Self:
         """Returns once the worker has registered."""
+        self._claim()
         self._thread = threading.Thread(target=asyncio.run, args=[self._run_in_background()], daemon=True)
         self._thread.start()
         self._registered.result()
@@ -91,6 +82,7 @@ class Worker:
         self._finished.result()
 
     async def __aenter__(self) -> Self:
+        self._claim()
         self._task = asyncio.ensure_future(self._run_in_background())
         try:
             await asyncio.wrap_future(self._registered)
@@ -104,12 +96,26 @@ class Worker:
         await self._task
         self._finished.result()
 
-    async def _run_in_background(self) -> None:
+    def _claim(self) -> None:
+        refuse_while_loading()
         if self._has_started:
             raise RuntimeError("a Worker runs only once; make another")
+        self._has_started = True
+
+    async def _work(self) -> None:
+        description = describe(self._app)
+        runs_handlers = any(self._settings.choose_kinds(description.is_light).values())
+        async with contextlib.AsyncExitStack() as stack:
+            if runs_handlers:
+                await _call_hooks(self._app._startup_hooks)
+                stack.push_async_callback(_call_hooks, self._app._shutdown_hooks)
+                stack.enter_context(capturing_output(is_child=False))
+            await self._supervise(description)
+
+    async def _run_in_background(self) -> None:
         try:
-            await self.run_async()
-        except Exception as error:
+            await self._work()
+        except (Exception, SystemExit) as error:
             if self._registered.done():
                 _logger.exception("the worker has ended")
             else:

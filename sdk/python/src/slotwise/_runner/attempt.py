@@ -7,15 +7,13 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from .. import _tracing
 from .._context import Context
 from .._endings import Backpressure, GiveUp, Snooze, Stopped
-from .._messages import HANDED_BACK, Outcome, failed
+from .._messages import HANDED_BACK, NOT_COMMITTED, Outcome, failed
 from ..errors import InvalidPayload, InvalidResult
 
 # Longer than anyone means, and short enough for a timestamp.
 _LONGEST_SNOOZE = 100 * 365 * 86400.0
 _NO_MIDDLEWARE = nullcontext()
 _NULL: Outcome = ("complete", None, 0.0)
-# The database refuses this report if the transaction did commit.
-NOT_COMMITTED = failed("the handler called complete_in, but its transaction did not commit")
 
 
 def call(context: Context) -> Outcome:

@@ -14,7 +14,8 @@ from .._context import Context
 current_job: ContextVar[Context | None] = ContextVar("slotwise_job", default=None)
 """Set where jobs share a process. Elsewhere the supervisor reads the process's own output."""
 
-os.register_at_fork(after_in_child=lambda: current_job.set(None))
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: current_job.set(None))
 
 _lock = threading.Lock()
 _users = 0

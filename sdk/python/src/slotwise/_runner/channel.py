@@ -23,7 +23,8 @@ def _close_sockets() -> None:
         inherited.close()
 
 
-os.register_at_fork(after_in_child=_close_sockets)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_sockets)
 
 
 class Channel:

@@ -26,6 +26,7 @@ class _Child:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
         self._orders: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._runner: Runner | None = None
         self._has_runner = threading.Event()

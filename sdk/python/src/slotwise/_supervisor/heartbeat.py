@@ -1,6 +1,7 @@
 """Tells the database that the worker lives, and learns what it must stop."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Literal
 
@@ -35,6 +36,7 @@ class Heartbeat:
     async def run(self) -> Ending:
         """Beats until the database ends this life. A status of a later release is no reason to end jobs."""
         backoff, known_epoch, was_taken_over = Backoff("send a heartbeat"), None, False
+        answered_at = time.monotonic()
         while True:
             try:
                 [(status, stop, next_in, taken_over, epoch)] = await self._beat()
@@ -57,8 +59,8 @@ class Heartbeat:
                 self._database.reset(keep=self._link)
             known_epoch, was_taken_over = epoch, taken_over
             await self._stop(set(stop))
-            self._held.recorder.give_up_overdue(self._interval)
-            self._interval = next_in
+            self._held.recorder.give_up_overdue(min(time.monotonic() - answered_at, self._interval))
+            self._interval, answered_at = next_in, time.monotonic()
             await asyncio.sleep(_SHORTEST_GAP)
             await self.beat_now.wait_at_most(next_in - _SHORTEST_GAP)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from .._messages import HANDED_BACK, RELEASED, Assignment, Outcome
+from .._messages import HANDED_BACK, NOT_COMMITTED, RELEASED, Assignment, Outcome
 from ..errors import Error
 from .link import Database
 from .peer import Peer
@@ -32,7 +32,8 @@ class HeldAssignments:
         self._settings = settings
         self._worker = worker
         self._requests = Requests(database)
-        self._ids: set[int] = set()
+        self._job_ids: dict[int, int | None] = {}
+        """By assignment, for all that is held."""
         self._waiting: deque[Assignment] = deque()
         self._waiting_bytes = 0
         self._running: dict[int, Peer] = {}
@@ -51,7 +52,7 @@ class HeldAssignments:
         return not self._running
 
     def has_reported_all_that_ended(self) -> bool:
-        return len(self._ids) <= len(self._running) + len(self._waiting)
+        return len(self._job_ids) <= len(self._running) + len(self._waiting)
 
     async def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -60,9 +61,9 @@ class HeldAssignments:
 
     def accept(self, assignments: list[Assignment]) -> None:
         for assignment in assignments:
-            if assignment.id in self._ids:
+            if assignment.id in self._job_ids:
                 continue
-            self._ids.add(assignment.id)
+            self._job_ids[assignment.id] = assignment.job_id
             if self._is_closed or assignment.id in self._stops:
                 self.reporter.add(assignment.id, HANDED_BACK if self._is_closed else RELEASED)
             else:
@@ -91,8 +92,8 @@ class HeldAssignments:
         """Ends the assignments that only one side counts as open: the database, or this worker."""
         unfinished = (self._running.keys() - self._in_transaction) | {waiting.id for waiting in self._waiting}
         self._stop(dict.fromkeys(unfinished - still_open, "evicted"), self._settings.time_to_stop)
-        for assignment in still_open - self._ids:
-            self._ids.add(assignment)
+        for assignment in still_open - self._job_ids.keys():
+            self._job_ids[assignment] = None
             self.reporter.add(assignment, RELEASED)
 
     def close(self) -> None:
@@ -128,7 +129,8 @@ class HeldAssignments:
         self._changed.set()
 
     def _answered(self, assignments: list[int]) -> None:
-        self._ids.difference_update(assignments)
+        for assignment in assignments:
+            del self._job_ids[assignment]
         self.fill_slots()
         self.on_room()
 
@@ -143,8 +145,8 @@ class HeldAssignments:
             if self._is_stopping:
                 # It is not the job's fault that the worker had to go.
                 outcome = HANDED_BACK
-            else:
-                logger.debug("assignment %d failed: %s", assignment, outcome[1])
+            elif outcome != NOT_COMMITTED:
+                logger.info("job %s ended with %r", self._job_ids[assignment], str(outcome[1]).partition("\n")[0][:200])
         if not self.recorder.has_record(assignment):
             return self.reporter.add(assignment, outcome)
 

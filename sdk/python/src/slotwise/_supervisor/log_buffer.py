@@ -17,10 +17,10 @@ class LogBuffer:
     def append(self, text: str) -> None:
         self._tail += storable(text).encode()
 
-    def trim(self, capacity: int) -> None:
+    def trim(self, capacity: int, *, keep_start: bool) -> None:
         if len(self) <= capacity:
             return
-        if not self._dropped:
+        if keep_start and not self._dropped:
             self._head, self._tail = self._tail, self._tail.copy()
             del self._head[_boundary(self._head, capacity // 2) :]
             del self._tail[: len(self._head)]

@@ -52,9 +52,13 @@ class _Record:
 
     @property
     def capacity(self) -> int:
-        if self.log_limit is None:
-            return _MAX_LOG_BYTES_AT_ONCE
-        return min(self.log_limit, _MAX_LOG_BYTES_AT_ONCE) if self.sent_bytes < self.log_limit else _BYTES_PAST_LIMIT
+        if self.is_past_limit:
+            return _BYTES_PAST_LIMIT
+        return min(self.log_limit or _MAX_LOG_BYTES_AT_ONCE, _MAX_LOG_BYTES_AT_ONCE)
+
+    @property
+    def is_past_limit(self) -> bool:
+        return self.log_limit is not None and self.sent_bytes >= self.log_limit
 
 
 class Recorder:
@@ -72,11 +76,11 @@ class Recorder:
         record = self._changing(assignment)
         before = len(record.log)
         record.log.append(text)
-        record.log.trim(record.capacity)
+        record.log.trim(record.capacity, keep_start=not record.is_past_limit)
         self._unsent_bytes += len(record.log) - before
         if self._unsent_bytes > _MAX_UNSENT_BYTES:
             for other in self._unsent.values():
-                other.log.trim(_MAX_UNSENT_BYTES * 3 // 4 // len(self._unsent))
+                other.log.trim(_MAX_UNSENT_BYTES * 3 // 4 // len(self._unsent), keep_start=not other.is_past_limit)
             self._unsent_bytes = sum(len(other.log) for other in self._unsent.values())
 
     def set_progress(self, assignment: int, progress: str) -> None:

@@ -101,7 +101,7 @@ class Runners:
         assert self._target is not None, "only an app whose jobs are all light may lack a target"
         overlapping = [child for child in self._children if child.units & units]
         for child in overlapping:
-            # One that still has a job, which the database has forgotten, is retired when that ends.
+            # One whose handler still runs, as after `complete_in`, is retired when that ends.
             if not child.jobs:
                 child.retire()
         child = Child(self._target, units, self._environment(units), after=overlapping, on_change=self._changed)
