@@ -55,7 +55,7 @@ export class AttemptContext implements Context {
   }
 
   get stopReason() {
-    this.#host.pollStops();
+    if (!this.#attempt.ended && !this.#attempt.stopReason) this.#host.pollStops();
     return this.#attempt.stopReason;
   }
 

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { drizzle } from "drizzle-orm/node-postgres";
+import { Kysely, PostgresDialect } from "kysely";
 import { Pool } from "pg";
 import { z } from "zod";
-import { App, InvalidArgumentError, NotMigratedError } from "../../src/index.js";
+import { App, type Connection, InvalidArgumentError, NotMigratedError } from "../../src/index.js";
 import { eventually, fixture } from "../support/database.js";
 import { partsOf, startRelay } from "../support/routes.js";
 import { Gate, outcomesOf, textOf, workerFixture } from "../support/worker.js";
@@ -111,6 +113,25 @@ test("the context has the attempt, its devices, its gang and its parents' result
   assert.deepEqual(members, Array(2).fill(Array(2).fill(["w", "node-1:80", "node-1"])));
 });
 
+test("a job that waits for a batch reads all of its results, over several pages", async (t) => {
+  const { app, sql, work } = await workerFixture(t);
+  app.job("part", (n: number, { giveUp }) => (n === 1 ? giveUp("bad part") : n));
+  const total = app.job("total", async (_, { batchResults }) => {
+    const found = { sum: 0, errors: [] as string[] };
+    for await (const { result, error, state } of batchResults<number>("parts")) {
+      found.sum += result ?? 0;
+      if (state === "failed") found.errors.push(error ?? "");
+    }
+    return found;
+  });
+  await sql("select slotwise.enqueue('part', to_jsonb(n), batch => 'parts') from generate_series(1, 1100) n");
+  await sql("select slotwise.enqueue($1, after_batch => 'parts', run_if => 'ended')", total.kind);
+  await work({ slots: 500 });
+  const finished = "select result from slotwise.jobs where kind = 'total' and finished_at is not null";
+  const { result } = await eventually("the total is there", async () => (await sql(finished))[0]);
+  assert.deepEqual(result, { sum: (1100 * 1101) / 2 - 1, errors: ["bad part"] });
+});
+
 test("a completion in the handler's transaction stands or falls with it", async (t) => {
   const { app, url, sql, work, defer } = await workerFixture(t);
   const pool = new Pool({ connectionString: url });
@@ -132,6 +153,44 @@ test("a completion in the handler's transaction stands or falls with it", async 
   assert.deepEqual(await sql("select attempt from credit"), [{ attempt: 2 }]);
   assert.match((await job.attempts())[0]?.error ?? "", /did not commit/);
   assert.equal(await textOf(job.logs()), "crediting\ncrediting\n");
+});
+
+test("a handler completes in a transaction of Drizzle or Kysely, and loses that to a rollback", async (t) => {
+  const { app, work } = await workerFixture(t);
+  const { pool } = app.database;
+  const libraries = {
+    drizzle: (body: (transaction: Connection) => Promise<string>) => drizzle(pool).transaction(body),
+    kysely: (body: (transaction: Connection) => Promise<string>) =>
+      new Kysely({ dialect: new PostgresDialect({ pool }) }).transaction().execute(body),
+  };
+  const job = app.job("job", TWICE, (library: keyof typeof libraries, { attempt, completeIn, saveCheckpoint }) =>
+    libraries[library](async (transaction) => {
+      await saveCheckpoint(`attempt ${attempt}`, true, { connection: transaction });
+      const result = await completeIn(transaction, `${library} ${attempt}`);
+      if (attempt === 1) throw new Error("roll back");
+      return result;
+    }),
+  );
+  await work();
+  for (const library of ["drizzle", "kysely"] as const) {
+    const enqueued = await job.enqueue(library);
+    assert.equal(await enqueued.wait(), `${library} 2`);
+    assert.deepEqual(await enqueued.checkpoints(), { "attempt 2": true });
+  }
+});
+
+test("a report whose assignment is locked holds up no other", async (t) => {
+  const { app, work, defer } = await workerFixture(t);
+  const connection = await app.database.pool.connect();
+  defer(() => connection.release(true));
+  await connection.query("begin");
+  const hasty = app.job("hasty", (_, { completeIn }) => completeIn(connection, "late"));
+  const quick = app.job("quick", () => "done");
+  await work({ prefetch: 1 });
+  const [locked, other] = [await hasty.enqueue(), await quick.enqueue()];
+  assert.equal(await other.wait(), "done");
+  await connection.query("commit");
+  assert.equal(await locked.wait(), "late");
 });
 
 test("hooks and middleware run in order, round the worker and round each handler", async (t) => {
