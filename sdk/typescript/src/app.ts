@@ -1,6 +1,14 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { Batches } from "./client/batches.js";
+import { Daemons } from "./client/daemons.js";
 import { type EnqueueMiddleware, Enqueuer, type ListedJob, type NewJob } from "./client/enqueuer.js";
 import type { JobHandle } from "./client/handle.js";
+import { Installation } from "./client/installation.js";
+import { Jobs } from "./client/jobs.js";
+import { Pools } from "./client/pools.js";
+import { Queues } from "./client/queues.js";
+import { Schedules } from "./client/schedules.js";
+import { Workers } from "./client/workers.js";
 import { type CallOptions, Database, type DatabaseOptions } from "./database/database.js";
 import { toObject } from "./database/fields.js";
 import { InvalidArgumentError } from "./errors.js";
@@ -20,6 +28,14 @@ export interface SchemaOptions<Input, Payload> extends JobOptions {
 
 /** An application's jobs, and its way to the database. It connects at the first call. */
 export class App {
+  readonly jobs: Jobs;
+  readonly batches: Batches;
+  readonly schedules: Schedules;
+  readonly daemons: Daemons;
+  readonly queues: Queues;
+  readonly workers: Workers;
+  readonly pools: Pools;
+  readonly installation: Installation;
   /** @internal */
   readonly database: Database;
   /** @internal */
@@ -35,7 +51,15 @@ export class App {
   /** Takes a URL or options, and by default reads `DATABASE_URL`. */
   constructor(options: string | AppOptions = {}) {
     this.database = new Database(typeof options === "string" ? { url: options } : options);
-    this.enqueuer = new Enqueuer(this.database, (kind) => this.definitions.get(kind)?.schema);
+    this.enqueuer = new Enqueuer(this.database, this.definitions);
+    this.jobs = new Jobs(this.database);
+    this.batches = new Batches(this.database);
+    this.schedules = new Schedules(this.database, this.enqueuer);
+    this.daemons = new Daemons(this.database, this.enqueuer);
+    this.queues = new Queues(this.database);
+    this.workers = new Workers(this.database);
+    this.pools = new Pools(this.database);
+    this.installation = new Installation(this.database);
   }
 
   /** Defines a kind of job whose payload is checked, both when it is enqueued and before it runs. */
@@ -74,15 +98,12 @@ export class App {
     payload?: unknown,
     { connection, ...options }: EnqueueOptions = {},
   ): Promise<JobHandle<Result>> {
-    return this.enqueuer.enqueue(this.#withDefaults({ kind, payload, ...options }), { connection });
+    return this.enqueuer.enqueue({ kind, payload, ...options }, { connection });
   }
 
   /** Stores up to 100,000 jobs of any kinds in one statement, all or none, and returns them in the same order. */
   async enqueueMany(jobs: Iterable<NewJob>, options: CallOptions = {}): Promise<ListedJob[]> {
-    return this.enqueuer.enqueueMany(
-      Array.from(jobs, (job) => this.#withDefaults(job)),
-      options,
-    );
+    return this.enqueuer.enqueueMany([...jobs], options);
   }
 
   /** Adds middleware round every enqueue. The first that is added is the outermost. */
@@ -117,10 +138,5 @@ export class App {
   /** Closes the connections that it opened. Idle ones do not keep a program from exiting. */
   close(): Promise<void> {
     return this.database.close();
-  }
-
-  #withDefaults(job: NewJob): NewJob {
-    const { kind, payload, ...options } = job;
-    return this.definitions.get(kind)?.with(payload, options) ?? job;
   }
 }

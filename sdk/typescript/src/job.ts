@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Enqueuer, ListedJob, NewJob } from "./client/enqueuer.js";
 import type { JobHandle } from "./client/handle.js";
 import type { Stored } from "./json.js";
-import { type EnqueueOptions, type JobOptions, withDefaults } from "./options.js";
+import type { EnqueueOptions, JobOptions } from "./options.js";
 import { validate } from "./validation.js";
 import type { Context } from "./worker/context.js";
 
@@ -10,7 +10,6 @@ import type { Context } from "./worker/context.js";
 export type Handler<Payload, Result> = (payload: Payload, context: Context) => Result | Promise<Result>;
 
 /** What `wait` gives for a handler's result. */
-// biome-ignore lint/suspicious/noConfusingVoidType: it is what a handler without `return` has
 type Outcome<Result> = Result extends void ? null : Stored<Result>;
 
 /** A kind of job. `Input` is what is enqueued, and `Payload` is what the schema makes of it for the handler. */
@@ -43,9 +42,9 @@ export class Job<Input = unknown, Result = unknown, Payload = Input> {
     return this.#enqueuer.enqueueMany(jobs, { connection });
   }
 
-  /** Describes a job without storing it, for `app.enqueueMany`, a schedule or a daemon. */
+  /** Describes a job without storing it, for `app.enqueueMany`, a schedule or a daemon, which add the defaults. */
   with(payload: Input, options: JobOptions = {}): NewJob {
-    return { kind: this.kind, payload, ...withDefaults(this.defaults, options) };
+    return { kind: this.kind, payload, ...options };
   }
 
   /**

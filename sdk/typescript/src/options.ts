@@ -58,6 +58,12 @@ export const JOB_OPTIONS = {
   gang: nullable(number),
   /** One member to a worker. */
   gangSpread: nullable(boolean),
+  /** The batch that it belongs to, which needs no declaring. */
+  batch: nullable(text),
+  /** It is blocked until no job of this batch is unfinished. */
+  afterBatch: nullable(text),
+  /** How the jobs of `dependsOn` and `afterBatch` must end for it to run. */
+  runIf: nullable(word<"completed" | "ended" | "failed">()),
 };
 
 /** How a job is placed, retried and limited. */

@@ -1,11 +1,11 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { call, fetchRows, fetchValue } from "../database/calls.js";
 import type { CallOptions, Database } from "../database/database.js";
 import { toArguments, toObject } from "../database/fields.js";
 import { boolean, id, type JobId, json, text } from "../database/types.js";
 import { SlotwiseError } from "../errors.js";
+import type { Job } from "../job.js";
 import { parseJson, stringifyJson } from "../json.js";
-import { JOB_OPTIONS, type JobOptions } from "../options.js";
+import { JOB_OPTIONS, type JobOptions, withDefaults } from "../options.js";
 import { validate } from "../validation.js";
 import { JobHandle } from "./handle.js";
 
@@ -42,14 +42,14 @@ export class Enqueuer {
 
   constructor(
     private readonly database: Database,
-    private readonly schemaOf: (kind: string) => StandardSchemaV1 | undefined,
+    private readonly definitions: ReadonlyMap<string, Job>,
   ) {}
 
   async enqueue<Result>(job: NewJob, options: CallOptions): Promise<JobHandle<Result>> {
     const [stored] = await this.#throughMiddleware([job], async (jobs) => {
       const [only] = jobs;
       if (!only || jobs.length > 1) return this.#storeList(jobs, options);
-      await this.check(only);
+      await this.#check(only);
       const enqueue = call("enqueue", toArguments(NEW_JOB, only));
       return this.substitute?.(jobs) ?? [{ id: String(await fetchValue(this.database, enqueue, options)) }];
     });
@@ -62,21 +62,33 @@ export class Enqueuer {
     return stored.map(({ id, created = true }) => Object.assign(new JobHandle<Result>(this.database, id), { created }));
   }
 
+  /** For the job of a schedule or a daemon, which no middleware sees. */
+  async prepare(job: NewJob): Promise<NewJob> {
+    await this.#check(job);
+    return this.#withDefaults(job);
+  }
+
+  #withDefaults(job: NewJob): NewJob {
+    const defaults = this.definitions.get(job.kind)?.defaults;
+    return defaults ? { kind: job.kind, ...withDefaults(defaults, job) } : job;
+  }
+
   /** Judges the payload as a worker will read it, in which a `Date`, for one, is text. */
-  async check({ kind, payload = {} }: NewJob, prefix = ""): Promise<void> {
-    const schema = this.schemaOf(kind);
+  async #check({ kind, payload = {} }: NewJob, prefix = ""): Promise<void> {
+    const schema = this.definitions.get(kind)?.schema;
     if (schema) await validate(schema, parseJson(stringifyJson(payload, `${prefix}payload`)), prefix);
   }
 
   #throughMiddleware(jobs: readonly NewJob[], store: Store): Promise<readonly Enqueued[]> {
-    return this.middleware.reduceRight<Store>((next, around) => (passed) => around(passed, next), store)(jobs);
+    const outermost = this.middleware.reduceRight<Store>((next, around) => (passed) => around(passed, next), store);
+    return outermost(jobs.map((job) => this.#withDefaults(job)));
   }
 
   async #storeList(jobs: readonly NewJob[], options: CallOptions): Promise<readonly Enqueued[]> {
     const objects = [];
     for (const [index, job] of jobs.entries()) {
       const prefix = `jobs[${index}]: `;
-      await this.check(job, prefix);
+      await this.#check(job, prefix);
       objects.push(stringifyJson(toObject(NEW_JOB, job, prefix), `jobs[${index}]`));
     }
     const enqueueMany = call("enqueue_many", { jobs: `[${objects.join(",")}]` });

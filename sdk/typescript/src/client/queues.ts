@@ -1,0 +1,91 @@
+import { call, fetchRows, perform } from "../database/calls.js";
+import type { CallOptions, Database } from "../database/database.js";
+import { type Row, toArguments } from "../database/fields.js";
+import { boolean, duration, nullable, number, text, time, word } from "../database/types.js";
+import { type Changes, RESET, withReset } from "./changes.js";
+
+/** How ties between workers are broken. */
+export type Strategy =
+  | "most_free_slots"
+  | "pack"
+  | "least_loaded"
+  | "most_available"
+  | "round_robin"
+  | "least_recently_used"
+  | "most_recently_used"
+  | "random";
+
+export const QUEUE_SETTINGS = {
+  /** Whose workers run its jobs. */
+  pool: text,
+  strategy: word<Strategy>(),
+  /** Its share of turns among queues, at one priority. */
+  weight: number,
+  /** The most jobs running. */
+  concurrencyLimit: nullable(number),
+  /** The most starts in any window of `ratePeriod`. */
+  rateLimit: nullable(number),
+  ratePeriod: duration,
+  /** How long completed jobs stay. */
+  retention: duration,
+  /** How long failed, cancelled and expired jobs stay. */
+  failedRetention: duration,
+  /** The bytes of log kept for each attempt and member. */
+  logLimit: number,
+};
+export interface QueueSettings extends Changes<typeof QUEUE_SETTINGS> {}
+
+export const QUEUE = {
+  name: text,
+  paused: boolean,
+  queued: number,
+  running: number,
+  oldestWait: nullable(duration),
+  ...QUEUE_SETTINGS,
+};
+export interface QueueRow extends Row<typeof QUEUE> {}
+
+export const THROUGHPUT = {
+  queue: text,
+  minute: time,
+  started: number,
+  completed: number,
+  failed: number,
+  meanWait: nullable(duration),
+  maxWait: nullable(duration),
+};
+export interface ThroughputRow extends Row<typeof THROUGHPUT> {}
+
+export class Queues {
+  readonly #database: Database;
+
+  /** @internal */
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Those with jobs or settings. */
+  list(): Promise<QueueRow[]> {
+    return fetchRows(this.#database, QUEUE, "queues", { rest: "order by name" });
+  }
+
+  /** What each queue did in each minute of the last day. */
+  throughput(): Promise<ThroughputRow[]> {
+    return fetchRows(this.#database, THROUGHPUT, "throughput", { rest: "order by queue, minute" });
+  }
+
+  /** A setting that is left out stays, and `null` puts one back to its default. */
+  async configure(queue: string, settings: QueueSettings, options?: CallOptions): Promise<void> {
+    const given = toArguments({ ...QUEUE_SETTINGS, ...RESET }, withReset(settings));
+    await perform(this.#database, call("configure_queue", { queue, ...given }), options);
+  }
+
+  /** A paused queue takes jobs but starts none. */
+  pause(queue: string, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("pause_queue", { queue }), options);
+  }
+
+  resume(queue: string, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("resume_queue", { queue }), options);
+  }
+}

@@ -1,0 +1,85 @@
+import { call, fetchRows, fetchValue, perform } from "../database/calls.js";
+import type { CallOptions, Database } from "../database/database.js";
+import type { Row } from "../database/fields.js";
+import { duration, json, nullable, number, plain, text, time, word } from "../database/types.js";
+import { type Decimal, stringifyJson } from "../json.js";
+
+/** What describes a worker, such as `{ gpu: "h100", vram: 80 }`. */
+export type Labels = Readonly<Record<string, string | number | boolean>>;
+
+export type Amounts = Record<string, number | bigint | Decimal>;
+
+export const WORKER = {
+  id: text,
+  name: text,
+  pool: text,
+  status: word<"idle" | "active" | "busy" | "paused" | "draining" | "unhealthy" | "offline">(),
+  slots: number,
+  freeSlots: number,
+  running: number,
+  labels: json<Labels>(),
+  resources: json<Amounts>(),
+  freeResources: json<Amounts>(),
+  devices: json<Record<string, string[]>>(),
+  usage: nullable(json<Amounts>()),
+  kinds: plain<string[]>(),
+  /** Null for all. */
+  queues: nullable(plain<string[]>()),
+  address: nullable(text),
+  host: nullable(text),
+  metadata: json(),
+  killAfter: nullable(duration),
+  registeredAt: time,
+  lastHeartbeat: time,
+  completed: number,
+  failed: number,
+};
+export interface WorkerRow extends Row<typeof WORKER> {}
+
+export const STICKY_BINDING = { pool: text, stickyKey: text, worker: text };
+export interface StickyBinding extends Row<typeof STICKY_BINDING> {}
+
+/** The workers of the fleet, in any language. */
+export class Workers {
+  readonly #database: Database;
+
+  /** @internal */
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Each name, in its latest life. */
+  list(): Promise<WorkerRow[]> {
+    return fetchRows(this.#database, WORKER, "workers", { rest: "order by pool, name" });
+  }
+
+  /** Gives it no new jobs, also after it restarts. */
+  drain(name: string, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("drain_worker", { name }), options);
+  }
+
+  resume(name: string, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("resume_worker", { name }), options);
+  }
+
+  /** Takes it offline now, so that its jobs run elsewhere. */
+  evict(name: string, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("evict_worker", { name }), options);
+  }
+
+  /** Replaces all the labels of a live worker, by the `id` of its row. */
+  async setLabels(workerId: string, labels: Labels, options?: CallOptions): Promise<void> {
+    const given = { worker: workerId, labels: stringifyJson(labels, "labels") };
+    await perform(this.#database, call("set_labels", given), options);
+  }
+
+  /** The home of each sticky key. */
+  stickyBindings(): Promise<StickyBinding[]> {
+    return fetchRows(this.#database, STICKY_BINDING, "sticky_bindings", { rest: "order by pool, sticky_key" });
+  }
+
+  /** Forgets a sticky key's home. False if it had none. */
+  unbind(stickyKey: string, { pool, connection }: CallOptions & { pool?: string } = {}): Promise<boolean> {
+    return fetchValue(this.#database, call("unbind", { sticky_key: stickyKey, pool: pool ?? null }), { connection });
+  }
+}
