@@ -43,7 +43,8 @@ function ofRefusal(refusal: Refusal): SlotwiseError {
   if (code.startsWith("54")) return new LimitExceededError(message, options);
   if (code === "P0002") return new NotFoundError(message, options);
   if (code === "42501") return new PermissionDeniedError(message, options);
-  if (["3F000", "42883", "42P01"].includes(code) && message.includes("slotwise")) {
+  // An older schema lacks a column, which the message names without the schema.
+  if (code === "42703" || (["3F000", "42883", "42P01"].includes(code) && message.includes("slotwise"))) {
     return new NotMigratedError(`${message}; run \`slotwise migrate\``, options);
   }
   // Postgres's own errors name the routine that raised them, and a pooler's do not.

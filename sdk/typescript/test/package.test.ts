@@ -1,0 +1,73 @@
+/** Uses the package as others will: packed, and installed outside the checkout. */
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { fixture, PACKAGE_ROOT } from "./support/database.js";
+
+const MODULE_SYSTEMS = ["module", "commonjs"];
+
+async function run(cwd: string, [program = "", ...flags]: string[], env = process.env): Promise<string> {
+  const finished = promisify(execFile)(program, flags, { cwd, env });
+  return (await finished.catch((error) => assert.fail(`${error.message}${error.stdout}`))).stdout;
+}
+
+async function guideBlocks(): Promise<string[]> {
+  const guide = await readFile(join(PACKAGE_ROOT, "../../docs/typescript.md"), "utf8");
+  return Array.from(guide.matchAll(/^```ts\n(.*?)^```/gms), ([, code = ""]) => code);
+}
+
+function compile(project: string, files: string[], ...flags: string[]): Promise<string> {
+  const tsc = join(PACKAGE_ROOT, "node_modules/.bin/tsc");
+  return run(project, [tsc, "--strict", "--target", "es2022", "--module", "nodenext", ...flags, ...files]);
+}
+
+test("the installed package runs the guide", async (t) => {
+  const project = await mkdtemp(join(tmpdir(), "slotwise-package-"));
+  t.after(() => rm(project, { recursive: true }));
+  // `prepack` would rebuild `dist` under the other tests.
+  const tarball = await run(PACKAGE_ROOT, ["npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", project]);
+  await writeFile(join(project, "package.json"), "{}");
+  await run(project, ["npm", "install", "--prefer-offline", "--no-audit", `./${tarball.trim()}`, "@types/node@20"]);
+
+  const [tasks = "", main = "", ...others] = await guideBlocks();
+  for (const type of MODULE_SYSTEMS) {
+    await mkdir(join(project, type));
+    await writeFile(join(project, type, "package.json"), JSON.stringify({ type }));
+    await writeFile(join(project, type, "tasks.ts"), tasks);
+    await writeFile(join(project, type, "main.ts"), main);
+  }
+  await compile(project, MODULE_SYSTEMS.map((type) => `${type}/main.ts`));
+
+  for (const type of MODULE_SYSTEMS) {
+    await t.test(`its first example, as ${type}`, async (t) => {
+      const { url, defer } = await fixture(t, { scheduler: true });
+      const [cwd, env] = [join(project, type), { ...process.env, DATABASE_URL: url, NO_COLOR: "1" }];
+      const worker = spawn(join(project, "node_modules/.bin/slotwise-worker"), ["./tasks.js"], { cwd, env });
+      const ended = once(worker, "exit");
+      defer(() => worker.kill() && ended);
+      assert.equal(await run(cwd, [process.execPath, "main.js"], env), "4\n");
+    });
+  }
+
+  await t.test("both module systems get the same classes", async () => {
+    const script = `import("slotwise").then((esm) => console.log(esm.App === require("slotwise").App))`;
+    assert.equal(await run(project, [process.execPath, "--eval", script], { NO_COLOR: "1" }), "true\n");
+  });
+
+  await t.test("its other examples compile", async () => {
+    for (const library of ["zod", "drizzle-orm"]) {
+      await symlink(join(PACKAGE_ROOT, "node_modules", library), join(project, "node_modules", library));
+    }
+    const files = others.map((_, index) => `module/example${index}.ts`);
+    for (const [index, file] of files.entries()) {
+      await writeFile(join(project, file), `import { app, countWords } from "./tasks.js";\n${others[index]}`);
+    }
+    await compile(project, files, "--noEmit", "--skipLibCheck");
+  });
+});
