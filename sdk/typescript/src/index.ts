@@ -1,5 +1,5 @@
 export { App, type AppOptions, type SchemaOptions } from "./app.js";
-export type { BatchResult, BatchRow } from "./client/batches.js";
+export type { BatchRow } from "./client/batches.js";
 export type { JobChanges } from "./client/changes.js";
 export type { DaemonOptions, DaemonRow } from "./client/daemons.js";
 export type { Enqueued, EnqueueMiddleware, ListedJob, NewJob } from "./client/enqueuer.js";
@@ -12,7 +12,7 @@ export type { PoolRow, PoolSettings } from "./client/pools.js";
 export type { QueueRow, QueueSettings, Strategy, ThroughputRow } from "./client/queues.js";
 export type { AttemptRow, DemandRow, Explanation, JobRow, JobState } from "./client/rows.js";
 export type { ScheduleOptions, ScheduleRow } from "./client/schedules.js";
-export type { Labels, StickyBinding, WorkerRow } from "./client/workers.js";
+export type { StickyBinding, WorkerRow } from "./client/workers.js";
 export type { Connection } from "./database/connection.js";
 export type { CallOptions } from "./database/database.js";
 export type { Duration, JobId, JobRef } from "./database/types.js";

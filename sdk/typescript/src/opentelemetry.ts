@@ -1,4 +1,14 @@
-import { type Context, context, propagation, ROOT_CONTEXT, type Span, SpanKind, type SpanOptions, SpanStatusCode, trace } from "@opentelemetry/api";
+import {
+  type Context,
+  context,
+  propagation,
+  ROOT_CONTEXT,
+  type Span,
+  SpanKind,
+  type SpanOptions,
+  SpanStatusCode,
+  trace,
+} from "@opentelemetry/api";
 import type { App } from "./app.js";
 import type { NewJob } from "./client/enqueuer.js";
 import { HandBackError } from "./worker/errors.js";
@@ -57,7 +67,9 @@ function inSpan<T>(name: string, options: SpanOptions, parent: Context, work: (s
 
 function traceKeys(source: unknown): Record<string, string> {
   const { traceparent, tracestate } = Object(source);
-  return Object.fromEntries(Object.entries({ traceparent, tracestate }).filter(([, value]) => typeof value === "string"));
+  return Object.fromEntries(
+    Object.entries({ traceparent, tracestate }).filter(([, value]) => typeof value === "string"),
+  );
 }
 
 /** A context that the caller put into the metadata stays. */

@@ -31,7 +31,14 @@ test("the installed package runs the guide", async (t) => {
   const project = await mkdtemp(join(tmpdir(), "slotwise-package-"));
   t.after(() => rm(project, { recursive: true }));
   // `prepack` would rebuild `dist` under the other tests.
-  const tarball = await run(PACKAGE_ROOT, ["npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", project]);
+  const tarball = await run(PACKAGE_ROOT, [
+    "npm",
+    "pack",
+    "--silent",
+    "--ignore-scripts",
+    "--pack-destination",
+    project,
+  ]);
   await writeFile(join(project, "package.json"), "{}");
   await run(project, ["npm", "install", "--prefer-offline", "--no-audit", `./${tarball.trim()}`, "@types/node@20"]);
 
@@ -42,7 +49,10 @@ test("the installed package runs the guide", async (t) => {
     await writeFile(join(project, type, "tasks.ts"), tasks);
     await writeFile(join(project, type, "main.ts"), main);
   }
-  await compile(project, MODULE_SYSTEMS.map((type) => `${type}/main.ts`));
+  await compile(
+    project,
+    MODULE_SYSTEMS.map((type) => `${type}/main.ts`),
+  );
 
   for (const type of MODULE_SYSTEMS) {
     await t.test(`its first example, as ${type}`, async (t) => {

@@ -2,6 +2,7 @@ import { call, fetchRows, fetchValue } from "../database/calls.js";
 import type { CallOptions, Database, QueryOptions } from "../database/database.js";
 import type { Row } from "../database/fields.js";
 import { id, json, nullable, number, text, time, word } from "../database/types.js";
+import type { BatchResult } from "../worker/context.js";
 import { Poller, type WaitOptions } from "./polling.js";
 import type { JobState } from "./rows.js";
 
@@ -21,7 +22,6 @@ export const BATCH = {
 export interface BatchRow extends Row<typeof BATCH> {}
 
 const BATCH_RESULT = { jobId: id, state: word<JobState>(), result: json(), error: nullable(text) };
-export interface BatchResult extends Row<typeof BATCH_RESULT> {}
 
 const PAGE_JOBS = 1000;
 
@@ -52,11 +52,11 @@ export class Batches {
   }
 
   /** Each of its jobs, finished or not, by id. */
-  async *results(name: string, options?: CallOptions): AsyncIterable<BatchResult> {
+  async *results<Result = unknown>(name: string, options?: CallOptions): AsyncIterable<BatchResult<Result>> {
     for (let after: string | undefined = "0"; after !== undefined; ) {
       const next = call("batch_results", { batch: name, after, max_count: String(PAGE_JOBS) });
       const page = await fetchRows(this.#database, BATCH_RESULT, next, { ...options, rest: "order by job_id" });
-      yield* page;
+      yield* page as BatchResult<Result>[];
       after = page[PAGE_JOBS - 1]?.jobId;
     }
   }

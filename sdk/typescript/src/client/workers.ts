@@ -3,9 +3,7 @@ import type { CallOptions, Database } from "../database/database.js";
 import type { Row } from "../database/fields.js";
 import { duration, json, nullable, number, plain, text, time, word } from "../database/types.js";
 import { type Decimal, stringifyJson } from "../json.js";
-
-/** What describes a worker, such as `{ gpu: "h100", vram: 80 }`. */
-export type Labels = Readonly<Record<string, string | number | boolean>>;
+import type { Labels } from "../worker/context.js";
 
 export type Amounts = Record<string, number | bigint | Decimal>;
 
