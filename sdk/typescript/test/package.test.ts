@@ -12,6 +12,14 @@ import { fixture, PACKAGE_ROOT } from "./support/database.js";
 
 const MODULE_SYSTEMS = ["module", "commonjs"];
 
+/** What the guide's later examples take for granted. */
+const PRELUDE = `
+  import { app, countWords } from "./tasks.js";
+  declare const loadModel: Function, unloadModel: Function, trainOneEpoch: Function, uploadWeights: Function;
+  declare const db: import("drizzle-orm/node-postgres").NodePgDatabase, credits: import("drizzle-orm/pg-core").PgTable;
+  declare global { var train: import("slotwise").Job<{ epochs: number }> }
+`;
+
 async function run(cwd: string, [program = "", ...flags]: string[], env = process.env): Promise<string> {
   const finished = promisify(execFile)(program, flags, { cwd, env });
   return (await finished.catch((error) => assert.fail(`${error.message}${error.stdout}`))).stdout;
@@ -76,7 +84,7 @@ test("the installed package runs the guide", async (t) => {
     }
     const files = others.map((_, index) => `module/example${index}.ts`);
     for (const [index, file] of files.entries()) {
-      await writeFile(join(project, file), `import { app, countWords } from "./tasks.js";\n${others[index]}`);
+      await writeFile(join(project, file), PRELUDE + others[index]);
     }
     await compile(project, files, "--noEmit", "--skipLibCheck");
   });

@@ -64,7 +64,8 @@ export const duration: SqlType<Duration, number> = {
   encode(value, name) {
     if (typeof value !== "number") return value;
     if (Number.isNaN(value)) throw new InvalidArgumentError(`${name}: must be a number of milliseconds, not NaN`);
-    return value > Number.MAX_SAFE_INTEGER ? "infinity" : `${(value / 1000).toFixed(6)} seconds`;
+    // SQL takes so long an interval as never. Postgres reads 'infinity' only from version 17.
+    return value > Number.MAX_SAFE_INTEGER ? "1000 years" : `${(value / 1000).toFixed(6)} seconds`;
   },
   select: (column) => `extract(epoch from ${column}) * 1000`,
   decode: Number,
