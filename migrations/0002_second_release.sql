@@ -266,7 +266,8 @@ create table slotwise.batch_member (
     created_at timestamptz not null,
     batch text not null
 );
-create index batch_member_by_batch on slotwise.batch_member (batch, first_job);
+-- By another column than the primary key, so that no statistics can make Postgres walk that key for a batch.
+create index batch_member_by_batch on slotwise.batch_member (batch, last_job);
 
 create sequence slotwise.batch_change_number;
 
@@ -296,7 +297,7 @@ create table slotwise.batch_count (
 create type slotwise.waiter_stage as enum (
     'waiting', -- its batch counts among its parents_left
     'told',    -- it has learnt of the batch's end, and retention still keeps the batch for it
-    'done'     -- retention has seen it completed
+    'done'     -- retention no longer does
 );
 
 -- A job that has `after_batch`, or a `run_if` other than the default.
@@ -307,6 +308,8 @@ create table slotwise.waiter (
     batch text
 );
 create index waiter_by_batch on slotwise.waiter (batch, stage, run_if, job_id) where batch is not null;
+-- For `health`. The coalesce keeps the searches for one batch's waiters off it.
+create index waiter_by_age on slotwise.waiter (job_id) where coalesce(batch is not null and stage = 'waiting', false);
 
 do $$ begin
     if to_regproc('slotwise.enqueue') is not null then

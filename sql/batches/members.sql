@@ -55,7 +55,7 @@ language plpgsql stable as $$
 declare
     members cursor for
         select slotwise._block_of(m.first_job) as block, array(select id from slotwise._jobs_in(m) id where id > after) as ids
-        from slotwise.batch_member m where m.batch = batch_name and m.first_job >= slotwise._block_of(after) order by m.first_job;
+        from slotwise.batch_member m where m.batch = batch_name and m.last_job > after order by m.last_job;
     page bigint[] := '{}';
     last_block bigint;
     id bigint;
@@ -79,10 +79,10 @@ language plpgsql stable as $$
 begin
     next_id := (
         select slotwise._block_of(m.first_job) - 1 from slotwise.batch_member m
-        where m.batch = batch_name and m.first_job <= last_id order by m.first_job desc offset max_rows - 1 limit 1);
+        where m.batch = batch_name and m.last_job <= last_id | 63 order by m.last_job desc offset max_rows - 1 limit 1);
     job_ids := array(
         select id from slotwise.batch_member m, slotwise._jobs_in(m) id
-        where m.batch = batch_name and m.first_job > coalesce(next_id, 0) and m.first_job <= last_id and id <= last_id
+        where m.batch = batch_name and m.last_job > coalesce(next_id, 0) and m.last_job <= last_id | 63 and id <= last_id
         order by id desc);
 end $$;
 

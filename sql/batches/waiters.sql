@@ -41,16 +41,29 @@ begin
     perform slotwise._look_at_batches(batches);
 end $$;
 
--- Has a job wait for its batch again, and returns what that adds to its count of parents.
-create or replace function slotwise._await_batch_again(job bigint) returns int
+-- The caller counts the batch among each job's parents.
+create or replace function slotwise._await_batches_again(job_ids bigint[]) returns void
 language plpgsql as $$
 declare
-    awaited text;
+    batches text[];
 begin
-    update slotwise.waiter w set stage = 'waiting' where w.job_id = job returning w.batch into awaited;
-    perform slotwise._look_at_batches(array[awaited]);
-    return (awaited is not null)::int;
+    with waiting as (update slotwise.waiter w set stage = 'waiting' where w.job_id = any (job_ids) returning w.batch)
+    select array_agg(batch) into batches from waiting;
+    if batches is not null then
+        perform slotwise._look_at_batches(batches);
+    end if;
 end $$;
+
+-- Those of the jobs that are waiters, with how their batch stands. Each batch is added up once.
+create or replace function slotwise._waiters_among(job_ids bigint[])
+returns table (job_id bigint, batch text, run_if text, unfinished bigint, unsuccessful bigint)
+language sql stable as $$
+    select unnest(alike.job_ids), alike.batch, alike.run_if, s.unfinished, s.unsuccessful
+    from (
+        select w.batch, w.run_if, array_agg(w.job_id) as job_ids from slotwise.waiter w where w.job_id = any (job_ids)
+        group by w.run_if, w.batch
+    ) alike, slotwise._batch_standing(alike.batch) s
+$$;
 
 create or replace function slotwise._describe_batch(batch text, unsuccessful bigint) returns text
 language sql stable as $$
@@ -59,19 +72,21 @@ language sql stable as $$
 $$;
 
 -- What each waiter has left to wait for. `doom` says why it cannot run, however the rest ends.
-create or replace view slotwise._wait as
-select w.job_id, w.batch, w.run_if, parents.unfinished as unfinished_parents, batch.unfinished as unfinished_members,
-    case
+create or replace function slotwise._waits_of(job_ids bigint[])
+returns table (job_id bigint, run_if text, unfinished_parents bigint[], unfinished_members bigint, doom text)
+language sql stable as $$
+    select w.job_id, w.run_if, parents.unfinished, w.unfinished, case
         when w.run_if = 'completed' then
-            coalesce(parents.doom, case when batch.unsuccessful > 0 then slotwise._describe_batch(w.batch, batch.unsuccessful) end)
-        when w.run_if = 'failed' and parents.unfinished is null and parents.doom is null
-            and batch.unfinished = 0 and batch.unsuccessful = 0 then 'its run_if is "failed", and no job that it waits for has failed'
-    end as doom
-from slotwise.waiter w, slotwise._batch_standing(w.batch) batch, lateral (
-    select array_agg(distinct parent) filter (where state is null) as unfinished,
-        min(slotwise._describe_parent(parent, state)) filter (where state <> 'completed') as doom
-    from unnest((select j.depends_on from slotwise.job j where j.id = w.job_id)) parent, slotwise._final_state(parent) state
-) parents;
+            coalesce(parents.doom, case when w.unsuccessful > 0 then slotwise._describe_batch(w.batch, w.unsuccessful) end)
+        when w.run_if = 'failed' and parents.unfinished is null and parents.doom is null and w.unfinished = 0 and w.unsuccessful = 0
+            then 'its run_if is "failed", and no job that it waits for has failed'
+    end
+    from slotwise._waiters_among(job_ids) w, lateral (
+        select array_agg(parent) filter (where state is null) as unfinished,
+            min(slotwise._describe_parent(parent, state)) filter (where state <> 'completed') as doom
+        from unnest((select j.depends_on from slotwise.job j where j.id = w.job_id)) parent, slotwise._final_state(parent) state
+    ) parents
+$$;
 
 -- Why a finished job could not run as its parents and its batch stand now, or null.
 create or replace function slotwise._obstacle_to_retry(job bigint) returns text
@@ -79,7 +94,7 @@ language plpgsql stable as $$
 declare
     wait record;
 begin
-    select w.run_if, w.doom into wait from slotwise._wait w where w.job_id = job;
+    select w.run_if, w.doom into wait from slotwise._waits_of(array[job]) w;
     if wait.run_if <> 'completed' then
         return wait.doom;
     end if;
@@ -97,7 +112,7 @@ declare
     dooms text[] := '{}';
     items slotwise.deferred_item[];
 begin
-    for wait in select * from slotwise._wait w where w.job_id = any (job_ids) loop
+    for wait in select * from slotwise._waits_of(job_ids) loop
         if wait.doom is not null then
             doomed := doomed || wait.job_id;
             dooms := dooms || wait.doom;
@@ -105,9 +120,9 @@ begin
             unblocked := unblocked || wait.job_id;
         else
             update slotwise.deferred_item d
-            set parents_left = slotwise._add_dependencies(wait.unfinished_parents, array[wait.job_id])
-                + case when wait.unfinished_members > 0 then slotwise._await_batch_again(wait.job_id) else 0 end
+            set parents_left = slotwise._add_dependencies(wait.unfinished_parents, array[wait.job_id]) + (wait.unfinished_members > 0)::int
             where d.job_id = wait.job_id;
+            perform slotwise._await_batches_again(array[wait.job_id]) where wait.unfinished_members > 0;
         end if;
     end loop;
 

@@ -51,7 +51,8 @@ language sql stable as $$
             or slotwise._finished_between(job.id, filter.finished_after, filter.finished_before))
 $$;
 
--- Walks the batch, so that it costs nothing for the jobs of others. `states` is null for all.
+-- Walks the batch, so that it costs nothing for the jobs of others. In a large one, the jobs that have not completed are
+-- found sooner by their state. `states` is null for all.
 create or replace function slotwise._find_members(filter slotwise.job_filter, states text[], last_id bigint)
 returns setof bigint
 language plpgsql stable as $$
@@ -62,7 +63,14 @@ declare
     hits bigint;
 begin
     while last_id is not null and wanted is distinct from 0 loop
-        select * into page, last_id from slotwise._members_up_to(filter.batch, last_id, page_rows);
+        if page is null and 'completed' <> all (states) and (select total > 10000 from slotwise._batch_standing(filter.batch)) then
+            page := array(select id from unnest(states) state, slotwise._jobs_in_state(state) id where id <= last_id);
+            page := array(
+                select id from slotwise._members_among(page) m, slotwise._jobs_in(m) id where m.batch = filter.batch order by id desc);
+            select null, null into states, last_id;
+        else
+            select * into page, last_id from slotwise._members_up_to(filter.batch, last_id, page_rows);
+        end if;
         return query
         select member from unnest(page) member
         where (states is null or (select j.state = any (states) from slotwise.jobs j where j.id = member))

@@ -4,10 +4,10 @@
 create or replace view slotwise._retryable_job as
 select j.id, j.class, j.queue, j.kind, j.unique_until, j.depends_on, j.schedule_timeout, ending.ctid as ending, ending.attempt,
     case when j.unique_until is distinct from 'started' or ending.attempt = 0 then j.unique_key end as needed_key,
-    ending.state, (select true from slotwise.waiter w where w.job_id = j.id) as is_waiter
+    ending.state, waiter.batch as after_batch, waiter.run_if
 from slotwise.job j, lateral (
     select h.ctid, h.attempt, h.state from slotwise.history h where h.job_id = j.id and h.state is not null limit 1
-) ending
+) ending left join lateral (select * from slotwise.waiter w where w.job_id = j.id offset 0) waiter on true
 where j.daemon is null and ending.state <> 'completed';
 
 -- Locks the free keys that the jobs need, in the order that enqueue_many takes them. Returns the jobs that need none
@@ -44,17 +44,26 @@ declare
     items slotwise.deferred_item[] := '{}';
     retried bigint[] := '{}';
     uncounted slotwise.final_state[] := '{}'; -- the states of the last of those, which their batches do not know yet
+    judged text; -- what the last job to be judged waits for
+    can_run boolean;
 begin
     -- A parent is older than its children, so each job is judged after those that it depends on were put back.
     for job in select * from slotwise._retryable_job j where j.id = any (job_ids) order by j.id loop
         if job.depends_on is not null then
             perform slotwise._lock_parents(job.depends_on), slotwise._check_jobs_are_as_seen(job.depends_on);
         end if;
-        if job.is_waiter and uncounted <> '{}' then
-            perform slotwise._count_retries(retried[cardinality(retried) - cardinality(uncounted) + 1 :], uncounted);
-            uncounted := '{}';
+        if job.depends_on is not null or job.after_batch is not null then
+            -- Once for a run of jobs that wait alike, since a batch can be slow to add up.
+            if row(job.depends_on, job.after_batch, job.run_if)::text is distinct from judged then
+                if job.after_batch is not null and uncounted <> '{}' then
+                    perform slotwise._count_retries(retried[cardinality(retried) - cardinality(uncounted) + 1 :], uncounted);
+                    uncounted := '{}';
+                end if;
+                judged := row(job.depends_on, job.after_batch, job.run_if)::text;
+                can_run := slotwise._obstacle_to_retry(job.id) is null;
+            end if;
+            continue when not can_run;
         end if;
-        continue when (job.depends_on is not null or job.is_waiter) and slotwise._obstacle_to_retry(job.id) is not null;
         continue when job.needed_key is not null and slotwise._claim_key(job.kind, job.needed_key, job.id) <> job.id;
 
         update slotwise.history h set state = null, retry_at = now where h.ctid = job.ending;
@@ -64,7 +73,7 @@ begin
             job.id, now, job.class, job.attempt, 0,
             case when job.attempt = 0 then slotwise._after(now, job.schedule_timeout) end,
             case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id]) end
-                + case when job.is_waiter then slotwise._await_batch_again(job.id) else 0 end,
+                + (job.after_batch is not null)::int,
             job.queue);
         if job.needed_key is not null and job.unique_until = 'started' then
             -- The next job that asks for this key looks for the item.
@@ -75,7 +84,7 @@ begin
     end loop;
 
     insert into slotwise.retried_job as r select unnest(retried), 1 on conflict (job_id) do update set run = r.run + 1;
-    perform slotwise._admit(items),
+    perform slotwise._admit(items), slotwise._await_batches_again(retried),
         slotwise._count_retries(retried[cardinality(retried) - cardinality(uncounted) + 1 :], uncounted);
     return retried;
 end $$;

@@ -35,6 +35,7 @@ declare
         select distinct id from unnest(depends_on) id, slotwise._final_state(id) state
         where state is null or state <> 'completed' and run_if = 'completed' order by id);
     batch record;
+    circle record;
 begin
     select * into batch from slotwise._batch_standing(after_batch);
     if after_batch is not null and (batch.unfinished > 0 or parents = '{}') then
@@ -45,7 +46,9 @@ begin
         else
             detail := format('waits for batch %s, which has %s of %s jobs left', slotwise._quoted(after_batch), batch.unfinished, batch.total)
                 || case when parents = '{}' then '' else format(', and for %s of the jobs it depends on', cardinality(parents)) end;
-            remedy := 'to see how far it is, run: ' || slotwise._command('batch', after_batch);
+            select * into circle from slotwise._describe_circle(job);
+            detail := detail || coalesce('; ' || circle.detail, '');
+            remedy := coalesce(circle.remedy, 'to see how far it is, run: ' || slotwise._command('batch', after_batch));
         end if;
     else
         reason := 'depends_on';

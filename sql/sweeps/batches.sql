@@ -54,14 +54,14 @@ begin
     job_ids := array(
         select w.job_id from slotwise.waiter w where w.job_id = any (job_ids) and w.stage = 'waiting' for update skip locked);
     for waiter in
-        select w.job_id, w.batch, s.unfinished, s.unsuccessful, w.run_if = 'completed' and s.unsuccessful > 0 as is_doomed,
-            (select d.parents_left from slotwise.deferred_item d where d.job_id = w.job_id for update skip locked),
-            (select true from slotwise.deferred_item d where d.job_id = w.job_id) is null as has_finished
-        from slotwise.waiter w, slotwise._batch_standing(w.batch) s where w.job_id = any (job_ids)
+        select w.*, w.run_if = 'completed' and w.unsuccessful > 0 as is_doomed,
+            (select d.parents_left from slotwise.deferred_item d where d.job_id = w.job_id for update skip locked)
+        from slotwise._waiters_among(job_ids) w
     loop
-        if waiter.has_finished then
-            null;
-        elsif waiter.parents_left is null or waiter.unfinished > 0 and not waiter.is_doomed then
+        if waiter.parents_left is null then
+            -- A job that has no item has finished already.
+            continue when exists (select from slotwise.deferred_item d where d.job_id = waiter.job_id);
+        elsif waiter.unfinished > 0 and not waiter.is_doomed then
             continue;
         elsif waiter.is_doomed then
             doomed := doomed || waiter.job_id;

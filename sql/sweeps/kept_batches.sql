@@ -34,9 +34,26 @@ begin
     ) as batch (name, is_needed), slotwise._jobs_in(m) id;
 end $$;
 
+-- Unsuccessful jobs on a circle would keep each other for ever, so these waiters, which are past their own retention,
+-- let go of their batch if they are on one. It tries a few batches, and others at the next look.
+create or replace function slotwise._break_circles(needed bigint[]) returns void
+language plpgsql as $$
+begin
+    update slotwise.waiter set stage = 'done' where job_id = any (array(
+        select unnest(alike.job_ids)
+        from (
+            select array_agg(w.job_id) as job_ids from slotwise.waiter w where w.job_id = any (needed) and w.stage < 'done'
+            group by w.batch order by random() limit 4
+        ) alike
+        where slotwise._circle_through(alike.job_ids[1], among_ended => true) is not null));
+end $$;
+
 -- Takes jobs that are about to be removed out of their batches.
 create or replace function slotwise._remove_members(job_ids bigint[]) returns void
 language plpgsql as $$
+declare
+    changed bigint[];
+    removed_bits jsonb; -- by the first job of each changed row
 begin
     insert into slotwise.batch_change (batch, state, total, ended)
     select m.batch, ended.state, -sum(slotwise._count_bits(m.bits)), -sum(slotwise._count_bits(m.bits))
@@ -46,9 +63,8 @@ begin
     ) ended, slotwise._members_among(ended.ids) m
     group by 1, 2;
 
-    with changed as (select * from slotwise._members_among(job_ids))
-    update slotwise.batch_member m set bits = m.bits & ~changed.bits from changed where m.first_job = changed.first_job;
-    delete from slotwise.batch_member where bits = 0 and first_job = any (array(
-        select m.first_job from (select distinct slotwise._block_of(unnest(job_ids))) as listed (block),
-            lateral (select m.first_job from slotwise.batch_member m where m.first_job between block and block + 63 offset 0) m));
+    select jsonb_object_agg(m.first_job, m.bits), array_agg(m.first_job) into removed_bits, changed
+    from slotwise._members_among(job_ids) m;
+    update slotwise.batch_member m set bits = m.bits & ~(removed_bits -> m.first_job::text)::bigint where m.first_job = any (changed);
+    delete from slotwise.batch_member m where m.first_job = any (changed) and m.bits = 0;
 end $$;

@@ -128,6 +128,9 @@ begin
         needed := needed || members.needed;
         unreached := members.undecided || unreached;
         removable := array(select unnest(removable) except select unnest(members.needed || members.undecided || members.locked));
+        if needed <> '{}' and not were_completed then
+            perform slotwise._break_circles(needed);
+        end if;
     end if;
     if slotwise._may_have_records(removable) then
         select * into records from slotwise._remove_records(removable, max_rows, max_bytes);

@@ -4,7 +4,7 @@ create or replace view slotwise.batches as
 select
     c.name, c.total, c.total - c.running - c.completed - c.unsuccessful as waiting, c.running, c.completed, c.failed,
     c.cancelled, c.expired,
-    (select m.created_at from slotwise.batch_member m where m.batch = c.name order by m.first_job limit 1) as created_at,
+    (select m.created_at from slotwise.batch_member m where m.batch = c.name order by m.last_job limit 1) as created_at,
     -- Retention removes the completed jobs and the others at different ages.
     case when c.total = c.completed + c.unsuccessful then greatest(
         case when c.completed > 0 then c.last_completed_at end, case when c.unsuccessful > 0 then c.last_unsuccessful_at end

@@ -45,6 +45,8 @@ words! {
         FailingQueue = "failing_queue",
         /// Jobs have long waited for something that only an operator can change.
         StuckJobs = "stuck_jobs",
+        /// A job waits for a batch that has a job which in turn waits for it.
+        CircularWait = "circular_wait",
         /// A transaction keeps others from writing to one of the tables.
         LockedTable = "locked_table",
         /// The database keeps refusing a replica's plans for a pool, so no job is placed there.

@@ -184,3 +184,20 @@ async fn health_reads_few_rows_however_many_jobs_wait_or_have_failed() {
     let read = "select relname from pg_stat_xact_user_tables where seq_tup_read + idx_tup_fetch > 100";
     assert_eq!(reader.column(read).await, [""; 0]);
 }
+
+#[tokio::test]
+async fn jobs_that_wait_for_each_other_through_a_batch() {
+    let db = Db::new().await;
+    let _scheduler = scheduler(&db).await;
+    db.enqueue(json!({"batch": AWKWARD, "delay": "1 day"})).await;
+    let merge = db.enqueue(json!({"batch": "merges", "after_batch": AWKWARD, "run_if": "ended"})).await;
+    let report = db.enqueue(json!({"after_batch": "merges"})).await;
+    assert_eq!(details(&db, "circular_wait").await, [""; 0]);
+
+    let member = db.enqueue(json!({"batch": AWKWARD, "depends_on": [report]})).await;
+    let detail = problem(&db, "circular_wait").await;
+    assert_says(&detail, &[&format!("job {merge} waits for batch"), &format!("whose job {member} in turn waits")]);
+    assert!(detail.ends_with(db.explain(merge).await["remedy"].as_str().unwrap()));
+    apply(&db, &detail).await;
+    becomes_healthy(&db).await;
+}

@@ -159,6 +159,20 @@ async fn the_batch_is_a_filter_beside_the_others() {
 }
 
 #[tokio::test]
+async fn a_large_batch_is_searched_by_state_with_the_same_answers() {
+    let db = Db::new().await;
+    load(&db, 10_200, "jsonb_build_object('batch', case when n % 100 = 0 then 'c' else 'b' end)").await;
+    for job in [1, 99, 100, 5001] {
+        assert!(operate(&db, "cancel", job).await);
+    }
+    assert_eq!(found(&db, json!({"batch": "b", "state": "cancelled"})).await, [5001, 99, 1]);
+    assert_eq!(found(&db, json!({"batch": "b", "state": "queued", "before": 102, "max_count": 2})).await, [101, 98]);
+    assert_eq!(db.call("retry_jobs", json!({"batch": "b", "kind": "other"})).await, 0);
+    assert_eq!(db.call("cancel_batch", json!({"name": "b"})).await, 10_200 - 102 - 3);
+    assert_counts_match_jobs(&db).await;
+}
+
+#[tokio::test]
 async fn jobs_are_found_by_when_they_finished() {
     let db = Db::new().await;
     let jobs = members(&db, 4).await;

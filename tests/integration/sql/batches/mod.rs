@@ -2,6 +2,7 @@
 
 mod counts;
 mod input;
+mod retention;
 mod waiters;
 
 use super::*;

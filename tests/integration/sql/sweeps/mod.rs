@@ -1,5 +1,6 @@
 //! Every pass of a sweep keeps to its budget, which these tests make small, and the passes together leave nothing.
 
+mod batches;
 mod bytes;
 mod job_records;
 mod rows;
