@@ -273,14 +273,19 @@ create sequence slotwise.batch_change_number;
 
 -- What one statement added to a batch's counts: to its `total`, and to those that `ended` in `state`.
 create table slotwise.batch_change (
+    xid xid8 default pg_current_xact_id(),
     number bigint default nextval('slotwise.batch_change_number'),
     total bigint not null default 0,
     ended bigint not null default 0,
     ended_at timestamptz,
     state slotwise.final_state,
-    batch text,
-    constraint batch_change_pkey primary key (batch, number)
+    batch text not null,
+    constraint batch_change_pkey primary key (xid, number)
 ) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
+create index batch_change_by_batch on slotwise.batch_change (batch);
+
+-- No change is left with an earlier transaction, so the sweep need not read their dead rows.
+alter table slotwise.epoch add column batch_changes_from xid8 not null default '0';
 
 -- The sums of the changes that have been folded.
 create table slotwise.batch_count (

@@ -9,8 +9,12 @@ select c.batch, c.total,
     case c.state when 'expired' then c.ended else 0 end as expired,
     case when c.state = 'completed' then c.ended_at end as last_completed_at,
     case when c.state <> 'completed' then c.ended_at end as last_unsuccessful_at,
-    c.number
+    c.xid, c.number
 from slotwise.batch_change c;
+
+create or replace view slotwise._first_batch_change as
+select c.xid from slotwise.batch_change c
+where c.xid >= coalesce((select e.batch_changes_from from slotwise._epoch e), '0') order by c.xid limit 1;
 
 create or replace view slotwise._batch_term as
 select * from slotwise.batch_count

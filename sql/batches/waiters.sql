@@ -120,7 +120,8 @@ begin
             unblocked := unblocked || wait.job_id;
         else
             update slotwise.deferred_item d
-            set parents_left = slotwise._add_dependencies(wait.unfinished_parents, array[wait.job_id]) + (wait.unfinished_members > 0)::int
+            set parents_left = slotwise._add_dependencies(wait.unfinished_parents, array[wait.job_id], must_judge => true)
+                + (wait.unfinished_members > 0)::int
             where d.job_id = wait.job_id;
             perform slotwise._await_batches_again(array[wait.job_id]) where wait.unfinished_members > 0;
         end if;

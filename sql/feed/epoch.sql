@@ -54,6 +54,7 @@ begin
             select e.ctid from slotwise.event e where e.xid >= pg_snapshot_xmax(pg_current_snapshot())));
         perform slotwise._ensure_pool('default'),
             slotwise._advance('slotwise.job_id', (select max(id) from slotwise.job)),
+            slotwise._advance('slotwise.batch_change_number', (select max(number) from slotwise.batch_change)),
             slotwise._advance('slotwise.revision', (select max(revision) from slotwise.daemon));
         -- A standby that was behind would give numbers out again that workers still hold, and take the report of one
         -- job for another's. It would also put new text of a log before what followers have read.

@@ -49,7 +49,8 @@ begin
     if not found then
         return null;
     end if;
-    update slotwise.epoch e set generation = e.generation + 1, mark = pg_current_snapshot(), marked_at = clock_timestamp();
+    update slotwise.epoch e set generation = e.generation + 1, mark = pg_current_snapshot(), marked_at = clock_timestamp(),
+        batch_changes_from = least(pg_snapshot_xmin(pg_current_snapshot()), (select c.xid from slotwise._first_batch_change c));
     return jsonb_build_array(epoch.generation + 1, epoch.mark::text, epoch.folded_below::text);
 end $$;
 

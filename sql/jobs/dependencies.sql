@@ -54,14 +54,15 @@ begin
     return slotwise._final_state(child) is distinct from 'completed' and exists (select from slotwise.job j where j.id = child);
 end $$;
 
--- Makes each child depend on all the parents, and returns how many of those have yet to complete.
-create or replace function slotwise._add_dependencies(parents bigint[], children bigint[]) returns int
+-- Makes each child depend on all the parents, and returns how many of those have yet to complete. Children that a
+-- scheduler `must_judge` wait for the completed ones too, so that it comes to them.
+create or replace function slotwise._add_dependencies(parents bigint[], children bigint[], must_judge boolean) returns int
 language plpgsql as $$
 declare
     awaited bigint[];
 begin
     with parent as materialized (
-        select id, slotwise._final_state(id) is not distinct from 'completed' as completed
+        select id, must_judge is not true and slotwise._final_state(id) is not distinct from 'completed' as completed
         from unnest(slotwise._lock_parents(parents)) id
     ), added as (
         insert into slotwise.dependency select parent.id, child, parent.completed from parent, unnest(children) child

@@ -199,7 +199,7 @@ begin
         expires_at := slotwise._after(job.run_at, job.schedule_timeout);
     end if;
     if job.depends_on is not null then
-        parents_left := slotwise._add_dependencies(job.depends_on, ids);
+        parents_left := slotwise._add_dependencies(job.depends_on, ids, must_judge => run_if = 'failed');
     end if;
     if batches[1] is not null then
         perform slotwise._add_members(ids, batches);

@@ -72,7 +72,7 @@ begin
         item := row(
             job.id, now, job.class, job.attempt, 0,
             case when job.attempt = 0 then slotwise._after(now, job.schedule_timeout) end,
-            case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id]) end
+            case when job.depends_on is null then 0 else slotwise._add_dependencies(job.depends_on, array[job.id], job.run_if = 'failed') end
                 + (job.after_batch is not null)::int,
             job.queue);
         if job.needed_key is not null and job.unique_until = 'started' then

@@ -5,7 +5,7 @@ create or replace function slotwise._fold_batch_changes(changes slotwise._batch_
 language plpgsql as $$
 begin
     delete from slotwise.batch_change where ctid = any (array(
-        select (select c.ctid from slotwise.batch_change c where (c.batch, c.number) = (folded.batch, folded.number))
+        select (select c.ctid from slotwise.batch_change c where (c.xid, c.number) = (folded.xid, folded.number))
         from unnest(changes) folded));
     insert into slotwise.batch_count as c
     select batch, sum(total), sum(completed), sum(failed), sum(cancelled), sum(expired), max(last_completed_at),
@@ -24,20 +24,25 @@ begin
         and (c.total, c.completed, c.failed, c.cancelled, c.expired) = (0, 0, 0, 0, 0);
 end $$;
 
--- Up to `per_batch` waiters of each batch that have something to learn from it.
-create or replace function slotwise._due_waiters(batches text[], per_batch int) returns table (batch text, job_id bigint)
+-- Up to `per_batch` waiters of each batch that have something to learn from it, by the changes folded so far. Any
+-- other change brings the sweep back.
+create or replace function slotwise._due_waiters(batches text[], per_batch int) returns table (batch text, job_ids bigint[])
 language sql stable as $$
-    select awaited.name, due.job_id
-    from (
-        select name from unnest(batches) name
-        where (select true from slotwise.waiter w where (w.batch, w.stage) = (name, 'waiting') limit 1) offset 0
-    ) awaited, slotwise._batch_standing(awaited.name) s, lateral (
-        select w.job_id from slotwise.waiter w where s.unfinished = 0 and (w.batch, w.stage) = (awaited.name, 'waiting')
-        union all
-        select w.job_id from slotwise.waiter w
-        where s.unfinished > 0 and s.unsuccessful > 0 and (w.batch, w.stage, w.run_if) = (awaited.name, 'waiting', 'completed')
-        limit per_batch
-    ) due
+    select * from (
+        select name, array(
+            select w.job_id from slotwise.waiter w
+            where folded.unfinished is not true and (w.batch, w.stage) = (name, 'waiting')
+            union all
+            select w.job_id from slotwise.waiter w
+            where folded.unfinished and folded.unsuccessful and (w.batch, w.stage, w.run_if) = (name, 'waiting', 'completed')
+            limit per_batch)
+        from unnest(batches) name left join lateral (
+            select c.total > c.completed + c.failed + c.cancelled + c.expired, c.failed + c.cancelled + c.expired > 0
+            from slotwise.batch_count c where c.batch = name offset 0
+        ) as folded (unfinished, unsuccessful) on true
+        offset 0
+    ) as due (batch, job_ids)
+    where due.job_ids <> '{}'
 $$;
 
 -- Tells these waiters how their batches stand, and passes over those that are locked. Returns how many it told.
@@ -79,35 +84,50 @@ begin
     return cardinality(told);
 end $$;
 
--- The position is [batch, number, waiters told in this walk]. After any, the walk goes round again: their batch may
--- have more, and one that was cancelled may have ended another batch.
+-- Tells `per_batch` due waiters of each batch, and returns how many. It looks at ten times as many at most, so one
+-- behind more locked ones waits for their transaction.
+create or replace function slotwise._settle_batches(batches text[], per_batch int) returns bigint
+language plpgsql as $$
+declare
+    told constant bigint := slotwise._settle_waiters(array(
+        select free.id from slotwise._due_waiters(batches, 10 * per_batch) due, lateral (
+            select id from unnest(due.job_ids) id
+            where cardinality(due.job_ids) <= per_batch
+                or (select true from slotwise.deferred_item d where d.job_id = id for update skip locked)
+                or (select true from slotwise.deferred_item d where d.job_id = id) is null
+            limit per_batch
+        ) free));
+begin
+    perform slotwise._look_at_batches(array(select batch from slotwise._due_waiters(batches, 1)));
+    return told;
+end $$;
+
+-- The position is [transaction, number, last number of the walk, waiters told in it]. After any, the walk goes round
+-- again: their batch may have more, and one that was cancelled may have ended another batch.
 create or replace function slotwise._sweep_batches(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
 language plpgsql as $$
 declare
+    from_xid constant xid8 := coalesce((after ->> 0)::xid8, (select c.xid from slotwise._first_batch_change c));
+    -- Or it would never end while waiters are locked, since their batches get a change at each look.
+    last_number constant bigint := coalesce((after ->> 2)::bigint, pg_sequence_last_value('slotwise.batch_change_number'));
     changes constant slotwise._batch_change[] := array(
         select c from slotwise._batch_change c
-        where (c.batch, c.number) > (slotwise._name_in(after, 0), slotwise._number_in(after, 1))
-        order by c.batch, c.number limit max_rows);
+        where (c.xid, c.number) > (from_xid, slotwise._number_in(after, 1)) and c.number <= last_number
+        order by c.xid, c.number limit max_rows);
     last constant slotwise._batch_change := changes[max_rows];
-    batches text[] := array(select distinct batch from unnest(changes));
+    due text[];
     told bigint := 0;
     told_in_walk bigint;
 begin
     perform slotwise._fold_batch_changes(changes);
-    -- Left to the step that folds the rest, or each step would add all those up.
-    if (select true from slotwise.batch_change c where c.batch = last.batch and c.number > last.number limit 1) then
-        batches := array_remove(batches, last.batch);
+    due := array(select batch from slotwise._due_waiters(array(select distinct batch from unnest(changes)), 1));
+    if due <> '{}' then
+        told := slotwise._settle_batches(due, max_rows / cardinality(due));
     end if;
 
-    batches := array(select batch from slotwise._due_waiters(batches, 1));
-    if batches <> '{}' then
-        told := slotwise._settle_waiters(array(select job_id from slotwise._due_waiters(batches, max_rows / cardinality(batches))));
-        perform slotwise._look_at_batches(array(select batch from slotwise._due_waiters(batches, 1)));
-    end if;
-
-    told_in_walk := slotwise._number_in(after, 2) + told;
+    told_in_walk := slotwise._number_in(after, 3) + told;
     return row(greatest(cardinality(changes), told), 0, told, case
-        when last.batch is not null then jsonb_build_array(last.batch, last.number, told_in_walk)
+        when last.xid is not null then jsonb_build_array(last.xid::text, last.number, last_number, told_in_walk)
         when told_in_walk > 0 then '[]'
     end)::slotwise.sweep_work;
 end $$;

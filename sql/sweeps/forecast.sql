@@ -21,7 +21,7 @@ begin
         union all
         select 'schedules', min(t.at) from slotwise._schedule_turn t where t.at <= until
         union all
-        select 'batches', (select now from slotwise.batch_change c order by c.batch, c.number limit 1)
+        select 'batches', now from slotwise._first_batch_change
     ) as next (sweep, at)
     where next.at is not null;
 end $$;

@@ -66,6 +66,18 @@ async fn a_failure_that_is_retried_counts_by_its_new_end() {
 }
 
 #[tokio::test]
+async fn a_job_whose_parents_have_already_ended_is_judged_all_the_same() {
+    let (db, worker) = with_worker().await;
+    for (state, expected) in [("completed", AFTER_SUCCESS), ("failed", AFTER_FAILURE)] {
+        let parent = db.enqueue(json!({})).await;
+        end(&db, &worker, parent, state).await;
+        let waiters = waiters(&db, json!({"depends_on": [parent]})).await;
+        db.round().await;
+        assert_eq!(states(&db, &waiters).await, expected);
+    }
+}
+
+#[tokio::test]
 async fn a_cancelled_or_expired_member_counts_as_failed() {
     let (db, _worker) = with_worker().await;
     assert!(operate(&db, "cancel", members(&db, 1).await[0]).await);

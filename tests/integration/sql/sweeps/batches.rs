@@ -73,3 +73,18 @@ async fn the_many_completed_waiters_of_a_batch_that_is_removed() {
     long_walk(&db, "retention").await;
     assert_eq!([rows_in(&db, "job").await, rows_in(&db, "batch_member").await], [BACKLOG, 0]);
 }
+
+#[tokio::test]
+async fn a_change_that_commits_after_the_feed_was_folded_is_not_passed_over() {
+    let db = fresh().await;
+    let fold_feed = "update slotwise.epoch set marked_at = '-infinity'; select slotwise._begin_fold()";
+    let slow = db.begin().await;
+    let late = slow.enqueue(json!({"after_batch": "empty"})).await;
+    db.enqueue(json!({"batch": "b"})).await;
+    db.round().await;
+    db.execute(fold_feed).await;
+    slow.commit().await;
+    db.execute(fold_feed).await;
+    db.round().await;
+    assert_eq!(db.state(late).await, "queued");
+}
