@@ -22,13 +22,13 @@ language sql immutable as $$
     where member.bits & slotwise._bit_of(id) <> 0
 $$;
 
--- `batches` has a name for each job.
+-- `batches` has a name for each job, or one for all.
 create or replace function slotwise._add_members(job_ids bigint[], batches text[]) returns void
 language plpgsql as $$
 begin
     with added as (
         insert into slotwise.batch_member
-        select min(id), max(id), bit_or(slotwise._bit_of(id)), now(), batch
+        select min(id), max(id), bit_or(slotwise._bit_of(id)), now(), coalesce(batch, batches[1])
         from (select unnest(job_ids), unnest(batches)) as new (id, batch)
         group by slotwise._block_of(id), batch
         returning batch, bits

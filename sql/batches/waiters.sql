@@ -31,13 +31,15 @@ begin
     insert into slotwise.batch_change (batch) select distinct batch from unnest(batches) batch where batch is not null;
 end $$;
 
--- `batches` has a name for each job, unless they wait only for their parents.
+-- `batches` has a name for each job, or one for all, or a null if they wait only for their parents.
 create or replace function slotwise._add_waiters(job_ids bigint[], batches text[], run_if text) returns void
 language plpgsql as $$
 begin
     perform pg_advisory_xact_lock_shared(x'736c6f62'::int, lock)
     from (select distinct slotwise._batch_lock(batch) from unnest(batches) batch) as needed (lock);
-    insert into slotwise.waiter select unnest(job_ids), 'waiting', coalesce(run_if, 'completed'), unnest(batches);
+    insert into slotwise.waiter
+    select id, 'waiting', coalesce(run_if, 'completed'), coalesce(batch, batches[1])
+    from (select unnest(job_ids), unnest(batches)) as new (id, batch);
     perform slotwise._look_at_batches(batches);
 end $$;
 

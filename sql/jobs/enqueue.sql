@@ -172,8 +172,8 @@ begin
     )), '{}');
 end $$;
 
--- Stores jobs that differ from a validated `job` only in what the arrays say. The ids ascend. All of them have a batch or
--- none has, and likewise for after_batch.
+-- Stores jobs that differ from a validated `job` only in what the arrays say. The ids ascend. `batches` and
+-- `after_batches` each have a name for every job, or one name or null for them all.
 create or replace function slotwise._store_jobs(
     job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[], batches text[], after_batches text[], run_if text
 ) returns void

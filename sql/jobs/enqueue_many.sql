@@ -33,6 +33,7 @@ language plpgsql security definer set work_mem = '1GB' set enable_sort = off as 
 declare
     new_ids bigint[];
     ids bigint[];
+    many_batches boolean;
     alike record;
     job slotwise.job;
     checked jsonb; -- the options of `job`, but for its unique key
@@ -45,13 +46,20 @@ begin
     perform slotwise._check_limit('jobs', jsonb_array_length(jobs), 100000, 'jobs');
     new_ids := array(select nextval('slotwise.job_id') from generate_series(1, jsonb_array_length(jobs)));
     ids := new_ids;
+    many_batches := slotwise._has_many_batches(jobs);
 
     for alike in
         select options, oversized, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
-            array_agg(metadata) as metadatas
+            array_agg(metadata) as metadatas,
+            coalesce(array_agg(value ->> 'batch') filter (where many_batches), array[options ->> 'batch']) as batches,
+            coalesce(array_agg(value ->> 'after_batch') filter (where many_batches), array[options ->> 'after_batch']) as after_batches
         from (
-            select n, value -> 'payload' as payload, nullif(value -> 'metadata', 'null') as metadata,
-                case jsonb_typeof(value) when 'object' then value - '{payload, metadata}'::text[] end as options,
+            select n, value, value -> 'payload' as payload, nullif(value -> 'metadata', 'null') as metadata,
+                case
+                    when jsonb_typeof(value) <> 'object' then null
+                    when many_batches then slotwise._without_batch_names(value - '{payload, metadata}'::text[])
+                    else value - '{payload, metadata}'::text[]
+                end as options,
                 -- An oversized job gets a group of its own, so that the error gives its index. Under 1 KiB as jsonb,
                 -- none can be oversized as text.
                 case when pg_column_size(value) >= 1024 and greatest(
@@ -77,14 +85,14 @@ begin
         end if;
         if job.unique_key is null then
             perform slotwise._store_jobs(job, alike.ids, alike.payloads, alike.metadatas,
-                array_fill(alike.options ->> 'batch', array[cardinality(alike.ids)]), array_fill(alike.options ->> 'after_batch', array[cardinality(alike.ids)]), alike.options ->> 'run_if');
+                alike.batches, alike.after_batches, alike.options ->> 'run_if');
             continue;
         end if;
 
         holder := slotwise._claim_key(job.kind, job.unique_key, alike.ids[1]);
         if holder = alike.ids[1] then
             perform slotwise._store_jobs(job, alike.ids[1:1], alike.payloads[1:1], alike.metadatas[1:1],
-                array[alike.options ->> 'batch'], array[alike.options ->> 'after_batch'], alike.options ->> 'run_if');
+                alike.batches[1:1], alike.after_batches[1:1], alike.options ->> 'run_if');
         end if;
         foreach place in array alike.places loop
             ids[place] := holder;

@@ -62,6 +62,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "jobs/dependencies",
     "batches/waiters",
     "batches/circles",
+    "batches/lists",
     "jobs/enqueue",
     "jobs/enqueue_many",
     "jobs/find",

@@ -17,15 +17,19 @@ async fn bad_options_are_refused_singly_and_anywhere_in_a_list() {
     ] {
         let job = |options| merged(json!({"kind": "task"}), options);
         db.refuses_call("enqueue", job(options.clone())).await.is(code, naming);
-        let good = [json!({"batch": "a"}), json!({"after_batch": "a"}), json!({"after_batch": "a", "run_if": "ended"})];
-        let jobs: Vec<_> = good.into_iter().chain([options]).map(job).collect();
-        db.refuses_call("enqueue_many", json!({"jobs": jobs})).await.is(code, &format!("jobs[3]: {naming}"));
+        let good = [json!({"batch": "a"}), json!({"after_batch": "a"}), json!({"after_batch": "c", "run_if": "ended"})];
+        // A long list of many batches is grouped in another way.
+        for index in [3, 30] {
+            let jobs: Vec<_> = good.iter().cycle().take(index).chain([&options]).cloned().map(job).collect();
+            let refusal = db.refuses_call("enqueue_many", json!({"jobs": jobs})).await;
+            refusal.is(code, &format!("jobs[{index}]: {naming}"));
+        }
     }
     for key in ["batch", "after_batch"] {
-        let jobs = json!([{"kind": "task", key: "b"}, {"kind": "task", key: ["b"]}]);
-        db.refuses_call("enqueue_many", json!({"jobs": jobs}))
-            .await
-            .is(BAD_ARGUMENT, &format!("[1]: {key} must be text"));
+        let names = (0..9).map(|n| json!(n)).chain([json!(["b"])]);
+        let jobs: Vec<_> = names.map(|name| json!({"kind": "task", key: name})).collect();
+        let refusal = db.refuses_call("enqueue_many", json!({"jobs": jobs})).await;
+        refusal.is(BAD_ARGUMENT, &format!("jobs[9]: {key} must be text"));
     }
     assert_eq!(db.value("select count(*) from slotwise.jobs").await, 0);
 }

@@ -46,8 +46,11 @@ async fn jobs_that_waited_for_each_other_do_not_keep_each_other() {
 async fn a_stage_that_a_later_one_keeps_still_keeps_the_one_before() {
     let db = Db::new().await;
     configure_queue(&db, json!({"failed_retention": "0"})).await;
-    let stages =
-        [json!({"batch": "a"}), json!({"batch": "b", "after_batch": "a"}), json!({"after_batch": "b", "queue": "long"})];
+    let stages = [
+        json!({"batch": "a"}),
+        json!({"batch": "b", "after_batch": "a"}),
+        json!({"after_batch": "b", "queue": "long"}),
+    ];
     let jobs = db.enqueue_many(stages).await;
     db.call("cancel_jobs", json!({})).await;
     for _ in 0..3 {
