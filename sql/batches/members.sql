@@ -26,6 +26,12 @@ $$;
 create or replace function slotwise._add_members(job_ids bigint[], batches text[]) returns void
 language plpgsql as $$
 begin
+    -- The grouping below would cost a single enqueue more than these writes do.
+    if cardinality(job_ids) = 1 then
+        insert into slotwise.batch_member values (job_ids[1], job_ids[1], slotwise._bit_of(job_ids[1]), now(), batches[1]);
+        insert into slotwise.batch_change (batch, total) values (batches[1], 1);
+        return;
+    end if;
     with added as (
         insert into slotwise.batch_member
         select min(id), max(id), bit_or(slotwise._bit_of(id)), now(), coalesce(batch, batches[1])
