@@ -15,5 +15,8 @@ def database_at(url: str) -> dict[str, Any]:
 
 
 DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", **database_at(os.environ.get("SITE_DATABASE", ""))}}
-TASKS = {"default": {"BACKEND": "slotwise.django.Backend", "QUEUES": ["default", "mail"]}}
+TASKS = {
+    "default": {"BACKEND": "slotwise.django.Backend", "QUEUES": ["default", "mail"]},
+    "retrying": {"BACKEND": "slotwise.django.Backend", "OPTIONS": {"max_attempts": 2, "retry_delay": 0}},
+}
 USE_TZ = True
