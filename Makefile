@@ -5,6 +5,7 @@ SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
+.PHONY: test-python lint-python
 .PHONY: demo test test-full test-versions soak lint check-package compare
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
@@ -16,6 +17,15 @@ test:
 	@scripts/install.sh test
 	@scripts/build-release.sh >/dev/null
 	cargo test --locked --all-features --no-fail-fast
+	$(MAKE) test-python
+
+# The Python package, against a debug build or the binary that SLOTWISE_BIN names. PYTHON_VERSION=3.10 chooses a Python.
+test-python:
+	@scripts/install.sh test-python
+	@scripts/python-env.sh $(PYTHON_VERSION)
+	$(if $(SLOTWISE_BIN),,cargo build --locked --all-features)
+	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
+		target/python$(PYTHON_VERSION)/bin/python -m pytest --quiet sdk/python
 
 # What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
 test-full: test
@@ -23,6 +33,8 @@ test-full: test
 	cargo test --locked --all-features --test integration -- --ignored sql:: command::
 	TEST_SURROUNDINGS=publication cargo test --locked --all-features --test integration
 	TEST_SURROUNDINGS=odd-settings cargo test --locked --all-features --test integration
+	$(MAKE) test-python PYTHON_VERSION=3.10
+	$(MAKE) test-python PYTHON_VERSION=3.13
 
 # The tests on the oldest and the newest supported Postgres.
 test-versions:
@@ -51,7 +63,13 @@ lint:
 	cargo fmt --check --manifest-path benches/compare/Cargo.toml
 	cargo clippy $(COMPARE) -- -D warnings
 	cd benches/compare/node && npm ci --silent && npm run --silent check-types
-	target/python/bin/ruff check --no-cache examples/python examples/pytorch
+	$(MAKE) lint-python
+
+lint-python:
+	@scripts/install.sh lint-python
+	target/python/bin/ruff format --no-cache --check sdk/python
+	target/python/bin/ruff check --no-cache sdk/python examples/python examples/pytorch
+	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 

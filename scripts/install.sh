@@ -12,6 +12,12 @@ needs_of_compare() {
     has npm || want npm nodejs-npm node
 }
 
+needs_of_test_python() {
+    needs_of_demo
+    want_python
+    has pgbouncer || want pgbouncer pgbouncer pgbouncer
+}
+
 needs_of_test() {
     needs_of_demo
     want_python
@@ -70,17 +76,11 @@ want_promtool() {
         fail "could not unpack promtool; put it on your path, then try again"
 }
 
-# The Python examples are run and checked in an environment of their own, made once the interpreter is there.
+# The Python package and examples are run and checked in an environment of their own, made once the interpreter is there.
 wants_python=''
 want_python() {
     wants_python=yes
     python3 -c 'import ensurepip' 2>/dev/null || want python3-venv python3 python
-}
-
-prepare_python() {
-    target/python/bin/python -c 'import psycopg, mypy, ruff' 2>/dev/null && return
-    python3 -m venv --clear target/python
-    target/python/bin/pip install --quiet --disable-pip-version-check -r examples/python/requirements.txt mypy ruff
 }
 
 # Looks where tests/integration/deploy/mod.rs does.
@@ -136,9 +136,11 @@ case "${1:-}" in
 demo) needs_of_demo ;;
 test) needs_of_test ;;
 test-full) needs_of_test_full ;;
+test-python) needs_of_test_python ;;
 lint) needs_of_lint ;;
+lint-python) want_python ;;
 compare) needs_of_compare ;;
-*) fail "usage: $0 demo|test|test-full|lint|compare" ;;
+*) fail "usage: $0 demo|test|test-full|test-python|lint|lint-python|compare" ;;
 esac
 if [ -n "$debian" ]; then install_wanted; fi
-if [ -n "$wants_python" ]; then prepare_python; fi
+if [ -n "$wants_python" ]; then scripts/python-env.sh; fi

@@ -1,5 +1,6 @@
-"""Stores documents and enqueues a job for each, in one transaction.
+"""Stores documents and enqueues a job for each, in one transaction, with SQL alone.
 
+It shows what a producer in any language does. A Python application would use the package in sdk/python.
 Run it with DATABASE_URL set:  python producer.py "some text" "some more"
 """
 

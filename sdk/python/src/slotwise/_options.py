@@ -48,6 +48,9 @@ class Options(ChangeableOptions, total=False):
     depends_on: Sequence[JobId] | None
     gang: int | None
     gang_spread: bool | None
+    batch: str | None
+    after_batch: str | None
+    run_if: Literal["completed", "ended", "failed"] | None
 
 
 class Changes(ChangeableOptions, total=False):
@@ -62,6 +65,9 @@ class Filters(TypedDict, total=False):
     worker: str | None
     before: int | None
     max_count: int | None
+    batch: str | None
+    finished_after: datetime | None
+    finished_before: datetime | None
 
 
 class QueueSettings(TypedDict, total=False):

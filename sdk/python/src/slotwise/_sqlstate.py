@@ -19,6 +19,7 @@ _BY_SQLSTATE: dict[str, type[errors.Error]] = {
     "P0002": errors.NotFound,
 }
 _UNDEFINED_OBJECT = ("3F000", "42883", "42P01")
+_UNDEFINED_COLUMN = "42703"
 
 
 def translate(cause: psycopg.Error) -> errors.Error:
@@ -52,7 +53,7 @@ def translated() -> Iterator[None]:
 def _of_sqlstate(sqlstate: str, cause: BaseException) -> errors.Error:
     message = getattr(getattr(cause, "diag", None), "message_primary", None) or str(cause)
     error_type = _BY_SQLSTATE.get(sqlstate) or _BY_SQLSTATE.get(sqlstate[:2], errors.DatabaseError)
-    if sqlstate in _UNDEFINED_OBJECT and "slotwise" in message:
+    if sqlstate == _UNDEFINED_COLUMN or (sqlstate in _UNDEFINED_OBJECT and "slotwise" in message):
         error_type, message = errors.NotMigrated, f"{message}; run `slotwise migrate`"
     elif sqlstate == "22P05" and "Unicode escape" in message:
         message += r": Postgres cannot store \u0000 in JSON"

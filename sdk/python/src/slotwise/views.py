@@ -59,6 +59,28 @@ class LogChunk:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Batch:
+    name: str
+    total: int
+    waiting: int
+    running: int
+    completed: int
+    failed: int
+    cancelled: int
+    expired: int
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    job_id: int
+    state: str
+    result: Any
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     reason: str
     detail: str

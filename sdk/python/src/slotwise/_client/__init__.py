@@ -13,6 +13,7 @@ from .._new_job import NewJob
 from .._options import JobId
 from . import enqueueing
 from .administration import Administration
+from .batches import Batches
 from .inspection import Inspection
 from .logs import LogReader
 from .pool import AsyncPool, Pool
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 
-class Client(BlockingRunner, Inspection, Administration):
+class Client(BlockingRunner, Inspection, Batches, Administration):
     """Enqueues, inspects and administers. It is `app.client`."""
 
     def __init__(self, app: App, max_connections: int) -> None:
@@ -58,7 +59,7 @@ class Client(BlockingRunner, Inspection, Administration):
         return self._pool.fetch(self._app.url, step)
 
 
-class AsyncClient(AsyncRunner, Inspection, Administration):
+class AsyncClient(AsyncRunner, Inspection, Batches, Administration):
     """The methods of `Client`, to be awaited. It is `app.async_client`."""
 
     def __init__(self, app: App, max_connections: int) -> None:
