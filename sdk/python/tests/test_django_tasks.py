@@ -38,6 +38,7 @@ def test_a_task_is_part_of_the_transaction(app: App) -> None:
 
     [job] = app.client.jobs(kind="django.task")
     assert (str(job.id), job.queue, job.options["priority"], job.options["run_at"]) == (kept.id, "mail", 3, later)
+    app.client.update_job(job.id, queue="unknown-to-django")
     app.client.cancel(job.id)
     cancelled = add.get_result(kept.id)
     assert (cancelled.status, cancelled.args, cancelled.kwargs, len(cancelled.errors)) == ("FAILED", [1], {"b": 2}, 1)

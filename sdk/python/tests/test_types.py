@@ -123,6 +123,8 @@ def test_arguments_and_results_are_checked_where_they_are_made() -> None:
         echo.encode_result({"loss": [1.0, float("nan")]})
     with pytest.raises(slotwise.InvalidResult, match=r"lock: .*object"):
         echo.encode_result({"lock": object()})
+    with pytest.raises(slotwise.InvalidResult, match="token: a secret"):
+        echo.encode_result({"token": pydantic.SecretStr("hunter2")})
 
 
 def test_a_positional_only_parameter_is_the_whole_payload_and_kwargs_take_the_rest() -> None:

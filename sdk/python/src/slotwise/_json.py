@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 
@@ -38,6 +38,8 @@ def _simplify(value: object) -> Any:
     """One step towards the types that JSON has, which leaves any Decimal inside as it is."""
     if isinstance(value, Decimal):
         raise TypeError("the standard encoder cannot write a Decimal as a number")
+    if isinstance(value, Secret | SecretBytes | SecretStr):
+        raise ValueError("a secret would be stored as asterisks; pass its value, or a name to look it up by")
     if isinstance(value, BaseModel):
         return value.model_dump(by_alias=True, round_trip=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

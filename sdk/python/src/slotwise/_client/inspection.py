@@ -36,10 +36,8 @@ class Inspection:
 
     @operation
     def job(self, job: JobId) -> Steps[views.Job]:
-        found = yield from select(views.Job, function("job", id_of(job)))
-        if not found:
-            raise no_such_job(job)
-        return found[0]
+        [found] = yield from select(views.Job, function("job", id_of(job)))
+        return found
 
     @operation
     def jobs(self, **filters: Unpack[Filters]) -> Steps[list[views.Job]]:

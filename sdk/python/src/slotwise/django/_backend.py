@@ -33,7 +33,7 @@ select (
         select coalesce(json_agg(found order by attempt, assignment), '[]')
         from (select {columns(views.Attempt)} from slotwise.attempts where job_id = job.id) as found
     ))::text
-    from (select {columns(views.Job)} from slotwise.job(%s::text::bigint)) as job
+    from (select {columns(views.Job)} from slotwise.jobs where id = %s::text::bigint) as job
 )
 """
 

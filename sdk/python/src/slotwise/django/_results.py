@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.tasks import Task, TaskResult, TaskResultStatus
+from django.tasks import Task, TaskResult, TaskResultStatus, task_backends
 from django.tasks.base import TaskError
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -28,11 +28,13 @@ _STATUSES = {
 _EXCEPTION_NAME = re.compile(r"[\w.]+(?=:|$)", re.MULTILINE)
 
 
-def find_task(path: str) -> Task[Any, Any]:
+def find_task(path: str, backend: str, queue: str) -> Task[Any, Any]:
     task = import_string(path)
     if not isinstance(task, Task):
         raise InvalidPayload(f"{path} is not declared with @task")
-    return task
+    # An operator may have moved the job to a queue that Django would refuse.
+    queues = task_backends[backend].queues
+    return task.using(backend=backend, queue_name=queue if not queues or queue in queues else min(queues))
 
 
 def new_result(task: Task[Any, Any], backend: str, args: Sequence[Any], kwargs: dict[str, Any]) -> TaskResult[Any, Any]:
@@ -54,9 +56,7 @@ def new_result(task: Task[Any, Any], backend: str, args: Sequence[Any], kwargs: 
 
 def stored_result(job: views.Job, attempts: list[views.Attempt]) -> TaskResult[Any, Any]:
     payload = job.payload
-    task = find_task(payload["task"]).using(
-        backend=payload["backend"], queue_name=job.queue, priority=job.options["priority"]
-    )
+    task = find_task(payload["task"], payload["backend"], job.queue)
     errors = [attempt.error for attempt in attempts if attempt.error is not None]
     status = _STATUSES.get(job.state, TaskResultStatus.READY)
     if status == TaskResultStatus.FAILED and not errors:

@@ -29,7 +29,7 @@ __all__ = ["app"]
 def _run(context: Context, task: str, backend: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
     now = timezone.now()
     result = replace(
-        new_result(find_task(task).using(backend=backend, queue_name=context.queue), backend, args, kwargs),
+        new_result(find_task(task, backend, context.queue), backend, args, kwargs),
         id=str(context.job_id),
         status=TaskResultStatus.RUNNING,
         started_at=now,
@@ -47,7 +47,7 @@ def _run(context: Context, task: str, backend: str, args: list[Any], kwargs: dic
 
 def _call(result: TaskResult[Any, Any], is_last_attempt: bool) -> Any:
     task_started.send(Backend, task_result=result)
-    leading = [TaskContext(task_result=result)] if result.task.takes_context else []
+    leading: list[Any] = [TaskContext(task_result=result)] if result.task.takes_context else []
     try:
         value = normalize_json(result.task.call(*leading, *result.args, **result.kwargs))
     except Exception as error:
