@@ -1,5 +1,6 @@
 """Shutdowns, outages, lost replies, eviction, take-over and a transaction-mode pooler."""
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -9,10 +10,13 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+import slotwise
 
 from . import tasks
 from .rig import PATIENCE, Rig, eventually
@@ -181,3 +185,15 @@ def test_a_worker_runs_behind_a_pooler(rig: Rig, pooled_url: str) -> None:
     rig.started(job)
     job.cancel()
     eventually(lambda: job.fetch().state == "cancelled")
+
+
+def test_both_clients_work_behind_a_pooler(pooled_url: str) -> None:
+    app = slotwise.App(pooled_url)
+
+    async def burst() -> None:
+        await asyncio.gather(*(app.async_client.enqueue(slotwise.NewJob("unhandled")) for _ in range(100)))
+
+    asyncio.run(burst())
+    with ThreadPoolExecutor(10) as threads:
+        assert all(threads.map(app.client.cancel, [job.id for job in app.client.jobs(max_count=100)]))
+    assert len(app.client.jobs(state="cancelled", max_count=200)) == 100
