@@ -11,7 +11,7 @@ MAX_TOKENS = 256
 
 class Model:
     def __init__(self) -> None:
-        self._tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json")).compile()
         self._session = onnxruntime.InferenceSession(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
 
     def embed(self, text: str) -> list[float]:
