@@ -17,8 +17,8 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from . import _json
 from ._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
-from ._messages import Assignment
-from .errors import AssignmentLost, InvalidArgument
+from ._messages import MAX_JSON_CHARACTERS, Assignment
+from .errors import AssignmentLost, InvalidArgument, LimitExceeded
 
 if TYPE_CHECKING:
     from ._definition import JobDefinition
@@ -301,9 +301,12 @@ class Context:
 
 def _dumps(what: str, value: object) -> str:
     try:
-        return _json.dumps(value)
+        text = _json.dumps(value)
     except ValueError as cause:
         raise InvalidArgument(f"{what} cannot be written as JSON: {cause}") from cause
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise LimitExceeded(f"{what} cannot be stored: it has {len(text)} characters")
+    return text
 
 
 def _by_id(rows: Rows) -> dict[int, Any]:

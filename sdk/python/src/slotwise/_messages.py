@@ -21,6 +21,9 @@ HANDED_BACK: Outcome = ("backpressure", None, 0.0)
 # The database refuses this report if the transaction did commit.
 NOT_COMMITTED: Outcome = ("fail", "the handler called complete_in, but its transaction did not commit", 0.0)
 
+# The database has the real limits, but answers a statement of a gigabyte by hanging up, which looks like an outage.
+MAX_JSON_CHARACTERS = 64 << 20
+
 _MAX_ERROR_CHARACTERS = 16 << 10
 _LENGTH = struct.Struct("!Q")
 

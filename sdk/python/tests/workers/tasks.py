@@ -103,6 +103,8 @@ def end(context: Context, how: str) -> Any:
         ctypes.string_at(0)
     if how == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
+    if how == "huge":
+        return "x" * (65 << 20)
     return {"nul": "\0", "object": object(), "surrogate": "\ud800"}.get(how, how)
 
 

@@ -1,6 +1,7 @@
 """The test kit's ways to run handlers."""
 
 import pytest
+from opentelemetry import trace
 
 from slotwise import App, BatchResult, Context, InvalidArgument, Peer, StopReason
 from slotwise.testing import Attempt, Server, work_until_empty
@@ -33,6 +34,16 @@ def test_an_attempt_shows_how_it_ended_and_can_be_resumed() -> None:
     with pytest.raises(RuntimeError, match="once"):
         _ = first.result
     assert Attempt().resume(first).run(tasks.publish).result == first.checkpoints["upload"]["at"]
+
+
+def test_a_handler_runs_in_the_trace_that_its_metadata_names() -> None:
+    app = App(opentelemetry=True)
+
+    @app.job
+    async def trace_id(context: Context) -> int:
+        return trace.get_current_span().get_span_context().trace_id
+
+    assert Attempt(metadata={"traceparent": f"00-{7:032x}-{1:016x}-01"}).run(trace_id).result == 7
 
 
 def test_a_queue_is_worked_until_it_is_empty(slotwise_server: Server) -> None:

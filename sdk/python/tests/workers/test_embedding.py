@@ -4,8 +4,12 @@ import asyncio
 import ctypes
 import logging
 import os
+import threading
 
+import psycopg
 import pytest
+from sqlalchemy import NullPool, create_engine
+from sqlalchemy.orm import Session
 
 from slotwise import App, Context, InvalidArgument, Replaced, Worker
 
@@ -50,6 +54,31 @@ def test_light_jobs_share_the_callers_loop_and_cannot_delay_heartbeats(rig: Rig)
         assert rig.log(job) == "printed\nWARNING app: logged\n"
 
     asyncio.run(main())
+    app.close()
+
+
+def test_an_open_transaction_holds_up_no_other_report(rig: Rig) -> None:
+    app, has_completed = App(), threading.Event()
+    engine = create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(rig.url), poolclass=NullPool)
+    session = Session(engine)
+
+    @app.job
+    def leave_open(context: Context) -> str:
+        context.complete_in(session, "done")
+        has_completed.set()
+        return "ignored"
+
+    @app.job
+    def other(context: Context) -> None:
+        print("logged")
+
+    with Worker(app, light=True, slots=2), session:
+        job = leave_open.enqueue()
+        assert has_completed.wait(PATIENCE)
+        other.enqueue().wait(PATIENCE)
+        assert job.fetch().state == "running"
+        session.commit()
+        assert job.wait(PATIENCE) == "done"
     app.close()
 
 

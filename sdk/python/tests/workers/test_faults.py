@@ -148,6 +148,14 @@ def test_jobs_run_once_through_an_outage_lost_replies_and_silent_connections(rig
     assert rig.events() == ["start", "finished", "finished"]
 
 
+def test_a_job_that_the_database_no_longer_counts_as_open_is_stopped_after_a_break(rig: Rig, proxy: Proxy) -> None:
+    rig.worker("--database-url", proxy.url)
+    rig.started(tasks.wait_for_file.enqueue("never"))
+    rig.sql("select slotwise.complete(worker_id, assignment) from slotwise.attempts")
+    proxy.cut()
+    eventually(lambda: "stopped:evicted" in rig.events())
+
+
 def test_an_evicted_worker_registers_again_and_a_replaced_one_fails(rig: Rig) -> None:
     worker = rig.worker()
     job = tasks.wait_for_file.enqueue("go")

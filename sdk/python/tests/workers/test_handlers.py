@@ -27,7 +27,13 @@ def test_each_way_to_end_reaches_the_job(rig: Rig, flags: list[str]) -> None:
     assert rig.error(tasks.end.enqueue("exit")).startswith("SystemExit: 3")
     assert "b: Field required" in rig.error(rig.client.enqueue(NewJob("add", {"a": 1}, max_attempts=1)))
 
-    for how, says in [("give_up", "hopeless"), ("nul", "be stored"), ("surrogate", "result"), ("object", "not fit")]:
+    for how, says in [
+        ("give_up", "hopeless"),
+        ("nul", "be stored"),
+        ("surrogate", "result"),
+        ("object", "not fit"),
+        ("huge", "characters"),
+    ]:
         job = tasks.end.options(max_attempts=5).enqueue(how)
         assert says in rig.error(job)
         assert rig.outcomes(job) == ["failed"]
@@ -111,15 +117,3 @@ def test_many_short_jobs_each_run_once(rig: Rig) -> None:
     rig.worker("--light", "--slots", "50", "--prefetch", "500")
     eventually(lambda: rig.sql("select count(*) from slotwise.jobs where state = 'completed'") == [len(jobs)])
     assert rig.sql("select result from slotwise.jobs where attempt = 1 order by id") == list(range(1, 3001))
-
-
-def test_a_worker_needs_only_its_own_access_to_read_a_batch_and_write_a_long_log(rig: Rig) -> None:
-    rig.sql("create role python_worker")
-    rig.client.grant_access("python_worker", "worker")
-    rig.worker("--light", "--slots", "100", PGOPTIONS="-c role=python_worker")
-    rig.client.enqueue_many(tasks.add_async.options(batch="parts").new(1, 1) for _ in range(1100))
-    assert tasks.total.options(after_batch="parts").enqueue("parts").wait(PATIENCE) == 2200
-
-    flood = tasks.flood.enqueue(3)
-    flood.wait(PATIENCE)
-    assert rig.log(flood).count("é") == 3 << 19

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from .. import _tracing
 from .._context import Context
 from .._endings import Backpressure, GiveUp, Snooze, Stopped
-from .._messages import HANDED_BACK, NOT_COMMITTED, Outcome, failed
+from .._messages import HANDED_BACK, MAX_JSON_CHARACTERS, NOT_COMMITTED, Outcome, failed
 from ..errors import InvalidPayload, InvalidResult
 
 # Longer than anyone means, and short enough for a timestamp.
@@ -52,7 +52,7 @@ def outcome_of_error(context: Context, error: BaseException) -> Outcome:
 
 def explain(error: BaseException) -> str:
     """The error first, since lists show only the start of it, and then the traceback."""
-    summary = traceback.format_exception_only(error)[-1].strip()
+    summary = next(line for line in traceback.format_exception_only(error) if not line.startswith(" ")).strip()
     frames = _frames_of_handler(error)
     if not frames and not isinstance(error, SyntaxError):
         return summary
@@ -72,6 +72,8 @@ def _of_result(context: Context, result: object) -> Outcome:
         text = context._definition.encode_result(result)
     except InvalidResult as error:
         raise _UnfitResult(str(error)) from error
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise _UnfitResult(f"the result cannot be stored: it has {len(text)} characters")
     return _NULL if text == "null" else ("complete", text, 0.0)
 
 
