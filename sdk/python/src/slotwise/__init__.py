@@ -3,7 +3,7 @@
 from . import views
 from ._app import App
 from ._client import AsyncClient, Client
-from ._context import BatchResult, Context, Peer
+from ._context import Context, Peer
 from ._definition import JobDefinition
 from ._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
 from ._handle import JobHandle
@@ -27,6 +27,7 @@ from .errors import (
     Unreachable,
     WaitTimeout,
 )
+from .views import BatchResult
 
 __all__ = [
     "App",

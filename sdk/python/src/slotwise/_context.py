@@ -19,6 +19,7 @@ from . import _json
 from ._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
 from ._messages import MAX_JSON_CHARACTERS, Assignment
 from .errors import AssignmentLost, InvalidArgument, LimitExceeded
+from .views import BatchResult
 
 if TYPE_CHECKING:
     from ._definition import JobDefinition
@@ -39,14 +40,6 @@ class Peer:
     address: str | None = None
     host: str | None = None
     port: int | None = None
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    job_id: int
-    state: str
-    result: Any
-    error: str | None
 
 
 class Backend(Protocol):

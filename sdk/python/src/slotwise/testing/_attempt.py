@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
 from .. import _json
-from .._context import BatchResult, Context, Peer, Rows
+from .._context import Context, Peer, Rows
 from .._definition import JobDefinition
 from .._endings import StopReason
 from .._messages import Assignment, Outcome
 from .._runner.attempt import call, call_async, outcome_of_error
 from .._runner.capture import capturing_output, current_job
+from ..views import BatchResult
 
 P = ParamSpec("P")
 R = TypeVar("R")
