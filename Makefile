@@ -5,8 +5,8 @@ SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
-.PHONY: test-python lint-python
 .PHONY: demo test test-full test-versions soak lint check-package compare
+.PHONY: test-python lint-python test-typescript lint-typescript
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -18,6 +18,7 @@ test:
 	@scripts/build-release.sh >/dev/null
 	cargo test --locked --all-features --no-fail-fast
 	$(MAKE) test-python
+	$(MAKE) test-typescript
 
 # The Python package, against a debug build or the binary that SLOTWISE_BIN names. PYTHON_VERSION=3.10 chooses a Python.
 test-python:
@@ -54,7 +55,7 @@ lint:
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --all-features --no-deps
 	shellcheck $(SHELL_SCRIPTS)
-	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	$(MAKE) lint-typescript
 	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 \
 		--moduleDetection force src/web/dashboard/assets/refresh.js
 	RUSTDOC=$(CURDIR)/scripts/rustdoc-json.sh cargo rustdoc --locked --lib --all-features
@@ -72,6 +73,22 @@ lint-python:
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
+
+# Biome also checks the dashboard's assets and the comparison's worker.
+lint-typescript: sdk/typescript/node_modules
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
+	cd sdk/typescript && npm run --silent build
+
+# The TypeScript package, against a debug build or the binary that SLOTWISE_BIN names.
+test-typescript: sdk/typescript/node_modules
+	@scripts/install.sh test-typescript
+	$(if $(SLOTWISE_BIN),,cargo build --locked --all-features)
+	cd sdk/typescript && SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) npm test
+
+sdk/typescript/node_modules: sdk/typescript/package-lock.json
+	@scripts/install.sh lint-typescript
+	cd sdk/typescript && npm ci --silent
+	@touch $@
 
 check-package:
 	@scripts/install.sh demo

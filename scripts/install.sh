@@ -31,6 +31,12 @@ needs_of_test() {
     has_cluster_tools || want_cluster_tools
 }
 
+needs_of_test_typescript() {
+    needs_of_demo
+    want_node
+    has pgbouncer || want pgbouncer pgbouncer pgbouncer
+}
+
 needs_of_test_full() {
     needs_of_test
     has_torch || want_torch
@@ -81,6 +87,17 @@ wants_python=''
 want_python() {
     wants_python=yes
     python3 -c 'import ensurepip' 2>/dev/null || want python3-venv python3 python
+}
+
+wants_node=''
+want_node() {
+    wants_node=yes
+    has npm || want npm nodejs-npm node
+}
+
+check_node() {
+    node --eval 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' ||
+        fail "the TypeScript package needs Node 20 or later, not $(node --version); put one on your path, then try again"
 }
 
 # Looks where tests/integration/deploy/mod.rs does.
@@ -140,7 +157,10 @@ test-python) needs_of_test_python ;;
 lint) needs_of_lint ;;
 lint-python) want_python ;;
 compare) needs_of_compare ;;
-*) fail "usage: $0 demo|test|test-full|test-python|lint|lint-python|compare" ;;
+test-typescript) needs_of_test_typescript ;;
+lint-typescript) want_node ;;
+*) fail "usage: $0 demo|test|test-full|test-python|test-typescript|lint|lint-python|lint-typescript|compare" ;;
 esac
 if [ -n "$debian" ]; then install_wanted; fi
 if [ -n "$wants_python" ]; then scripts/python-env.sh; fi
+if [ -n "$wants_node" ]; then check_node; fi
