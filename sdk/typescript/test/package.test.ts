@@ -73,15 +73,19 @@ test("the installed package runs the guide", async (t) => {
     });
   }
 
-  await t.test("both module systems get the same classes", async () => {
-    const script = `import("slotwise").then((esm) => console.log(esm.App === require("slotwise").App))`;
-    assert.equal(await run(project, [process.execPath, "--eval", script], { NO_COLOR: "1" }), "true\n");
+  const link = (name: string) => symlink(join(PACKAGE_ROOT, "node_modules", name), join(project, "node_modules", name));
+
+  await t.test("both module systems get the same exports", async () => {
+    await link("@opentelemetry");
+    const script = `
+      for (const entry of ["slotwise", "slotwise/testing", "slotwise/opentelemetry"]) {
+        import(entry).then((esm) => console.log(Object.entries(require(entry)).every(([name, it]) => esm[name] === it)));
+      }`;
+    assert.equal(await run(project, [process.execPath, "--eval", script], { NO_COLOR: "1" }), "true\n".repeat(3));
   });
 
   await t.test("its other examples compile", async () => {
-    for (const library of ["zod", "drizzle-orm"]) {
-      await symlink(join(PACKAGE_ROOT, "node_modules", library), join(project, "node_modules", library));
-    }
+    await Promise.all([link("zod"), link("drizzle-orm")]);
     const files = others.map((_, index) => `module/example${index}.ts`);
     for (const [index, file] of files.entries()) {
       await writeFile(join(project, file), PRELUDE + others[index]);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { drizzle } from "drizzle-orm/node-postgres";
+import { drizzle as onPostgresJs } from "drizzle-orm/postgres-js";
 import { CamelCasePlugin, Kysely, ParseJSONResultsPlugin, PostgresDialect } from "kysely";
 import { Pool } from "pg";
 import { App, type Connection } from "../src/index.js";
@@ -70,4 +71,8 @@ test("an app leaves the application's pool open", async (t) => {
   await app.enqueue("a");
   await app.close();
   assert.equal((await pool.query("select from slotwise.jobs")).rowCount, 1);
+});
+
+test("Drizzle on postgres.js is refused before anything is sent", async () => {
+  await assert.rejects(new App().enqueue("a", {}, { connection: onPostgresJs.mock() }), /must run on pg/);
 });

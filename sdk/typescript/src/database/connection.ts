@@ -42,6 +42,10 @@ async function send(connection: Connection, sql: string, values: Parameter[]): P
   }
   if (hasMethod<PgConnection>(connection, "query")) return (await connection.query(sql, values)).rows;
   if (hasMethod<DrizzleConnection>(connection, "execute")) {
+    // That driver would quote JSON a second time, and so store a payload as a string.
+    if (String(Reflect.get(connection.constructor, Symbol.for("drizzle:entityKind"))).startsWith("PostgresJs")) {
+      throw new InvalidArgumentError("connection: Drizzle must run on pg (drizzle-orm/node-postgres), not postgres.js");
+    }
     const wrapper = { getSQL: () => ({ toQuery: () => ({ sql, params: values }) }) };
     return ((await connection.execute(wrapper as never)) as { rows: unknown[] }).rows;
   }
