@@ -65,12 +65,12 @@ async fn work_off(postgres: &LocalPostgres, members: i64) -> Result<[f64; 3]> {
     Ok([(waiter_started - last_end) * 1e3, waiting, completed])
 }
 
-/// The milliseconds that it takes to read the whole row, which must have `count` in `column`.
-async fn read_row(pool: &PgPool, column: &str, count: i64) -> Result<f64> {
+/// The milliseconds that it takes to read the whole row, which must count all the members in `column`.
+async fn read_row(pool: &PgPool, column: &str, members: i64) -> Result<f64> {
     let started = Instant::now();
     let row = sqlx::query_scalar("select to_jsonb(b) from slotwise.batches b where name = 'b0'");
     let row: serde_json::Value = row.fetch_one(pool).await?;
-    ensure!(row[column] == count, "the batch should have {count} {column}: {row}");
+    ensure!(row[column] == members, "the batch should have {members} {column}: {row}");
     Ok(started.elapsed().as_secs_f64() * 1e3)
 }
 
@@ -90,7 +90,6 @@ async fn cancel(postgres: &LocalPostgres, members: i64) -> Result<[f64; 5]> {
         during.push(measures::latency_of_one(&mut testbed, &mut connection, 0).await?);
     }
     let seconds = cancelling.await??;
-    read_row(&testbed.pool, "waiting", 0).await?;
     let longest = |latencies: &[f64]| latencies.iter().copied().fold(0.0, f64::max);
     Ok([seconds, median(before.clone()), longest(&before), median(during.clone()), longest(&during)])
 }
@@ -99,9 +98,12 @@ async fn cancel(postgres: &LocalPostgres, members: i64) -> Result<[f64; 5]> {
 async fn cancel_with_waiter(pool: PgPool, waiter: i64) -> Result<f64> {
     let started = Instant::now();
     sqlx::query("select slotwise.cancel_batch('b0')").execute(&pool).await?;
-    let is_cancelled = "select state = 'cancelled' from slotwise.jobs where id = $1";
-    while !sqlx::query_scalar(is_cancelled).bind(waiter).fetch_one(&pool).await? {
-        ensure!(started.elapsed() < Duration::from_secs(300), "the waiter is not cancelled after five minutes");
+    // A member that was running or locked is cancelled a little later.
+    let all_ended = "
+        select j.state = 'cancelled' and b.finished_at is not null
+        from slotwise.jobs j, slotwise.batch('b0') b where j.id = $1";
+    while !sqlx::query_scalar(all_ended).bind(waiter).fetch_one(&pool).await? {
+        ensure!(started.elapsed() < Duration::from_secs(300), "the batch is not cancelled after five minutes");
         sleep(Duration::from_millis(20)).await;
     }
     Ok(started.elapsed().as_secs_f64())
