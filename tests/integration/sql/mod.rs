@@ -1,6 +1,7 @@
 //! The SQL interface and the scheduler behind it, with the tests playing the workers.
 
 mod access;
+mod batch_races;
 mod batches;
 mod cancel_and_retry;
 mod cron;
