@@ -32,6 +32,45 @@ begin
         from slotwise.job j where j.id = _describe_class.job_id);
 end $$;
 
+-- Locks up to `max_count` of the first `max_seen` items from `first` on, and passes over those that are locked.
+create or replace function slotwise._lock_items(of_class uuid, first bigint, max_seen int, max_count int)
+returns table (job_id bigint, ready_at timestamptz)
+language sql as $$
+    select seen.job_id, seen.ready_at
+    from (
+        select i.ctid, i.job_id, i.ready_at from slotwise.queue_item i
+        where i.class = of_class and i.job_id >= first and (i.expires_at is null or i.expires_at > statement_timestamp())
+        order by i.job_id limit max_seen
+    ) seen, lateral (select from slotwise.queue_item i where i.ctid = seen.ctid for update skip locked) free
+    limit max_count
+$$;
+
+-- The first items that no other transaction has locked. One that cancels a large batch locks too many to walk over in
+-- every round, so after a stretch of them this goes on near the end of the class. Items in between come later.
+create or replace function slotwise._free_items(of_class uuid, first bigint, max_count int)
+returns table (job_id bigint, ready_at timestamptz)
+language plpgsql as $$
+declare
+    max_seen constant int := max_count + 2000;
+    missing int;
+    last_seen bigint;
+begin
+    return query select * from slotwise._lock_items(of_class, first, max_seen, max_count);
+    get diagnostics missing = row_count;
+    missing := max_count - missing;
+    if missing > 0 then
+        last_seen := (
+            select i.job_id from slotwise.queue_item i
+            where i.class = of_class and i.job_id >= first and (i.expires_at is null or i.expires_at > statement_timestamp())
+            order by i.job_id offset max_seen - 1 limit 1);
+    end if;
+    if last_seen is not null then
+        first := greatest(last_seen + 1, (
+            select i.job_id from slotwise.queue_item i where i.class = of_class order by i.job_id desc offset max_seen - 1 limit 1));
+        return query select * from slotwise._lock_items(of_class, first, max_seen, missing);
+    end if;
+end $$;
+
 -- One row for each class asked for, in order. With `skip_locked`, `passed_over` is the first item left out because
 -- another transaction has locked it: no event will tell if that transaction rolls back.
 create or replace function slotwise._read_classes(
@@ -56,13 +95,9 @@ begin
         passed_over := null;
         if skip_locked and maybe_locked then
             seen := job_ids;
-            select array_agg(i.job_id), array_agg(i.ready_at) into job_ids, ready_at
-            from (
-                select i.job_id, i.ready_at from slotwise.queue_item i
-                where i.class = wanted.class and i.job_id >= wanted.first
-                    and (i.expires_at is null or i.expires_at > statement_timestamp())
-                order by i.job_id limit wanted.count for update skip locked
-            ) i;
+            -- Its two stretches can overlap if items commit between them.
+            select array_agg(i.job_id order by i.job_id), array_agg(i.ready_at order by i.job_id) into job_ids, ready_at
+            from (select distinct * from slotwise._free_items(wanted.class, wanted.first, wanted.count)) i;
             select min(id) into passed_over from (select unnest(seen) except select unnest(job_ids)) left_out (id);
         end if;
 

@@ -1,5 +1,6 @@
 //! Batches under races: a waiter starts once and never early, and the counts are right.
 
+mod cancelling;
 mod crowd;
 mod late_commits;
 mod parents;
