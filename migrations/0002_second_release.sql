@@ -73,6 +73,15 @@ alter table slotwise.worker add column previous uuid;
 -- Written by each registration that counts its pool's workers, so that two cannot count from the same snapshot.
 create table slotwise.pool_count (pool text constraint pool_count_pkey primary key, counted_at timestamptz not null);
 
+-- Unique keys ---------------------------------------------------------------------------------------------------------
+
+-- A job that has an `on_conflict` other than the default, or has passed its key on.
+create table slotwise.key_use (
+    job_id bigint constraint key_use_pkey primary key,
+    passed boolean not null default false,
+    on_conflict text not null default 'keep'
+);
+
 -- Filters -------------------------------------------------------------------------------------------------------------
 
 -- What find_jobs, cancel_jobs, retry_jobs and update_jobs choose jobs by. A null is no condition.

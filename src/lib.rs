@@ -96,7 +96,7 @@ pub use client::{
 };
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};
-pub use job::{Job, JobState, LabelValue, NewJob, Quantity, RunIf, Sticky, UniqueUntil};
+pub use job::{Job, JobState, LabelValue, NewJob, OnConflict, Quantity, RunIf, Sticky, UniqueUntil};
 #[cfg(feature = "local-postgres")]
 pub use local_postgres::{LocalPostgres, LocalPostgresBuilder};
 pub use scheduler::Scheduler;

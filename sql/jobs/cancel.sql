@@ -40,7 +40,7 @@ begin
     get diagnostics requested = row_count;
     if requested > 0 then
         perform slotwise._request_stops(array(select a from slotwise._assignments_to_cancel(others) a), 'cancelled'),
-            slotwise._publish('sweep');
+            slotwise._mark_holders_as_changed(others), slotwise._publish('sweep');
     end if;
     return cardinality(ended) + requested;
 end $$;

@@ -33,7 +33,8 @@ create or replace function slotwise.enqueue(
     delay interval = null,
     batch text = null,
     after_batch text = null,
-    run_if text = 'completed'
+    run_if text = 'completed',
+    on_conflict text = 'keep'
 ) returns bigint
 language plpgsql security definer as $$
 declare
@@ -55,11 +56,18 @@ begin
     if depends_on is not null then
         perform slotwise._check_parents_exist(depends_on);
     end if;
-    if unique_key is not null then
-        holder := slotwise._claim_key(kind, unique_key, id);
+    if on_conflict <> 'keep' then
+        perform slotwise._check_on_conflict(on_conflict, unique_key);
+        holder := slotwise._claim_key_to_edit(kind, unique_key, id, on_conflict);
         if holder <> id then
-            return holder;
+            perform slotwise._edit_input(holder, payload, metadata);
+            perform slotwise._edit_run_at(holder, job.run_at) where on_conflict = 'replace';
         end if;
+    elsif unique_key is not null then
+        holder := slotwise._claim_key(kind, unique_key, id);
+    end if;
+    if holder <> id then
+        return holder;
     end if;
     perform slotwise._store_jobs(job, array[id], array[payload], array[metadata], array[batch], array[after_batch], run_if);
     return id;

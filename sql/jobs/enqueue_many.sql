@@ -37,8 +37,11 @@ declare
     alike record;
     job slotwise.job;
     checked jsonb; -- the options of `job`, but for its unique key
+    edits jsonb;
+    edit jsonb; -- the entry of `edits` for the key of `job`
     holder bigint;
     place bigint;
+    last int;
 begin
     if jsonb_typeof(jobs) is distinct from 'array' then
         perform slotwise._refuse('jobs', 'must be a JSON array of objects such as {"kind": "send_mail"}');
@@ -46,11 +49,12 @@ begin
     perform slotwise._check_limit('jobs', jsonb_array_length(jobs), 100000, 'jobs');
     new_ids := array(select nextval('slotwise.job_id') from generate_series(1, jsonb_array_length(jobs)));
     ids := new_ids;
+    edits := slotwise._edits_in_list(jobs);
     many_batches := slotwise._has_many_batches(jobs);
 
     for alike in
-        select options, oversized, array_agg(n) as places, array_agg(new_ids[n]) as ids, array_agg(payload) as payloads,
-            array_agg(metadata) as metadatas,
+        select options, oversized, edited, array_agg(n) as places, array_agg(new_ids[n]) as ids,
+            array_agg(payload) as payloads, array_agg(metadata) as metadatas,
             coalesce(array_agg(value ->> 'batch') filter (where many_batches), array[options ->> 'batch']) as batches,
             coalesce(array_agg(value ->> 'after_batch') filter (where many_batches), array[options ->> 'after_batch']) as after_batches
         from (
@@ -64,10 +68,14 @@ begin
                 -- none can be oversized as text.
                 case when pg_column_size(value) >= 1024 and greatest(
                     octet_length((value -> 'payload')::text), octet_length((value -> 'metadata')::text)
-                ) > 16 * 1024 * 1024 then n end as oversized
+                ) > 16 * 1024 * 1024 then n end as oversized,
+                -- From its first edit on, a key may have another holder.
+                case when edits is not null then
+                    n >= (edits -> array[value ->> 'kind', value ->> 'unique_key']::text -> 'first')::bigint
+                end as edited
             from jsonb_array_elements(jobs) with ordinality as element (value, n)
         ) input
-        group by options, oversized
+        group by options, oversized, edited
         -- Keys are taken in one order, so that two lists cannot deadlock.
         order by options ->> 'unique_key' collate "C" nulls first,
             case when options ->> 'unique_key' is not null then options ->> 'kind' end collate "C", min(n)
@@ -89,10 +97,26 @@ begin
             continue;
         end if;
 
-        holder := slotwise._claim_key(job.kind, job.unique_key, alike.ids[1]);
+        edit := case when edits is not null then edits -> array[job.kind, job.unique_key]::text end;
+        if edit is null then
+            holder := slotwise._claim_key(job.kind, job.unique_key, alike.ids[1]);
+        elsif alike.places[1] <= (edit -> 'first')::bigint then
+            -- Locked as for an edit from the start: two lists that each strengthened a shared lock would deadlock.
+            holder := slotwise._claim_key_to_edit(
+                job.kind, job.unique_key, alike.ids[1], coalesce(alike.options ->> 'on_conflict', 'keep'));
+        end if;
         if holder = alike.ids[1] then
             perform slotwise._store_jobs(job, alike.ids[1:1], alike.payloads[1:1], alike.metadatas[1:1],
                 alike.batches[1:1], alike.after_batches[1:1], alike.options ->> 'run_if');
+        end if;
+        if alike.edited then
+            last := cardinality(alike.places);
+            if edit -> 'last' = to_jsonb(alike.places[last]) and holder <> alike.ids[last] then
+                perform slotwise._edit_input(holder, alike.payloads[last], alike.metadatas[last]);
+            end if;
+            if edit -> 'moves' = to_jsonb(alike.places[last]) and holder <> alike.ids[1] then
+                perform slotwise._edit_run_at(holder, job.run_at);
+            end if;
         end if;
         foreach place in array alike.places loop
             ids[place] := holder;

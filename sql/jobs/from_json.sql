@@ -63,6 +63,9 @@ begin
     if options ?| '{batch, after_batch, run_if}' then
         perform slotwise._check_batch_options(options ->> 'batch', options ->> 'after_batch', options ->> 'run_if', job.depends_on);
     end if;
+    if options ? 'on_conflict' then
+        perform slotwise._check_on_conflict(options ->> 'on_conflict', job.unique_key);
+    end if;
     return slotwise._validated(slotwise._without_defaults(job), delay);
 end $$;
 

@@ -28,6 +28,23 @@ begin
     end;
 end $$;
 
+-- A request to cancel frees a job's unique key, but is a row that an older snapshot cannot notice. So the job's row is
+-- written too, which the check below does notice.
+create or replace function slotwise._mark_holders_as_changed(job_ids bigint[]) returns void
+language plpgsql as $$
+begin
+    update slotwise.job set kind = kind where id = any (array(
+        select j.id from slotwise.job j where j.id = any (job_ids) and j.unique_key is not null for no key update skip locked));
+end $$;
+
+create or replace function slotwise._check_holder_is_as_seen(holder bigint) returns void
+language plpgsql as $$
+begin
+    perform from slotwise.job j where j.id = holder for share skip locked;
+    raise sqlstate 'SWUND';
+exception when sqlstate 'SWUND' then
+end $$;
+
 -- Fails if the worker holds one of the assignments and the caller cannot see it.
 create or replace function slotwise._check_assignments_are_seen(holder uuid, assignments bigint[]) returns void
 language plpgsql as $$

@@ -3,7 +3,8 @@
 -- The jobs that ended without completing and are no daemon's, with what a retry needs of them.
 create or replace view slotwise._retryable_job as
 select j.id, j.class, j.queue, j.kind, j.unique_until, j.depends_on, j.schedule_timeout, ending.ctid as ending, ending.attempt,
-    case when j.unique_until is distinct from 'started' or ending.attempt = 0 then j.unique_key end as needed_key,
+    case when j.unique_key is not null and (j.unique_until is distinct from 'started' or ending.attempt = 0)
+        and (select k.passed from slotwise.key_use k where k.job_id = j.id) is not true then j.unique_key end as needed_key,
     ending.state, waiter.batch as after_batch, waiter.run_if
 from slotwise.job j, lateral (
     select h.ctid, h.attempt, h.state from slotwise.history h where h.job_id = j.id and h.state is not null limit 1

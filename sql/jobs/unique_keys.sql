@@ -4,17 +4,32 @@
 create or replace function slotwise._held_until(holder bigint) returns text
 language plpgsql stable as $$
 declare
-    until constant text := (select coalesce(j.unique_until, 'finished') from slotwise.job j where j.id = holder);
+    until text;
 begin
-    if slotwise._final_state(holder) is not null then
-        return null;
-    elsif until is distinct from 'started' then
+    select coalesce(j.unique_until, 'finished') into until from slotwise.job j
+    where j.id = holder and not exists (
+        select from slotwise.history h where h.job_id = holder and h.state is not null
+        union all
+        select from slotwise._current_cancellation c where c.job_id = holder);
+    if until is distinct from 'started' then
         return until;
     elsif exists (select from slotwise.assignment a where a.job_id = holder)
         or exists (select from slotwise.history h where h.job_id = holder and h.outcome is not null) then
         return null;
     end if;
     return until;
+end $$;
+
+-- Locks the job's item, if it has one. Rounds and sweeps skip that, so it cannot start before this transaction ends.
+create or replace function slotwise._keep_waiting(job bigint, out is_waiting boolean, out expires_at timestamptz)
+language plpgsql as $$
+begin
+    select d.expires_at into expires_at from slotwise.deferred_item d where d.job_id = job for key share;
+    if not found then
+        select i.expires_at into expires_at from slotwise.queue_item i
+        where (i.class, i.job_id) = ((select j.class from slotwise.job j where j.id = job), job) for key share;
+    end if;
+    is_waiting := found;
 end $$;
 
 -- Whether the caller can join the job.
@@ -27,18 +42,10 @@ begin
         until := slotwise._held_until(holder);
         if until is null then
             return false;
-        elsif until = 'finished' then
-            perform slotwise._check_jobs_are_as_seen(array[holder]);
-            return true;
-        end if;
-
-        -- Rounds skip a locked item, so the job cannot start before the transaction that joins it ends.
-        perform from slotwise.deferred_item d where d.job_id = holder for key share;
-        if not found then
-            perform from slotwise.queue_item i
-            where (i.class, i.job_id) = ((select j.class from slotwise.job j where j.id = holder), holder) for key share;
-        end if;
-        if found then
+        elsif until = 'finished' or (slotwise._keep_waiting(holder)).is_waiting then
+            if slotwise._reads_one_snapshot() then
+                perform slotwise._check_jobs_are_as_seen(array[holder]), slotwise._check_holder_is_as_seen(holder);
+            end if;
             return true;
         end if;
         -- It moved on between two of these statements: look again.

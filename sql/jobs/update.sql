@@ -52,6 +52,50 @@ begin
     end loop;
 end $$;
 
+-- Returns taken items to their jobs' present classes. Unless `due` is null, they fall due then.
+create or replace function slotwise._put_items_back(items slotwise.deferred_item[], due timestamptz) returns void
+language plpgsql as $$
+declare
+    now timestamptz;
+begin
+    -- The view jobs reads the time of a retry from the attempt before it.
+    update slotwise.history set retry_at = due where due is not null and ctid = any (array(
+        select latest.ctid from unnest(items) i, lateral (
+            select h.ctid from slotwise.history h where h.job_id = i.job_id and h.retry_at is not null and h.member is null
+            order by h.finished_at desc limit 1
+        ) latest));
+
+    now := clock_timestamp();
+    perform slotwise._admit(array(
+        select row(
+            i.job_id,
+            case when due is null then i.ready_at when due > now then due else least(i.ready_at, now) end,
+            j.class, i.attempts, i.failures,
+            case when due is not null and i.expires_at is not null then slotwise._after(due, j.schedule_timeout) else i.expires_at end,
+            i.parents_left, j.queue)::slotwise.deferred_item
+        from unnest(items) i,
+            lateral (select j.class, j.queue, j.schedule_timeout from slotwise.job j where j.id = i.job_id offset 0) j));
+end $$;
+
+-- Locks jobs in one order, so that two updates cannot deadlock. For jobs with unique keys that is the order in which a list
+-- locks their rows and items. New dependants do not wait for these locks.
+create or replace function slotwise._lock_jobs_to_update(job_ids bigint[]) returns void
+language plpgsql as $$
+declare
+    job bigint;
+    its_class uuid;
+begin
+    perform from slotwise.job j where j.id = any (job_ids) and j.unique_key is null order by j.id for no key update;
+    for job in
+        select j.id from slotwise.job j where j.id = any (job_ids) and j.unique_key is not null
+        order by j.unique_key collate "C", j.kind collate "C", j.id
+    loop
+        select j.class into its_class from slotwise.job j where j.id = job for no key update;
+        perform from slotwise.deferred_item d where d.job_id = job for update;
+        perform from slotwise.queue_item i where (i.class, i.job_id) = (its_class, job) for update;
+    end loop;
+end $$;
+
 -- Jobs of one class get the same changes and so the same new class, which is worked out once.
 create or replace function slotwise._rewrite_class(job_ids bigint[], changes jsonb) returns void
 language plpgsql as $$
@@ -74,36 +118,16 @@ end $$;
 create or replace function slotwise._update(job_ids bigint[], changes jsonb) returns bigint
 language plpgsql as $$
 declare
-    due constant timestamptz := changes ->> 'run_at';
     items slotwise.deferred_item[];
-    now timestamptz;
 begin
-    -- In one order, so that two updates cannot deadlock. New dependants do not wait for this lock.
-    perform from slotwise.job j where j.id = any (job_ids) order by j.id for no key update;
+    perform slotwise._lock_jobs_to_update(job_ids);
     perform slotwise._check_jobs_are_as_seen(job_ids);
     items := array(select i from slotwise._take_items(job_ids) i);
     if cardinality(items) = 0 then
         return 0;
     end if;
     perform slotwise._rewrite_class(array_agg(i.job_id), changes) from unnest(items) i group by i.class;
-
-    -- The view jobs reads the time of a retry from the attempt before it.
-    update slotwise.history set retry_at = due where due is not null and ctid = any (array(
-        select latest.ctid from unnest(items) i, lateral (
-            select h.ctid from slotwise.history h where h.job_id = i.job_id and h.retry_at is not null and h.member is null
-            order by h.finished_at desc limit 1
-        ) latest));
-
-    now := clock_timestamp();
-    perform slotwise._admit(array(
-        select row(
-            i.job_id,
-            case when due is null then i.ready_at when due > now then due else least(i.ready_at, now) end,
-            j.class, i.attempts, i.failures,
-            case when due is not null and i.expires_at is not null then slotwise._after(due, j.schedule_timeout) else i.expires_at end,
-            i.parents_left, j.queue)::slotwise.deferred_item
-        from unnest(items) i,
-            lateral (select j.class, j.queue, j.schedule_timeout from slotwise.job j where j.id = i.job_id offset 0) j));
+    perform slotwise._put_items_back(items, (changes ->> 'run_at')::timestamptz);
     return cardinality(items);
 end $$;
 

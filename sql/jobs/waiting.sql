@@ -57,6 +57,12 @@ begin
     return ended;
 end $$;
 
+create or replace function slotwise._expire(job_ids bigint[]) returns bigint[]
+language plpgsql as $$
+begin
+    return slotwise._end_waiting(job_ids, 'expired', 'no worker took it within its schedule_timeout');
+end $$;
+
 -- Null until the job has finished.
 create or replace function slotwise._final_state(job bigint) returns slotwise.final_state
 language plpgsql stable as $$

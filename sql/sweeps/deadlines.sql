@@ -57,7 +57,7 @@ begin
     into seen, last, expired;
 
     if expired <> '{}' then
-        expired := slotwise._end_waiting(expired, 'expired', 'no worker took it within its schedule_timeout');
+        expired := slotwise._expire(expired);
     end if;
     return slotwise._page_done(seen, max_rows, cardinality(expired), last);
 end $$;

@@ -51,6 +51,8 @@ begin
     end if;
     with removed as (
         delete from slotwise.job j where j.id = any (job_ids) returning j.id, j.kind, j.unique_key
+    ), uses as (
+        delete from slotwise.key_use k where k.job_id = any (array(select r.id from removed r where r.unique_key is not null))
     )
     delete from slotwise.unique_key where ctid = any (array(
         select k.ctid from removed r, lateral (

@@ -70,7 +70,8 @@ select
     where m.first_job between j.id & ~63 and j.id and m.bits & (1::bigint << (j.id & 63)::int) <> 0
     order by m.first_job desc limit 1) as batch,
     (select w.batch from slotwise.waiter w where w.job_id = j.id) as after_batch,
-    coalesce((select w.run_if from slotwise.waiter w where w.job_id = j.id), 'completed') as run_if
+    coalesce((select w.run_if from slotwise.waiter w where w.job_id = j.id), 'completed') as run_if,
+    coalesce((select k.on_conflict from slotwise.key_use k where j.unique_key is not null and k.job_id = j.id), 'keep') as on_conflict
 from slotwise.job j
     -- "offset 0" and "limit 1" keep these index probes, whatever the statistics say. Without the limit, a history that
     -- was never analysed looks so costly that Postgres compiles the query, which takes a second.

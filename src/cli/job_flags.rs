@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::value::RawValue;
 
 use super::values::{duration, given, pair, time, word};
-use crate::{JobId, NewJob, RunIf, Sticky, UniqueUntil};
+use crate::{JobId, NewJob, OnConflict, RunIf, Sticky, UniqueUntil};
 
 /// `payload` is the text of the argument.
 pub(super) fn new_job(kind: &str, payload: Option<&str>) -> anyhow::Result<NewJob> {
@@ -118,12 +118,15 @@ struct Handling {
     /// Expire if never assigned this long after it was due
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     schedule_timeout: Option<Duration>,
-    /// Store nothing while a job of this kind holds this key
+    /// Add no job while a job of this kind holds this key
     #[arg(long, value_name = "KEY")]
     unique_key: Option<String>,
     /// When the unique key is free again [default: finished]
     #[arg(long, value_name = "WHEN", value_parser = word::<UniqueUntil>(UniqueUntil::WORDS))]
     unique_until: Option<UniqueUntil>,
+    /// Keep the waiting job that holds the key, update its payload and metadata, or replace its time too [default: keep]
+    #[arg(long, value_name = "ACTION", value_parser = word::<OnConflict>(OnConflict::WORDS))]
+    on_conflict: Option<OnConflict>,
     /// Limit how many jobs with this key run at once
     #[arg(long, value_name = "KEY")]
     concurrency_key: Option<String>,
@@ -138,7 +141,7 @@ struct Handling {
 impl Handling {
     fn apply(self, mut job: NewJob) -> NewJob {
         given!(job, self: priority, tenant, max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout);
-        given!(job, self: unique_key, unique_until, concurrency_key, concurrency_limit, metadata);
+        given!(job, self: unique_key, unique_until, on_conflict, concurrency_key, concurrency_limit, metadata);
         job
     }
 }

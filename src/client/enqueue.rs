@@ -22,7 +22,7 @@ use crate::{
 pub struct Enqueued {
     /// The new job, or the one that holds its unique key.
     pub id: JobId,
-    /// False if another job held its unique key, so that nothing was stored.
+    /// False if another job held its unique key, so that none was added. `on_conflict` may have changed that one.
     pub created: bool,
 }
 

@@ -17,7 +17,7 @@ pub(crate) use self::options::{Arguments, with_option_fields};
 pub use self::{
     new_job::NewJob,
     values::{LabelValue, Quantity},
-    words::{JobState, Outcome, RunIf, Sticky, UniqueUntil},
+    words::{JobState, OnConflict, Outcome, RunIf, Sticky, UniqueUntil},
 };
 use crate::JobId;
 

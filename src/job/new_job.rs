@@ -43,6 +43,11 @@ impl NewJob {
         self
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn edits_holder(&self) -> bool {
+        self.arguments.edits_holder()
+    }
+
     pub(crate) fn into_arguments(self) -> Result<Arguments> {
         match self.arguments.problem {
             None => Ok(*self.arguments),

@@ -148,7 +148,7 @@ declare_options! { job;
     }
 
     unique_key: String {
-        /// While a job of this kind holds `key`, enqueueing stores nothing and returns that job's id.
+        /// While a job of this kind holds `key`, enqueueing adds no job and returns that job's id. See `on_conflict`.
         fn unique_key(key: impl Into<String>) { Some(key.into()) }
         /// The key that only one job of its kind may hold.
         field: Option<String>
@@ -160,6 +160,14 @@ declare_options! { job;
         fn unique_until(until: crate::UniqueUntil) { Some(until.to_string()) }
         /// When that key is free again.
         field: crate::UniqueUntil
+    }
+
+    on_conflict: String {
+        /// Says what becomes of the job that holds the unique key. The default is
+        /// [`OnConflict::Keep`](crate::OnConflict::Keep).
+        fn on_conflict(action: crate::OnConflict) { Some(action.to_string()) }
+        /// What its enqueue would have done to a holder of that key.
+        field: crate::OnConflict
     }
 
     concurrency_key: String {
@@ -275,6 +283,11 @@ impl Arguments {
 
     pub(super) fn set_payload(&mut self, payload: impl Serialize) {
         self.payload = self.json("payload", payload);
+    }
+
+    #[cfg(feature = "cli")]
+    pub(super) fn edits_holder(&self) -> bool {
+        self.on_conflict.as_ref().is_some_and(|action| *action != crate::OnConflict::Keep.to_string())
     }
 
     fn json(&mut self, argument: &str, value: impl Serialize) -> Option<Json<Box<RawValue>>> {

@@ -117,6 +117,18 @@ words! {
 }
 
 words! {
+    /// What an enqueue does to the waiting job that holds its unique key.
+    OnConflict {
+        /// Leaves it as it is.
+        Keep = "keep",
+        /// Gives it the new payload and metadata. If the holder runs, a new job takes the key.
+        Update = "update",
+        /// As `Update`, and gives it the new time too, which debounces.
+        Replace = "replace",
+    }
+}
+
+words! {
     /// How an attempt ended.
     Outcome {
         /// It succeeded.

@@ -33,6 +33,7 @@ fn own_wording(job: &Job, option: &str) -> Option<String> {
         "sticky_worker" => sticky(&job.sticky_worker),
         "sticky_wait" => unless(duration(job.sticky_wait), "0s"),
         "unique_key" => optional(job.unique_key.as_ref().map(|key| format!("{key} (until {})", job.unique_until))),
+        "on_conflict" => unless(job.on_conflict.to_string(), "keep"),
         "concurrency_key" => {
             optional(job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit)))
         }

@@ -141,3 +141,14 @@ async fn a_file_larger_than_a_list_is_still_all_or_none() {
     assert_eq!(db.slotwise(&FROM_STDIN).stdin(jobs).succeeds().await.stdout.lines().count(), 100_001);
     assert_eq!(db.count("queued").await, 100_001);
 }
+
+#[tokio::test]
+async fn an_edit_of_the_holder_is_told_from_a_join() {
+    let db = Db::new().await;
+    let holder = db.enqueue(json!({"unique_key": "k", "payload": 1})).await;
+    for (action, note, payload) in [("keep", "nothing was stored", 1), ("update", "was changed", 2)] {
+        let enqueued = db.run(&["enqueue", KIND, "2", "--unique-key", "k", "--on-conflict", action]).await;
+        assert!(enqueued.stderr.contains(note), "{}", enqueued.stderr);
+        assert_eq!(db.job(holder).await["payload"], payload);
+    }
+}

@@ -58,6 +58,7 @@ impl Argument {
             ("sticky", _) => json!("hard"),
             ("unique_until", _) => json!("started"),
             ("run_if", _) => json!("ended"),
+            ("on_conflict", _) => json!("update"),
             (_, "text") => json!("sample"),
             (_, "integer") => json!(3),
             (_, "boolean") => json!(true),
@@ -68,6 +69,7 @@ impl Argument {
             (name, sql_type) => panic!("{name} needs a sample of type {sql_type}"),
         };
         let needed_with_it = match self.name.as_str() {
+            "on_conflict" => json!({"kind": KIND, "unique_key": "sample"}),
             "gang_spread" => json!({"kind": KIND, "gang": 3}),
             "run_if" => json!({"kind": KIND, "after_batch": "sample"}),
             "concurrency_limit" => json!({"kind": KIND, "concurrency_key": "sample"}),

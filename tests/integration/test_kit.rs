@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use futures_util::TryStreamExt;
 use slotwise::{
-    CancellationToken, Context, Job, RunIf, StopReason, Worker,
+    CancellationToken, Context, Job, JobState, OnConflict, RunIf, StopReason, Worker,
     testing::{Attempt, Outcome, assert_enqueued, enqueued, work_until_empty},
 };
 
@@ -157,4 +157,15 @@ async fn a_queue_is_worked_through_a_chain_of_batches() {
 
     soon(work_until_empty(&db.pool, "default", echo())).await.unwrap();
     assert_eq!((db.count("completed").await, db.count("cancelled").await), (3, 1));
+}
+
+#[tokio::test]
+async fn an_edited_job_is_enqueued_once_with_its_last_payload() {
+    let db = Db::new().await;
+    let edit = |revision: u32| Task(revision.into()).unique_key("document").on_conflict(OnConflict::Replace);
+    slotwise::enqueue(&db.pool, edit(1).delay(Duration::from_secs(3600))).await.unwrap();
+    slotwise::enqueue_many(&db.pool, [edit(2), edit(3)]).await.unwrap();
+    assert_eq!(enqueued::<Task>(&db.pool).await.unwrap().len(), 1);
+    let job = assert_enqueued(&db.pool, &Task(3.into())).await;
+    assert_eq!((job.on_conflict, job.state), (OnConflict::Replace, JobState::Queued));
 }

@@ -21,6 +21,7 @@ const EXAMPLES: &str = r#"Examples:
   slotwise enqueue resize '{"image": 7}' --wait
   slotwise enqueue embed '{"document": 7}' --requires 'vram>=40' --resource gpu=1
   slotwise enqueue train --gang 4 --gang-spread --prefers zone=a:100 --timeout 2h
+  slotwise enqueue index '{"document": 7}' --unique-key 7 --on-conflict replace --delay 30s
   echo '{"kind": "resize", "payload": {"image": 7}}' | slotwise enqueue --file -"#;
 
 /// Enqueue a job, or a file of jobs, and print the id
@@ -78,10 +79,11 @@ impl Enqueue {
 }
 
 pub(super) async fn enqueue_one(client: &Client, job: NewJob) -> Result<Enqueued> {
+    let outcome = if job.edits_holder() { "and was changed" } else { "so nothing was stored" };
     // Only a list says whether a job was created.
     let enqueued = only(client.enqueue_many([job]).await.map_err(|error| anyhow!(raw::index_and_cause(&error).1))?)?;
     if !enqueued.created {
-        note(&format!("Job {} holds this unique key, so nothing was stored.", enqueued.id));
+        note(&format!("Job {} holds this unique key, {outcome}.", enqueued.id));
     }
     Ok(enqueued)
 }

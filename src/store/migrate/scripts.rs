@@ -59,6 +59,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "jobs/isolation",
     "jobs/waiting",
     "jobs/unique_keys",
+    "jobs/key_conflicts",
     "jobs/dependencies",
     "batches/waiters",
     "batches/circles",

@@ -19,6 +19,8 @@ mod housekeeping;
 mod input;
 mod isolation;
 mod kept_parents;
+mod key_conflicts;
+mod key_races;
 mod limits;
 mod malformed;
 mod open_transactions;

@@ -8,7 +8,7 @@ use sqlx::PgPool;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
-    batches,
+    batches, editor,
     journal::Journal,
     workload::{CPUS, GPUS, SLOTS, Script},
 };
@@ -66,6 +66,9 @@ async fn handle(script: Script, context: Context, ledger: PgPool) -> anyhow::Res
         record(&context).await;
     }
     acted?;
+    if script.is_edit {
+        editor::note_read(&ledger, &context, script.serial).await?;
+    }
 
     let result = format!("{}/{}", context.attempt(), std::process::id());
     if script.in_transaction {

@@ -5,6 +5,7 @@
 
 mod batches;
 mod checker;
+mod editor;
 mod fault;
 mod fleet;
 mod handlers;
@@ -16,7 +17,7 @@ use std::{collections::BTreeMap, env, time::Duration};
 use fastrand::Rng;
 use tokio::time::{Instant, sleep};
 
-use self::{batches::BatchProducer, checker::Evidence, fault::Fault, fleet::Fleet, workload::Producer};
+use self::{batches::BatchProducer, checker::Evidence, editor::Editor, fault::Fault, fleet::Fleet, workload::Producer};
 use super::rig::Cluster;
 use crate::support::{Db, PATIENCE, eventually, json};
 
@@ -40,6 +41,7 @@ async fn every_promise_holds_through_a_storm_of_faults() {
     let mut fleet = Fleet::start(&cluster, &db).await;
     let mut producer = Producer::new(&fleet.url, rng.fork()).await;
     let mut batches = BatchProducer::new(&fleet.url, rng.fork()).await;
+    let mut editor = Editor::new(&db, &fleet.url, rng.fork()).await;
     let mut overdrawn = Vec::new();
 
     for (step, &fault) in faults.iter().enumerate() {
@@ -49,7 +51,12 @@ async fn every_promise_holds_through_a_storm_of_faults() {
             fault.strike(&mut fleet, &mut rng).await;
         };
         let so_far = jobs * (step + 1) / faults.len();
-        tokio::join!(producer.enqueue_up_to(so_far), batches.enqueue_up_to(so_far / JOBS_PER_BATCH), strike);
+        tokio::join!(
+            producer.enqueue_up_to(so_far),
+            batches.enqueue_up_to(so_far / JOBS_PER_BATCH),
+            editor.edit_for_a_while(),
+            strike
+        );
         // A backlog would leave the jobs of low priority for after the last fault.
         eventually(async || queued(&db).await <= jobs / faults.len() / 2).await;
         fleet.assert_running();

@@ -31,6 +31,8 @@ pub struct Script {
     pub in_transaction: bool,
     /// That transaction also adds the next of so many jobs to its batch.
     pub discovers: u32,
+    /// Comes from the editor, whose jobs pass their keys on.
+    pub is_edit: bool,
 }
 
 /// Progress and checkpoints are replaced in place, so the table `written` keeps each value with its time.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sqlx::FromRow;
 
+use super::edits::Edits;
 use crate::{
     faults::storm::{
         journal::{AttemptKey, Run},
@@ -50,6 +51,7 @@ pub struct Evidence {
     pub acknowledged: Vec<(i64, usize)>,
     pub ledger: Vec<i64>,
     pub writes: Vec<Write>,
+    pub edits: Edits,
 }
 
 /// A line of a log, a progress or a checkpoint that was stored.
@@ -126,7 +128,7 @@ impl Evidence {
         let ledger = sqlx::query_scalar("select job_id from ledger order by 1").fetch_all(&db.pool).await.unwrap();
         let writes = sqlx::query_as(WRITES).fetch_all(&db.pool).await.unwrap();
         let jobs = jobs.into_iter().map(|job| (job.id, job)).collect();
-        Self { jobs, attempts, batches, runs, acknowledged, ledger, writes }
+        Self { jobs, attempts, batches, runs, acknowledged, ledger, writes, edits: Edits::gather(db).await }
     }
 
     pub fn attempts_of(&self, job: i64) -> &[Attempt] {

@@ -9,7 +9,7 @@ type Forgery = fn(&mut Evidence);
 
 const STALE_WRITES: &[&str] = &["wrote a log", "wrote a progress", "wrote a checkpoint"];
 
-const FORGERIES: [(&[&str], Forgery); 13] = [
+const FORGERIES: [(&[&str], Forgery); 15] = [
     (&["is lost"], |evidence| drop(evidence.jobs.remove(&evidence.acknowledged[0].0))),
     (&["is in the wrong state"], |evidence| job(evidence, |job| job.state == "completed").state = "queued".into()),
     (&["ran again after it completed", "no handler succeeded"], |evidence| {
@@ -24,6 +24,11 @@ const FORGERIES: [(&[&str], Forgery); 13] = [
         evidence.attempts.iter_mut().for_each(|attempt| (attempt.outcome, attempt.finished_at) = ("lost".into(), 0));
     }),
     (STALE_WRITES, |evidence| evidence.writes.iter_mut().for_each(|write| (write.attempt, write.at) = (1, i64::MAX))),
+    (&["missed its last edit"], |evidence| evidence.edits.read.values_mut().for_each(|serial| *serial -= 1)),
+    (&["regained its key"], |evidence| {
+        let edit = evidence.edits.made[evidence.edits.first_joined()].clone();
+        evidence.edits.made.push(edit);
+    }),
     (&["not placed whole"], |evidence| {
         let id = job(evidence, |job| job.members > 1).id;
         evidence.attempts.retain(|attempt| (attempt.job_id, attempt.member) != (id, 1));

@@ -24,7 +24,8 @@ fn by_the_views(evidence: &Evidence) -> Usage {
                 usage.hold("the rate limit".into(), RATE_LIMIT, 1, &(open.start..open.start + RATE_PERIOD_MICROS));
             }
         }
-        if let (Some(key), Some(first), Some(finished_at)) = (&job.unique_key, attempts.first(), job.finished_at) {
+        let kept_key = job.unique_key.as_ref().filter(|_| !job.script.is_edit);
+        if let (Some(key), Some(first), Some(finished_at)) = (kept_key, attempts.first(), job.finished_at) {
             usage.hold(format!("the unique key {key}"), 1, 1, &(first.assigned_at..finished_at));
         }
     }

@@ -2,6 +2,7 @@
 //! scheduler.
 
 mod batches;
+mod edits;
 mod evidence;
 mod forgeries;
 mod jobs;
