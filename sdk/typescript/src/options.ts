@@ -64,6 +64,8 @@ export const JOB_OPTIONS = {
   afterBatch: nullable(text),
   /** How the jobs of `dependsOn` and `afterBatch` must end for it to run. */
   runIf: nullable(word<"completed" | "ended" | "failed">()),
+  /** If a waiting job holds `uniqueKey`: `update` its payload and metadata, or `replace` those and its start. */
+  onConflict: nullable(word<"keep" | "update" | "replace">()),
 };
 
 /** How a job is placed, retried and limited. */

@@ -73,6 +73,14 @@ test("a list keeps its order, and says which jobs joined a key", async (t) => {
   assert.deepEqual(await index.enqueueMany([]), []);
 });
 
+test("onConflict changes the waiting job that holds the key", async (t) => {
+  const { app } = await fixture(t);
+  const reindex = app.job<number>("reindex", { uniqueKey: "doc-7", onConflict: "replace", delay: "1 hour" });
+  const first = await reindex.enqueue(1);
+  assert.equal((await reindex.enqueue(2)).id, first.id);
+  assert.equal((await first.read()).payload, 2);
+});
+
 for (const [library, schema] of [
   ["Zod", z.object({ pages: z.array(z.object({ number: z.number() })) })],
   ["Valibot", v.objectAsync({ pages: v.array(v.object({ number: v.number() })) })],
