@@ -88,6 +88,12 @@ def test_a_list_is_stored_whole_and_in_order_or_not_at_all(app: App) -> None:
     assert len(app.client.jobs()) == 2
 
 
+def test_on_conflict_changes_the_holder_of_a_key(app: App) -> None:
+    job = app.job(unique_key="7", on_conflict="replace", delay="1 hour")(add)
+    first, second = job.enqueue(a=Decimal(1)), job.enqueue(a=Decimal(2))
+    assert (second.id, second.created, first.fetch().payload) == (first.id, False, {"a": 2})
+
+
 def test_bad_input_names_its_cause_and_stores_nothing(app: App) -> None:
     cases: list[tuple[NewJob, type[slotwise.Error], str, str | None]] = [
         (NewJob("a", requires="vram>="), slotwise.InvalidArgument, "^requires", "22023"),

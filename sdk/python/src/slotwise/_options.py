@@ -51,6 +51,7 @@ class Options(ChangeableOptions, total=False):
     batch: str | None
     after_batch: str | None
     run_if: Literal["completed", "ended", "failed"] | None
+    on_conflict: Literal["keep", "update", "replace"] | None
 
 
 class Changes(ChangeableOptions, total=False):

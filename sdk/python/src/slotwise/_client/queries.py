@@ -16,9 +16,8 @@ from .steps import Query, Steps
 
 Row = TypeVar("Row")
 
-# They say how to enqueue, and are not kept with the job.
-_OPTIONS_NOT_STORED = ("delay", "on_conflict")
-_STORED_OPTIONS = {name: hint for name, hint in Options.__annotations__.items() if name not in _OPTIONS_NOT_STORED}
+# A delay is stored as run_at.
+_STORED_OPTIONS = {name: hint for name, hint in Options.__annotations__.items() if name != "delay"}
 
 _adapters: dict[type, TypeAdapter[Any]] = {}
 
