@@ -69,10 +69,11 @@ lint:
 lint-python:
 	@scripts/install.sh lint-python
 	target/python/bin/ruff format --no-cache --check sdk/python
-	target/python/bin/ruff check --no-cache sdk/python examples/python examples/pytorch
+	target/python/bin/ruff check --no-cache sdk/python examples/python examples/pytorch examples/embeddings
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
+	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/embeddings/mypy.ini examples/embeddings
 
 # Biome also checks the dashboard's assets and the comparison's worker.
 lint-typescript: sdk/typescript/node_modules

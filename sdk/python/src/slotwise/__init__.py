@@ -27,14 +27,12 @@ from .errors import (
     Unreachable,
     WaitTimeout,
 )
-from .views import BatchResult
 
 __all__ = [
     "App",
     "AssignmentLost",
     "AsyncClient",
     "Backpressure",
-    "BatchResult",
     "Client",
     "Context",
     "DatabaseError",

@@ -3,8 +3,9 @@
 import pytest
 from opentelemetry import trace
 
-from slotwise import App, BatchResult, Context, InvalidArgument, Peer, StopReason
+from slotwise import App, Context, InvalidArgument, Peer, StopReason
 from slotwise.testing import Attempt, Server, work_until_empty
+from slotwise.views import BatchResult
 
 from . import tasks
 

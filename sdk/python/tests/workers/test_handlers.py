@@ -117,3 +117,15 @@ def test_many_short_jobs_each_run_once(rig: Rig) -> None:
     rig.worker("--light", "--slots", "50", "--prefetch", "500")
     eventually(lambda: rig.sql("select count(*) from slotwise.jobs where state = 'completed'") == [len(jobs)])
     assert rig.sql("select result from slotwise.jobs where attempt = 1 order by id") == list(range(1, 3001))
+
+
+def test_a_worker_needs_only_its_own_access_to_read_a_batch_and_write_a_long_log(rig: Rig) -> None:
+    rig.sql("create role python_worker")
+    rig.client.grant_access("python_worker", "worker")
+    rig.worker("--light", "--slots", "100", PGOPTIONS="-c role=python_worker")
+    rig.client.enqueue_many(tasks.add_async.options(batch="parts").new(1, 1) for _ in range(1100))
+    assert tasks.total.options(after_batch="parts").enqueue("parts").wait(PATIENCE) == 2200
+
+    flood = tasks.flood.enqueue(3)
+    flood.wait(PATIENCE)
+    assert rig.log(flood).count("é") == 3 << 19
