@@ -131,7 +131,7 @@ async fn a_crawl_has_one_end() {
     let waiters = race.enqueue_many(each_waiter()).await;
     for step in 0..12 {
         let handler = race.begin().await;
-        let link = if step % 2 == 0 { &handler } else { &**race }.enqueue(member()).await;
+        let link = if step % 2 == 0 { handler.enqueue(member()).await } else { race.enqueue(member()).await };
         race.complete(&handler, page).await;
         handler.commit().await;
         page = link;
