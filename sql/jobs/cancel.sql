@@ -55,6 +55,13 @@ end $$;
 comment on function slotwise.cancel is
     'Cancels a waiting job, or asks its worker to stop a running one. False if the job had already finished.';
 
+-- For the level `client`, for which a call of cancel() for each of many jobs is too slow. It passes over unknown ids.
+create or replace function slotwise._cancel_each(job_ids bigint[]) returns bigint
+language plpgsql security definer as $$
+begin
+    return slotwise._cancel(array(select j.id from slotwise.job j where j.id = any (job_ids)));
+end $$;
+
 create or replace function slotwise.cancel_jobs(
     queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
     max_count int = null, batch text = null, finished_after timestamptz = null, finished_before timestamptz = null

@@ -6,7 +6,7 @@ values
     ('everyone', '{}'::text[], '{schema_version, schema_revision, _migration_is_finished, _limit_transaction}'::name[], false),
     ('producer', '{everyone}', '{enqueue, enqueue_many}', false),
     ('client', '{everyone, producer}', '{job, _job_outcome, explain, logs, _log_end, cancel, update_job, batch,
-        batch_results, cancel_batch}', false),
+        batch_results, cancel_batch, _cancel_each}', false),
     ('worker', '{everyone, producer}', '{check_worker, register_worker, heartbeat, receive, complete, complete_many, fail,
         fail_many, release, release_many, set_labels, deregister_worker, parent_results, append_log, set_progress, save_checkpoint,
         checkpoints, stops, _log_limit_of, batch_results}', false),

@@ -83,7 +83,7 @@ impl Client {
         self.value(calls::cancel_batch(name)).await.map(i64::unsigned_abs)
     }
 
-    /// Retries the failed, cancelled and expired jobs of a batch, and counts them. A follow-up that was cancelled is not
+    /// Retries the failed, cancelled and expired jobs of a batch, and counts them. A waiter that was cancelled is not
     /// among them: [`retry`](Self::retry) it afterwards.
     pub async fn retry_batch(&self, name: &str) -> Result<u64> {
         self.retry_jobs(JobFilter::all().batch(name)).await

@@ -1,5 +1,7 @@
 //! What the command line asks again and again while it waits.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::{JobId, JobState, Result, job::Outcome, store::client::calls};
 
-const CANCELLED_AT_ONCE: usize = 500;
+const CANCELLED_AT_ONCE: usize = 5000;
 
 /// Where a job stands, without its large values. The level `client` may read it.
 #[derive(Deserialize, Serialize)]
@@ -40,7 +42,8 @@ impl Client {
     pub(crate) async fn standings(&self, jobs: &[JobId]) -> Result<Vec<Standing>> {
         let rows = self.despite_outages(calls::standings(jobs)).await?;
         let found: Vec<Standing> = rows.into_iter().map(|(Json(standing),)| standing).collect();
-        match jobs.iter().find(|&&id| found.iter().all(|job| job.id != id)) {
+        let seen = HashSet::<JobId>::from_iter(found.iter().map(|job| job.id));
+        match jobs.iter().find(|id| !seen.contains(id)) {
             Some(&removed) => Err(no_such_job(removed)),
             None => Ok(found),
         }

@@ -1,4 +1,4 @@
-//! Reads the results of a batch, for the client and for a follow-up's handler.
+//! Reads the results of a batch, for the client and for a waiter's handler.
 
 use futures_util::{Stream, TryStreamExt, stream};
 use serde::{Serialize, de::DeserializeOwned};

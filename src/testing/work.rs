@@ -16,7 +16,7 @@ use crate::{
 
 /// Runs a scheduler and `worker` until no job of `queue` is queued or running, the jobs that handlers enqueue included.
 ///
-/// It goes on through dependencies and the follow-ups of batches, as far as their jobs are in `queue`.
+/// It goes on through dependencies and the waiters of batches, as far as their jobs are in `queue`.
 /// Jobs whose time has not come are left, and so is a retry unless its `retry_delay` is zero.
 ///
 /// # Errors

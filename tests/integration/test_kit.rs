@@ -127,7 +127,7 @@ async fn an_attempt_shows_what_it_recorded_and_the_next_resumes_from_it() {
 }
 
 #[tokio::test]
-async fn a_made_up_follow_up_reads_its_batch() {
+async fn a_made_up_waiter_reads_its_batch() {
     async fn read(_: Task, context: Context) -> anyhow::Result<Value> {
         let jobs: Vec<_> = context.batch_results::<u8>().try_collect().await?;
         Ok(json!([context.batch(), context.after_batch(), jobs]))

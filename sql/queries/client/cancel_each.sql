@@ -1,2 +1,1 @@
--- Passes over a job that retention has removed.
-select count(slotwise.cancel(id)) from unnest($1) as id where exists (select from slotwise._job_outcome(id))
+select slotwise._cancel_each($1)

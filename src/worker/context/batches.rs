@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Context {
-    /// The job's batch. A job that is enqueued into it before this one ends holds back the batch's follow-ups too.
+    /// The job's batch. A job that is enqueued into it before this one ends holds back the batch's waiters too.
     pub fn batch(&self) -> Option<&str> {
         self.assignment().batch.as_deref()
     }

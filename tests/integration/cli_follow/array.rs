@@ -19,18 +19,18 @@ async fn each_command_sees_its_index_and_a_client_gets_every_log_and_the_first_f
     let script = r#"printf "$SLOTWISE_INDEX of $SLOTWISE_BATCH"; exit $((SLOTWISE_INDEX > 5 ? SLOTWISE_INDEX : 0))"#;
     let finished = run(&["--array", "1,3,5-9:2%2", "--batch", "b"], script).finish().await;
     assert_exits(&finished, 7, "2 of 5 jobs in batch b did not complete, at index 7,9");
-    assert!(finished.stderr.contains("Index 9 (job 5) failed"), "{finished:?}");
+    assert!(finished.stderr.contains("Index 9 (job 5) failed: exit status 9\n"), "{finished:?}");
     let mut lines = Vec::from_iter(finished.stdout.lines());
     lines.sort_unstable();
     assert_eq!(lines, [1, 3, 5, 7, 9].map(|index| format!("[{index}] {index} of b")));
 
     // The earlier failures of the batch are not this array's.
     assert_eq!(run(&["--array", "0", "--batch", "b"], script).succeeds().await.stdout, "[0] 0 of b\n");
-    let follow_up = run(
+    let waiter = run(
         &["--after-batch", "b", "--run-if", "ended"],
         r#"echo "<$SLOTWISE_INDEX$SLOTWISE_BATCH> $SLOTWISE_AFTER_BATCH""#,
     );
-    assert_eq!(follow_up.succeeds().await.stdout, "<> b\n");
+    assert_eq!(waiter.succeeds().await.stdout, "<> b\n");
     let gang = run(&["--array", "4", "--gang", "2"], "echo $RANK").succeeds().await.stdout;
     assert!(gang.contains("[4.0] 0\n") && gang.contains("[4.1] 1\n"), "{gang}");
 }

@@ -64,7 +64,8 @@ async fn each_level_has_what_it_needs_and_no_more() {
         )
     );
     let (client, operator) = (login(&db, "client").await.0, login(&db, "operator").await.0);
-    let for_clients = "_job_outcome _log_end batch batch_results cancel cancel_batch enqueue enqueue_many explain job logs update_job";
+    let for_clients = "_cancel_each _job_outcome _log_end batch batch_results cancel cancel_batch enqueue enqueue_many \
+        explain job logs update_job";
     assert_eq!(callable(&client).await, Vec::from_iter(for_clients.split(' ')));
     let mut for_operators = callable(&operator).await;
     let for_viewers = callable(&viewer).await;

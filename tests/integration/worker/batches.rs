@@ -6,7 +6,7 @@ use slotwise::Job;
 use super::*;
 
 #[tokio::test]
-async fn with_a_workers_access_a_crawl_adds_to_its_batch_and_its_follow_up_reads_it_all() {
+async fn with_a_workers_access_a_crawl_adds_to_its_batch_and_its_waiter_reads_it_all() {
     let db = Db::new().await;
     let (_, url) = worker_role(&db).await;
     let pool = slotwise::connect(&url).await.unwrap();

@@ -12,7 +12,10 @@ use anyhow::{Result, anyhow};
 use crate::{
     Client, JobId, JobState,
     cli::{
-        follow::printer::{LogPrinter, RELEASE_EVERY},
+        follow::{
+            ending::{has_spoken_for_itself, status_of},
+            printer::{LogPrinter, RELEASE_EVERY},
+        },
         output::note,
     },
     client::watch::Standing,
@@ -113,11 +116,15 @@ impl Follower<'_> {
     }
 
     async fn end(&mut self, job: Ended) -> Result<()> {
-        let Ended { index, standing: Standing { id, state, error, .. } } = &job;
+        let Ended { index, standing: standing @ Standing { id, state, error, .. } } = &job;
         self.print(async |printer| printer.finish(Some(*index)).await).await?;
         // Those that never start may be thousands, and are counted at the end.
         if *state == JobState::Failed {
-            note(&format!("Index {index} (job {id}) failed: {}", optional(error.as_ref())));
+            let cause = match has_spoken_for_itself(standing) {
+                true => format!("exit status {}", status_of(standing)),
+                false => optional(error.as_ref()),
+            };
+            note(&format!("Index {index} (job {id}) failed: {cause}"));
         }
         self.unfinished.remove(id);
         self.ended.push(job);

@@ -4,6 +4,7 @@ mod follower;
 mod indexes;
 
 use anyhow::{Result, anyhow, ensure};
+use futures_util::TryFutureExt;
 use serde::Serialize;
 use tokio::select;
 use uuid::Uuid;
@@ -94,13 +95,15 @@ impl NewArray {
     async fn obey_signals(&self, client: &Client, ids: &[JobId], shutdown: &Shutdown) -> Result<String> {
         shutdown.graceful.cancelled().await;
         let batch = self.batch();
+        // In parts, so that no statement meets its time limit.
+        let cancel_own = client.cancel_each_despite_outages(ids);
         if self.shared_batch.is_some() {
-            let (what, remedy) = (format!("this array in batch {batch}"), "run: slotwise batches");
-            cancel_and_linger(&what, client.cancel_each_despite_outages(ids), remedy, shutdown).await
-        } else {
-            let (what, remedy) = (format!("batch {batch}"), format!("run: slotwise cancel --batch {batch}"));
-            cancel_and_linger(&what, client.cancel_batch_despite_outages(batch), &remedy, shutdown).await
+            let remedy = format!("look at jobs {} to {}", ids[0], ids[ids.len() - 1]);
+            return cancel_and_linger(&format!("this array in batch {batch}"), cancel_own, &remedy, shutdown).await;
         }
+        let cancel_all = cancel_own.and_then(|()| client.cancel_batch_despite_outages(batch));
+        let remedy = format!("run: slotwise cancel --batch {batch}");
+        cancel_and_linger(&format!("batch {batch}"), cancel_all, &remedy, shutdown).await
     }
 
     /// As the lowest index that did not complete.
