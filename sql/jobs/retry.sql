@@ -12,14 +12,17 @@ from slotwise.job j, lateral (
 where j.daemon is null and ending.state <> 'completed';
 
 -- Locks the free keys that the jobs need, in the order that enqueue_many takes them. Returns the jobs that need none
--- or one of those.
+-- or one of those. Of several edits of one key it returns the last, since the first to be retried shuts out the others.
 create or replace function slotwise._lock_keys_for_retry(job_ids bigint[]) returns setof bigint
 language plpgsql as $$
 declare
     rivals record;
 begin
     for rivals in
-        select j.needed_key, j.kind, array_agg(j.id) as ids from slotwise._retryable_job j where j.id = any (job_ids)
+        select j.needed_key, j.kind, case
+            when bool_or(j.needed_key is not null and (select k.on_conflict <> 'keep' from slotwise.key_use k where k.job_id = j.id))
+            then array[max(j.id)] else array_agg(j.id) end as ids
+        from slotwise._retryable_job j where j.id = any (job_ids)
         group by j.needed_key, j.kind order by j.needed_key collate "C", j.kind collate "C"
     loop
         if rivals.needed_key is null or slotwise._claim_key(rivals.kind, rivals.needed_key, rivals.ids[1]) = rivals.ids[1] then

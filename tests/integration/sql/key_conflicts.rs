@@ -148,6 +148,21 @@ async fn a_running_holder_passes_its_key_on_and_never_regains_it() {
 }
 
 #[tokio::test]
+async fn a_retry_in_bulk_brings_back_the_last_edit() {
+    let (first, last) = (["queued", "cancelled"], ["cancelled", "queued"]);
+    for (words, wanted) in [(["keep", "keep"], first), (["keep", "update"], last), (["replace", "replace"], last)] {
+        let db = Db::new().await;
+        let mut jobs = Vec::new();
+        for word in words {
+            jobs.push(db.enqueue(merged(edit(word, 1), json!({"batch": "edits"}))).await);
+            assert_eq!(db.call("cancel_batch", json!({"name": "edits"})).await, 1);
+        }
+        assert_eq!(db.call("retry_jobs", json!({"batch": "edits"})).await, 1);
+        assert_eq!(states(&db, &jobs).await, wanted);
+    }
+}
+
+#[tokio::test]
 async fn a_gang_is_edited_whole_and_runs_until_it_is_settled() {
     let db = Db::new().await;
     let worker = db.worker("a", json!({"slots": 2})).await;
