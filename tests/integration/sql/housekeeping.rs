@@ -127,7 +127,7 @@ async fn bulk_work_in_opposite_orders_never_deadlocks() {
     futures_util::future::join_all(work.map(&repeat)).await;
 
     assert_eq!(db.value("select deadlocks from pg_stat_database where datname = current_database()").await, 0);
-    let doubled = "select unique_key from slotwise.jobs where finished_at is null and unique_until = 'finished'
-        group by 1 having count(*) > 1";
+    let doubled = "select unique_key from slotwise.jobs
+        where finished_at is null and not cancel_requested and unique_until = 'finished' group by 1 having count(*) > 1";
     assert_eq!(db.column(doubled).await, [""; 0]);
 }

@@ -26,7 +26,7 @@ async fn receive_only_reads_and_pages_by_assignment() {
     let expected = json!({
         "assignment": all[0]["assignment"], "job_id": ids[0], "attempt": 1, "attempts_left": 2, "queue": "default",
         "kind": "task", "payload": [1], "metadata": {"trace": 2}, "deadline": null, "devices": {}, "member": null,
-        "peers": null,
+        "peers": null, "batch": null, "after_batch": null,
     });
     assert_eq!(all[0], expected);
     assert_eq!(worker.call("receive", json!({"after": all[0]["assignment"], "max_count": 1})).await, all[1]);
