@@ -25,11 +25,17 @@ $$;
 -- `batches` has a name for each job, or one for all.
 create or replace function slotwise._add_members(job_ids bigint[], batches text[]) returns void
 language plpgsql as $$
+declare
+    first constant bigint := job_ids[1];
+    last constant bigint := job_ids[cardinality(job_ids)];
 begin
-    -- The grouping below would cost a single enqueue more than these writes do.
-    if cardinality(job_ids) = 1 then
-        insert into slotwise.batch_member values (job_ids[1], job_ids[1], slotwise._bit_of(job_ids[1]), now(), batches[1]);
-        insert into slotwise.batch_change (batch, total) values (batches[1], 1);
+    -- Consecutive ids of one batch, as most are, need no look at each.
+    if cardinality(batches) = 1 and last - first + 1 = cardinality(job_ids) then
+        insert into slotwise.batch_member
+        select low, high, ((-1)::bigint << (low & 63)::int) & ~((-2)::bigint << (high & 63)::int), now(), batches[1]
+        from generate_series(slotwise._block_of(first), last, 64) block,
+            lateral (select greatest(block, first), least(block + 63, last)) as span (low, high);
+        insert into slotwise.batch_change (batch, total) values (batches[1], cardinality(job_ids));
         return;
     end if;
     with added as (
