@@ -8,15 +8,15 @@ language sql stable as $$
         when word !~ unprintable then '''' || replace(word, '''', '''"''"''') || ''''
         else '$''' || (
             select string_agg(case
-                when letter ~ unprintable then '\u' || lpad(to_hex(ascii(letter)), 4, '0')
-                when letter in ('''', '\') then '\' || letter
+                when letter ~ unprintable then E'\\u' || lpad(to_hex(ascii(letter)), 4, '0')
+                when letter in ('''', E'\\') then E'\\' || letter
                 else letter
             end, '' order by n)
             from string_to_table(word, null) with ordinality as spelt (letter, n)) || ''''
     end
     -- In another encoding, the higher numbers may be parts of a letter.
-    from format('[\u0001-\u001f\u007f%s]',
-        case getdatabaseencoding() when 'UTF8' then '\u0080-\u009f\u2028-\u202e\u2066-\u2069' end) as unprintable
+    from format(E'[\\u0001-\\u001f\\u007f%s]',
+        case getdatabaseencoding() when 'UTF8' then E'\\u0080-\\u009f\\u2028-\\u202e\\u2066-\\u2069' end) as unprintable
 $$;
 
 -- The last word is the operand, which may look like a flag.
