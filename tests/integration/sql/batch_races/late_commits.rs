@@ -130,6 +130,7 @@ async fn a_crawl_has_one_end() {
     let mut page = race.enqueue(member()).await;
     let waiters = race.enqueue_many(each_waiter()).await;
     for step in 0..12 {
+        eventually_eq(async || race.state(page).await, "running").await;
         let handler = race.begin().await;
         let link = if step % 2 == 0 { handler.enqueue(member()).await } else { race.enqueue(member()).await };
         race.complete(&handler, page).await;
