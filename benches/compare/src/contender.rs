@@ -81,7 +81,7 @@ impl Contender {
     /// Whether the completions of all `$1` jobs have committed.
     pub fn all_completed(self) -> &'static str {
         match self {
-            Self::Slotwise { .. } => "select completed >= $1 from slotwise.workers where name = 'worker'",
+            Self::Slotwise { .. } => "select coalesce(sum(completed), 0) >= $1 from slotwise.workers",
             _ => "select $1 > 0 and not exists (select from graphile_worker._private_jobs)",
         }
     }

@@ -6,6 +6,7 @@ mod measures;
 mod processes;
 mod releases;
 mod rows;
+mod sdks;
 mod testbed;
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ use self::{
     processes::Process,
     releases::Releases,
     rows::{Row, Table},
+    sdks::Sdks,
 };
 
 #[derive(Parser)]
@@ -34,6 +36,9 @@ struct Arguments {
     #[command(flatten)]
     releases: Releases,
 
+    #[command(flatten)]
+    sdks: Sdks,
+
     #[command(subcommand)]
     child: Option<Child>,
 }
@@ -47,14 +52,14 @@ enum Child {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { rows, runs, batches, releases, child } = Arguments::parse();
+    let Arguments { rows, runs, batches, releases, sdks, child } = Arguments::parse();
     if let Some(Child::Be { process, url }) = child {
         return process.run(&url).await;
     }
 
     let settings = LocalPostgres::builder().loopback().setting("max_connections", 200);
     let postgres = settings.setting("shared_buffers", "1GB").setting("max_wal_size", "4GB").start()?;
-    let table = Table { postgres: &postgres, runs, batches, releases };
+    let table = Table { postgres: &postgres, runs, batches, releases, sdks };
     println!("| Measure | Result | Beside | Ratio |\n|---|---|---|---|");
     for row in if rows.is_empty() { Row::value_variants() } else { &rows } {
         table.print(*row).await?;

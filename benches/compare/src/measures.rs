@@ -29,6 +29,11 @@ pub fn medians<const FIGURES: usize>(runs: &[[f64; FIGURES]]) -> [f64; FIGURES] 
 /// Jobs a second, from the workers' start to the last committed completion, for jobs that are already enqueued.
 pub async fn work_off(testbed: &mut Testbed, jobs: i64) -> Result<f64> {
     let started = testbed.start(Tuning::Throughput).await?;
+    rate_since(testbed, jobs, started).await
+}
+
+/// The same, for processes that run already.
+pub async fn rate_since(testbed: &mut Testbed, jobs: i64, started: Instant) -> Result<f64> {
     // The database is asked only once the last job has run, so that the asking does not slow it.
     testbed.next_printed().await?;
     while !sqlx::query_scalar(testbed.contender.all_completed()).bind(jobs).fetch_one(&testbed.pool).await? {

@@ -12,6 +12,7 @@ use crate::{
     },
     measures::{self, median},
     releases::Releases,
+    sdks::Sdks,
     testbed::Testbed,
 };
 
@@ -72,6 +73,7 @@ pub struct Table<'a> {
     pub runs: Option<u8>,
     pub batches: Batches,
     pub releases: Releases,
+    pub sdks: Sdks,
 }
 
 impl Table<'_> {

@@ -11,7 +11,7 @@ use slotwise::LocalPostgres;
 use sqlx::{Connection, Executor, PgConnection, PgPool, postgres::PgPoolOptions};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    process::Child,
+    process::{Child, Command},
     sync::mpsc,
 };
 
@@ -64,7 +64,12 @@ impl Testbed {
 
     /// Launches the processes, and returns when they began to work, so that the launch is not on the clock.
     pub async fn start(&mut self, tuning: Tuning) -> Result<Instant> {
-        for mut command in self.contender.commands(tuning, &self.url)? {
+        self.launch(self.contender.commands(tuning, &self.url)?).await
+    }
+
+    /// The same, with other processes than the contender's own.
+    pub async fn launch(&mut self, commands: Vec<Command>) -> Result<Instant> {
+        for mut command in commands {
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
             let mut lines = BufReader::new(child.stdout.take().context("no pipe")?).lines();
             ensure!(lines.next_line().await?.as_deref() == Some("ready"), "{} did not start", self.contender);
@@ -86,6 +91,15 @@ impl Testbed {
     pub async fn next_printed(&mut self) -> Result<Printed> {
         let printed = tokio::time::timeout(Duration::from_secs(300), self.printed.1.recv()).await;
         printed.ok().flatten().with_context(|| format!("{} ran no job for five minutes", self.contender))
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// In the order of their launch.
+    pub fn pids(&self) -> Vec<u32> {
+        self.children.iter().filter_map(Child::id).collect()
     }
 
     pub fn scheduler_pid(&self) -> Result<u32> {
