@@ -25,7 +25,7 @@ export function traceJobs(app: App): void {
       "messaging.operation.type": "send",
       ...(jobs.length > 1 && { "messaging.batch.message_count": jobs.length }),
     };
-    const name = kinds.size === 1 ? `send ${[...kinds]}` : "send";
+    const name = kinds.size === 1 ? `enqueue ${[...kinds]}` : "enqueue";
     return inSpan(name, { kind: SpanKind.PRODUCER, attributes }, context.active(), async (span) => {
       const injected = {};
       propagation.inject(context.active(), injected);
@@ -45,7 +45,7 @@ export function traceJobs(app: App): void {
       "slotwise.attempt": job.attempt,
     };
     const parent = propagation.extract(ROOT_CONTEXT, traceKeys(job.metadata));
-    return inSpan(`process ${job.kind}`, { kind: SpanKind.CONSUMER, attributes }, parent, () => next(payload));
+    return inSpan(`run ${job.kind}`, { kind: SpanKind.CONSUMER, attributes }, parent, () => next(payload));
   });
 }
 

@@ -27,7 +27,7 @@ test("a handler runs in the trace that enqueued its job", async (t) => {
   assert.deepEqual(await job.wait(), [traceId, "shop=1"]);
   const [send, run] = exporter.getFinishedSpans();
   const sendId = send?.spanContext().spanId;
-  assert.deepEqual([send?.name, run?.name, run?.parentSpanContext?.spanId], ["send embed", "process embed", sendId]);
+  assert.deepEqual([send?.name, run?.name, run?.parentSpanContext?.spanId], ["enqueue embed", "run embed", sendId]);
   const traceparent = `00-${traceId}-${sendId}-01`;
   assert.deepEqual((await job.read()).metadata, { user: 7, traceparent, tracestate: "shop=1" });
 });

@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { test } from "node:test";
+import { text } from "node:stream/consumers";
+import { type TestContext, test } from "node:test";
 import { promisify } from "node:util";
+import { build } from "esbuild";
 import { fixture, PACKAGE_ROOT } from "./support/database.js";
 
 const MODULE_SYSTEMS = ["module", "commonjs"];
@@ -19,6 +20,8 @@ const PRELUDE = `
   declare const db: import("drizzle-orm/node-postgres").NodePgDatabase, credits: import("drizzle-orm/pg-core").PgTable;
   declare global { var train: import("slotwise").Job<{ epochs: number }> }
 `;
+
+const REQUIRE_FOR_PG = 'const require = (await import("node:module")).createRequire(import.meta.url);';
 
 async function run(cwd: string, [program = "", ...flags]: string[], env = process.env): Promise<string> {
   const finished = promisify(execFile)(program, flags, { cwd, env });
@@ -33,6 +36,18 @@ async function guideBlocks(): Promise<string[]> {
 function compile(project: string, files: string[], ...flags: string[]): Promise<string> {
   const tsc = join(PACKAGE_ROOT, "node_modules/.bin/tsc");
   return run(project, [tsc, "--strict", "--target", "es2022", "--module", "nodenext", ...flags, ...files]);
+}
+
+/** Runs `main.js` beside a worker, and returns what that worker logged. */
+async function runFirstExample(t: TestContext, cwd: string, [program = "", ...flags]: string[]): Promise<string> {
+  const { url, defer } = await fixture(t, { scheduler: true });
+  const env = { ...process.env, DATABASE_URL: url, NO_COLOR: "1" };
+  const worker = spawn(program, flags, { cwd, env });
+  const said = text(worker.stderr);
+  defer(() => worker.kill() && said);
+  assert.equal(await run(cwd, [process.execPath, "main.js"], env), "4\n");
+  worker.kill();
+  return said;
 }
 
 test("the installed package runs the guide", async (t) => {
@@ -64,12 +79,25 @@ test("the installed package runs the guide", async (t) => {
 
   for (const type of MODULE_SYSTEMS) {
     await t.test(`its first example, as ${type}`, async (t) => {
-      const { url, defer } = await fixture(t, { scheduler: true });
-      const [cwd, env] = [join(project, type), { ...process.env, DATABASE_URL: url, NO_COLOR: "1" }];
-      const worker = spawn(join(project, "node_modules/.bin/slotwise-worker"), ["./tasks.js"], { cwd, env });
-      const ended = once(worker, "exit");
-      defer(() => worker.kill() && ended);
-      assert.equal(await run(cwd, [process.execPath, "main.js"], env), "4\n");
+      await runFirstExample(t, join(project, type), [join(project, "node_modules/.bin/slotwise-worker"), "./tasks.js"]);
+    });
+  }
+
+  await writeFile(join(project, "module/worker.js"), 'import { app } from "./tasks.js"; app.runWorker();');
+  for (const [format, hasThread] of [
+    ["cjs", false],
+    ["esm", true],
+  ] as const) {
+    await t.test(`its first example, bundled as ${format} with${hasThread ? "" : "out"} the thread`, async (t) => {
+      const outdir = await mkdtemp(join(tmpdir(), "slotwise-bundle-"));
+      t.after(() => rm(outdir, { recursive: true }));
+      await writeFile(join(outdir, "package.json"), JSON.stringify({ type: format === "esm" ? "module" : "commonjs" }));
+      const thread = hasThread ? { "slotwise-heartbeat": "slotwise/heartbeat" } : undefined;
+      const entryPoints = { main: "module/main.js", worker: "module/worker.js", ...thread };
+      const banner = { js: format === "esm" ? REQUIRE_FOR_PG : "" };
+      await build({ absWorkingDir: project, entryPoints, bundle: true, platform: "node", format, banner, outdir });
+      const said = await runFirstExample(t, outdir, [process.execPath, "worker.js"]);
+      assert.equal(said.includes("heartbeats run on the event loop"), !hasThread, said);
     });
   }
 

@@ -60,12 +60,17 @@ export const ids: SqlType<readonly JobRef[], JobId[]> = {
   decode: (selected) => selected as JobId[],
 };
 
+const HOUR_MS = 3_600_000;
+const NEVER_MS = 1000 * 365 * 24 * HOUR_MS;
+
 export const duration: SqlType<Duration, number> = {
   encode(value, name) {
     if (typeof value !== "number") return value;
     if (Number.isNaN(value)) throw new InvalidArgumentError(`${name}: must be a number of milliseconds, not NaN`);
     // SQL takes so long an interval as never. Postgres reads 'infinity' only from version 17.
-    return value > Number.MAX_SAFE_INTEGER ? "1000 years" : `${(value / 1000).toFixed(6)} seconds`;
+    if (value > NEVER_MS) return "1000 years";
+    // With hours, because PostgreSQL 14 reads no more than 68 years as seconds.
+    return `${Math.trunc(value / HOUR_MS)} hours ${((value % HOUR_MS) / 1000).toFixed(6)} seconds`;
   },
   select: (column) => `extract(epoch from ${column}) * 1000`,
   decode: Number,

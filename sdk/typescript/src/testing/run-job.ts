@@ -12,7 +12,7 @@ import { callHandler } from "../worker/run-attempt.js";
 type Facts = "id" | "queue" | "attempt" | "attemptsLeft" | "worker" | "metadata" | "deadline" | "devices" | "member";
 
 /** What the handler finds in its context. */
-export interface RunJobOptions extends Partial<Pick<Context, Facts | "shutdownSignal">> {
+export interface RunJobOptions extends Partial<Pick<Context, Facts | "batch" | "afterBatch" | "shutdownSignal">> {
   /** Runs the handler inside this app's middleware. */
   app?: App;
   peers?: Partial<Peer>[];
@@ -88,6 +88,8 @@ function attemptOf(kind: string, payload: unknown, options: RunJobOptions): Atte
     devices: JSON.stringify(devices ?? {}),
     member,
     peers: JSON.stringify(peers ?? []),
+    batch: options.batch,
+    afterBatch: options.afterBatch,
     bytes: 0,
   });
 }

@@ -14,6 +14,8 @@ export interface Assignment {
   devices: string | null;
   member: number | undefined;
   peers: string | null;
+  batch: string | undefined;
+  afterBatch: string | undefined;
   /** Roughly the memory that it takes. */
   bytes: number;
 }
@@ -33,6 +35,8 @@ export type AssignmentRow = [
   devices: Nullable,
   member: Nullable,
   peers: Nullable,
+  batch: Nullable,
+  afterBatch: Nullable,
 ];
 
 export function bytesOf(row: AssignmentRow): number {
@@ -54,6 +58,8 @@ export function assignmentOf(row: AssignmentRow): Assignment {
     devices,
     member: member === null ? undefined : Number(member),
     peers,
+    batch: row[12] ?? undefined,
+    afterBatch: row[13] ?? undefined,
     bytes: bytesOf(row),
   };
 }

@@ -20,6 +20,8 @@ export class AttemptContext implements Context {
   readonly worker;
   readonly deadline;
   readonly member;
+  readonly batch;
+  readonly afterBatch;
   readonly #attempt: Attempt;
   readonly #host: Host;
 
@@ -33,6 +35,8 @@ export class AttemptContext implements Context {
     this.worker = host.name;
     this.deadline = assignment.deadline;
     this.member = assignment.member;
+    this.batch = assignment.batch;
+    this.afterBatch = assignment.afterBatch;
     this.#attempt = attempt;
     this.#host = host;
   }
@@ -97,7 +101,10 @@ export class AttemptContext implements Context {
     return new Map(parents.map(({ parent, json }) => [parent, parseJson(json) as Result]));
   };
 
-  batchResults = <Result>(batch: string) => jobsOfBatch(this.#host, batch) as AsyncIterable<BatchResult<Result>>;
+  batchResults = <Result>(batch = this.afterBatch) => {
+    if (batch === undefined) throw new InvalidArgumentError("batch: this job waited for no batch, so name one");
+    return jobsOfBatch(this.#host, batch) as AsyncIterable<BatchResult<Result>>;
+  };
 
   completeIn: Context["completeIn"] = async (transaction, result) => {
     this.#checkHeld(await this.#host.complete(this.#attempt, resultText(result), transaction));

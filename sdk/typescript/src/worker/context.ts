@@ -48,6 +48,10 @@ export interface Context {
   readonly member: number | undefined;
   /** Where each member of the gang runs, by member and with this one among them. Empty outside a gang. */
   readonly peers: readonly Peer[];
+  /** The job's batch. A job that is enqueued into it before this one ends holds back the batch's waiters too. */
+  readonly batch: string | undefined;
+  /** The batch that the job waited for. */
+  readonly afterBatch: string | undefined;
 
   /** Aborts with a `StoppedError` when the attempt should stop. Throw then, since a return still completes the job. */
   readonly signal: AbortSignal;
@@ -70,8 +74,8 @@ export interface Context {
 
   /** The results of the jobs that this one depends on, by id. */
   parentResults<Result = unknown>(): Promise<Map<JobId, Result>>;
-  /** Every job of a batch, finished or not, by id. It reads a page at a time. */
-  batchResults<Result = unknown>(batch: string): AsyncIterable<BatchResult<Result>>;
+  /** Every job of a batch, by default of `afterBatch`, finished or not, by id. It reads a page at a time. */
+  batchResults<Result = unknown>(batch?: string): AsyncIterable<BatchResult<Result>>;
 
   /**
    * Completes the job in the handler's own transaction, so that its writes commit exactly once, and returns `result`.

@@ -1,36 +1,8 @@
-import { join } from "node:path";
-import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
-import type pg from "pg";
+import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
 import { typedError } from "../database/failures.js";
-import type { Fields, Level } from "./logger.js";
+import { type FromSender, type HeartbeatAnswer, HeartbeatSender, type ToSender } from "./heartbeat-sender.js";
+import { startThread } from "./heartbeat-thread.js";
 import type { Settings } from "./settings.js";
-
-const HEARTBEAT_THREAD = join(__dirname, "heartbeat-thread.js");
-
-export interface ThreadData {
-  worker: string;
-  config: pg.ClientConfig;
-  /** A function cannot be sent to a thread, so the thread asks for its value. */
-  asksForPassword: boolean;
-  port: MessagePort;
-}
-
-export interface HeartbeatAnswer {
-  status: string;
-  stops: [assignment: string, reason: string | undefined][];
-  intervalMs: number;
-  takenOver: boolean;
-  epoch: string;
-}
-
-export type FromThread =
-  | ({ type: "answer" } & HeartbeatAnswer)
-  | { type: "reset" }
-  | { type: "password" }
-  | { type: "failed"; code: string; message: string }
-  | { type: "log"; level: Level; message: string; fields: Fields | undefined };
-
-export type ToThread = { type: "beat" } | { type: "usage"; usage: string } | { type: "password"; password: string };
 
 export interface HeartbeatListener {
   answered(answer: HeartbeatAnswer): void;
@@ -40,25 +12,30 @@ export interface HeartbeatListener {
   failed(error: unknown): void;
 }
 
-/** The thread that sends heartbeats, as the event loop sees it. */
+/** The sender of heartbeats, as the event loop sees it. */
 export class Heartbeat {
   readonly #settings: Settings;
   readonly #listener: HeartbeatListener;
   readonly #port: MessagePort;
-  readonly #thread: Worker;
+  readonly #thread: Worker | undefined;
 
   constructor(worker: string, settings: Settings, listener: HeartbeatListener) {
     const { port1, port2: port } = new MessageChannel();
     const { password, ...rest } = settings.connection;
     const asksForPassword = typeof password === "function";
     const config = asksForPassword ? rest : settings.connection;
-    const workerData: ThreadData = { worker, config, asksForPassword, port };
+    const data = { worker, config, asksForPassword, port };
     this.#settings = settings;
     this.#listener = listener;
     this.#port = port1;
-    // The application's loaders and preloads have no business there, and would delay the first heartbeat.
-    this.#thread = new Worker(HEARTBEAT_THREAD, { workerData, transferList: [port], execArgv: [] });
-    this.#thread.on("error", (error) => listener.failed(error));
+    const thread = startThread(data);
+    if (typeof thread === "string") {
+      const risk = "heartbeats run on the event loop, so a handler that blocks it gets this worker evicted";
+      settings.logger.warn(risk, { cause: thread });
+      new HeartbeatSender(data).run().catch((error) => listener.failed(error));
+    } else {
+      this.#thread = thread.on("error", (error) => listener.failed(error));
+    }
     this.#port.on("message", (message) => this.#handle(message));
   }
 
@@ -75,14 +52,14 @@ export class Heartbeat {
 
   async close(): Promise<void> {
     this.#port.removeAllListeners("message").close();
-    await this.#thread.terminate();
+    await this.#thread?.terminate();
   }
 
-  #post(message: ToThread): void {
+  #post(message: ToSender): void {
     this.#port.postMessage(message);
   }
 
-  #handle(message: FromThread): void {
+  #handle(message: FromSender): void {
     switch (message.type) {
       case "answer":
         this.#listener.answered(message);

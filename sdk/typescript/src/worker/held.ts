@@ -5,12 +5,15 @@ import { failed, HANDED_BACK, type Outcome, UNSTARTED } from "./outcome.js";
 import type { Recorder } from "./recorder.js";
 import type { Reporter } from "./reporter.js";
 import type { Settings } from "./settings.js";
-import { startTimer, Wakeup } from "./timing.js";
+import { resolvesWithin, startTimer, Wakeup } from "./timing.js";
 
 /** No more is received while so many bytes wait to start, and no more is started while so many wait to be reported. */
 export const MAX_BYTES = 64 << 20;
 /** Handlers that never wait must not keep reports and stops from their turn. */
 const LONGEST_TURN_MS = 10;
+/** A handler that blocks for so long is likely followed by another, behind which its report would have to wait. */
+const BLOCKING_TURN_MS = 50;
+const LONGEST_WAIT_FOR_REPORTS_MS = 1000;
 
 /** The assignments that a worker holds, from when they arrive until their reports are answered. */
 export class HeldAssignments {
@@ -133,12 +136,23 @@ export class HeldAssignments {
 
   #isTurnOver(): boolean {
     if (this.#turnBegan !== undefined) return performance.now() - this.#turnBegan > LONGEST_TURN_MS;
-    this.#turnBegan = performance.now();
-    setImmediate(() => {
-      this.#turnBegan = undefined;
-      this.#fillSlots();
-    });
+    const began = performance.now();
+    this.#turnBegan = began;
+    setImmediate(() => void this.#endTurn(performance.now() - began));
     return false;
+  }
+
+  async #endTurn(tookMs: number): Promise<void> {
+    if (tookMs > BLOCKING_TURN_MS) await this.#letReportsPass(Math.min(tookMs, LONGEST_WAIT_FOR_REPORTS_MS));
+    this.#turnBegan = undefined;
+    this.#fillSlots();
+  }
+
+  async #letReportsPass(withinMs: number): Promise<void> {
+    let isOver = false;
+    const answered = () => isOver || this.#ids.size === this.#running.size + this.#waiting.length;
+    await resolvesWithin(withinMs, this.#until(answered));
+    isOver = true;
   }
 
   #finish(attempt: Attempt, outcome: Outcome): void {
@@ -146,8 +160,13 @@ export class HeldAssignments {
     attempt.end();
     const assignment = attempt.assignment.id;
     this.#running.delete(assignment);
+    const hasFailed = outcome.type === "failed" || outcome.type === "gave_up";
     // It is not the job's fault that the worker had to go.
-    const isExcused = this.#phase === "stopping" && (outcome.type === "failed" || outcome.type === "gave_up");
+    const isExcused = this.#phase === "stopping" && hasFailed;
+    if (hasFailed && !attempt.stopReason && !attempt.completedInTransaction) {
+      const [error] = outcome.text.split("\n", 1);
+      this.#settings.logger.warn("an attempt failed", { ...attempt.fields, error });
+    }
     this.#reporter.add(
       { assignment, outcome: isExcused ? HANDED_BACK : outcome, mayBeLocked: attempt.completedInTransaction },
       attempt.recording && this.#recorder.flush(attempt.recording),

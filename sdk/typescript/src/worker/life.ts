@@ -1,7 +1,8 @@
 import type { App } from "../app.js";
 import { stopReasonOf } from "./attempt.js";
 import { DatabaseHost } from "./database-host.js";
-import { Heartbeat, type HeartbeatAnswer } from "./heartbeat.js";
+import { Heartbeat } from "./heartbeat.js";
+import type { HeartbeatAnswer } from "./heartbeat-sender.js";
 import { HeldAssignments } from "./held.js";
 import { Receiver } from "./receiver.js";
 import { Recorder } from "./recorder.js";

@@ -1,14 +1,10 @@
 import pg from "pg";
 import { UnreachableError } from "../errors.js";
+import { type Row, Transaction } from "./transaction.js";
 
 const FIRST_TIME_LIMIT_MS = 3_000;
 const LONGEST_TIME_LIMIT_MS = 120_000;
 const TICKS_IN_A_TIME_LIMIT = 4;
-
-/** Whatever parsers the application has given `pg`, every value stays text. */
-const AS_TEXT = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
-
-type Row = (string | null)[];
 
 export function sqlState(error: unknown): string {
   return error instanceof pg.DatabaseError ? (error.code ?? "") : "";
@@ -21,6 +17,15 @@ export function isRefusedValue(error: unknown): boolean {
 
 export function isLockTimeout(error: unknown): boolean {
   return sqlState(error) === "55P03";
+}
+
+function leavesConnectionUsable(error: unknown): boolean {
+  return isRefusedValue(error) || isLockTimeout(error);
+}
+
+async function rollBack(client: pg.Client, error: unknown): Promise<never> {
+  if (leavesConnectionUsable(error)) await client.query("rollback");
+  throw error;
 }
 
 /** A connection of the worker's own, for one call at a time. It is replaced whenever it fails. */
@@ -43,7 +48,7 @@ export class Link {
   }
 
   /**
-   * Runs one statement as a transaction of its own, so a blocked event loop holds no lock, and a pooler needs no state.
+   * Runs one statement as a transaction of its own.
    * After a row that is `enough` it closes the connection, the one way to refuse the rest.
    */
   async query<R extends Row = Row>(text: string, values: unknown[], enough?: (row: R) => boolean): Promise<R[]> {
@@ -53,13 +58,13 @@ export class Link {
         this.#abandonCall = reject;
         timer = this.#limitTime(reject);
         this.#connect()
-          .then((client) => this.#read(client, text, values, enough))
+          .then((client) => this.#read(client, text, values, enough).catch((error) => rollBack(client, error)))
           .then(resolve, reject);
       });
       this.#timeLimit = Math.max(this.#timeLimit * 0.95, this.#shortestTimeLimit);
       return rows;
     } catch (error) {
-      if (!isRefusedValue(error) && !isLockTimeout(error)) this.#disconnect();
+      if (!leavesConnectionUsable(error)) this.#disconnect();
       throw error;
     } finally {
       clearInterval(timer);
@@ -99,21 +104,17 @@ export class Link {
 
   #read<R extends Row>(client: pg.Client, text: string, values: unknown[], enough?: (row: R) => boolean): Promise<R[]> {
     return new Promise((resolve, reject) => {
-      const config: pg.QueryArrayConfig = { text, values, rowMode: "array", types: AS_TEXT };
       const rows: R[] = [];
       let hasEnough = false;
-      const query = new pg.Query<R>(config);
-      query.on("row", (row) => {
+      const row = (fields: Row) => {
         if (hasEnough) return;
-        rows.push(row);
-        if (!enough?.(row)) return;
+        rows.push(fields as R);
+        if (!enough?.(fields as R)) return;
         hasEnough = true;
         resolve(rows);
         this.#disconnect();
-      });
-      query.on("end", () => resolve(rows));
-      query.on("error", reject);
-      client.query(query);
+      };
+      client.query(new Transaction(text, values, { row, committed: () => resolve(rows), failed: reject }));
     });
   }
 

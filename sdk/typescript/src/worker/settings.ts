@@ -95,14 +95,9 @@ function kindsOf(app: App, chosen: readonly string[] | undefined): readonly stri
   throw new InvalidArgumentError(`kinds: "${missing}" has no handler; the app handles ${handled.join(", ")}`);
 }
 
-/** The heartbeat's thread gets a copy, which can hold no function. */
+/** Leaves out the pool's own callbacks, and what would change how the worker's statements are sent and read. */
 function connectionOf(config: PoolConfig): ClientConfig {
-  const { password, types, query_timeout, ...rest } = config;
-  const kept = Object.entries(rest).filter(([key, value]) => key === "stream" || typeof value !== "function");
-  try {
-    return { ...structuredClone(Object.fromEntries(kept)), password };
-  } catch (cause) {
-    const problem = "a worker cannot copy a `stream`, or a function in `ssl`, to the thread of its heartbeats";
-    throw new InvalidArgumentError(`pool: ${problem}`, { cause });
-  }
+  const { password, stream, types, query_timeout, ...rest } = config;
+  const kept = Object.entries(rest).filter(([key, value]) => key !== "pipeline" && typeof value !== "function");
+  return { ...Object.fromEntries(kept), password, stream };
 }

@@ -16,7 +16,8 @@ export const STOPS = "select assignment, reason from slotwise.stops($1)";
 /** The deadline travels as the seconds that are left, because the worker's clock may disagree with the database's. */
 export const RECEIVE = `
   select assignment, job_id, attempt, attempts_left, queue, kind, payload, metadata,
-    date_part('epoch', deadline) - date_part('epoch', now()), nullif(devices, '{}'), member, peers
+    date_part('epoch', deadline) - date_part('epoch', now()), nullif(devices, '{}'), member, peers,
+    batch, after_batch
   from slotwise.receive($1, $2, $3)`;
 
 /** A standby refuses to give a transaction id, and so cannot answer from the past. */

@@ -4,6 +4,7 @@ import { ReplacedError } from "./errors.js";
 import type { Hook, WorkerInfo } from "./hooks.js";
 import { Life } from "./life.js";
 import type { WorkerOptions } from "./options.js";
+import { isBehindPooler } from "./pooler.js";
 import { register } from "./registration.js";
 import { type Settings, settingsOf } from "./settings.js";
 
@@ -33,6 +34,10 @@ export async function runWorker(app: App, { signal, forceSignal, ...options }: W
 async function runLives(app: App, settings: Settings): Promise<void> {
   const { name, kinds, slots, logger } = settings;
   let id = await register(settings);
+  if (id && !settings.pollOnly && (await isBehindPooler(settings))) {
+    logger.warn("a pooler in transaction mode carries no notifications, so this worker polls; pass --poll-only");
+    settings.pollOnly = true;
+  }
   while (id) {
     logger.info("registered", { name, id, kinds, slots });
     const ending = await new Life(id, app, settings).run();
