@@ -39,7 +39,11 @@ export class Receiver {
       // One may have come while nobody listened.
       onStop();
     };
-    this.#link = new Link(settings.connection, settings.pollOnly ? undefined : listen);
+    this.#link = new Link(settings.connection, async (client) => {
+      // A connection that broke while idle fails no call, and the next may lead to another server.
+      this.#mustCompare ||= this.#after !== "0";
+      if (!settings.pollOnly) await listen(client);
+    });
   }
 
   async run(): Promise<void> {
