@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { Batches } from "./client/batches.js";
 import { Daemons } from "./client/daemons.js";
-import { type EnqueueMiddleware, Enqueuer, type ListedJob, type NewJob } from "./client/enqueuer.js";
+import { type EnqueueMiddleware, Enqueuer, type ListedJob, listOf, type NewJob } from "./client/enqueuer.js";
 import type { JobHandle } from "./client/handle.js";
 import { Installation } from "./client/installation.js";
 import { Jobs } from "./client/jobs.js";
@@ -81,6 +81,9 @@ export class App {
     second: Partial<SchemaOptions<unknown, unknown>> | Handler<unknown, unknown> = {},
     third?: Handler<unknown, unknown>,
   ): Job {
+    if (third !== undefined && (typeof second === "function" || typeof third !== "function")) {
+      throw new InvalidArgumentError("handler: must be a function, and come last: app.job(kind, options, handler)");
+    }
     const { schema, ...defaults } = typeof second === "function" ? { schema: undefined } : second;
     const handler = typeof second === "function" ? second : third;
     if (this.definitions.has(kind)) throw new InvalidArgumentError(`kind: "${kind}" is already defined`);
@@ -103,7 +106,7 @@ export class App {
 
   /** Stores up to 100,000 jobs of any kinds in one statement, all or none, and returns them in the same order. */
   async enqueueMany(jobs: Iterable<NewJob>, options: CallOptions = {}): Promise<ListedJob[]> {
-    return this.enqueuer.enqueueMany([...jobs], options);
+    return this.enqueuer.enqueueMany(listOf(jobs, "jobs"), options);
   }
 
   /** Adds middleware round every enqueue. The first that is added is the outermost. */

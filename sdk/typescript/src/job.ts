@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Enqueuer, ListedJob, NewJob } from "./client/enqueuer.js";
+import { type Enqueuer, type ListedJob, listOf, type NewJob } from "./client/enqueuer.js";
 import type { JobHandle } from "./client/handle.js";
 import type { Stored } from "./json.js";
 import type { EnqueueOptions, JobOptions } from "./options.js";
@@ -38,7 +38,7 @@ export class Job<Input = unknown, Result = unknown, Payload = Input> {
     payloads: Iterable<Input>,
     { connection, ...options }: EnqueueOptions = {},
   ): Promise<ListedJob<Outcome<Result>>[]> {
-    const jobs = Array.from(payloads, (payload) => this.with(payload, options));
+    const jobs = listOf(payloads, "payloads").map((payload) => this.with(payload, options));
     return this.#enqueuer.enqueueMany(jobs, { connection });
   }
 

@@ -32,6 +32,7 @@ export class Decimal {
   }
 }
 
+const WRITTEN_AS_EMPTY = [Map, Set, Promise, ArrayBuffer, DataView];
 const MARK = randomUUID();
 const MARKED_NUMBER = new RegExp(`"${MARK}([^"]*)"`, "g");
 const LONG_NUMBER = /\d[\d.]{15}/;
@@ -86,9 +87,9 @@ export function stringifyJson(value: unknown, name = "value"): string {
       if (!Number.isFinite(field)) throw unstorable(key, String(field));
       return Math.abs(field) > Number.MAX_SAFE_INTEGER ? mark(withPoint(field)) : field;
     }
-    if (field instanceof Map || field instanceof Set || field instanceof Promise) {
-      throw unstorable(key, `a ${field.constructor.name}`);
-    }
+    if (typeof field !== "object" || field === null) return field;
+    const lossy = WRITTEN_AS_EMPTY.find((type) => field instanceof type);
+    if (lossy) throw unstorable(key, `${lossy === ArrayBuffer ? "an" : "a"} ${lossy.name}`);
     return ArrayBuffer.isView(field) && Symbol.iterator in field ? [...(field as Iterable<unknown>)] : field;
   }
 

@@ -1,6 +1,6 @@
 import type { CallOptions } from "./database/database.js";
 import type { Options } from "./database/fields.js";
-import { boolean, duration, ids, json, nullable, number, text, time, word } from "./database/types.js";
+import { boolean, duration, ids, integer, json, nullable, text, time, word } from "./database/types.js";
 
 /** Amounts by name, each a number or text with a suffix: `{ gpu: 1, memory: "4Gi" }`. */
 export type Resources = Readonly<Record<string, number | string>>;
@@ -10,7 +10,7 @@ export const JOB_OPTIONS = {
   /** Needs no declaring. */
   queue: text,
   /** Higher goes first. */
-  priority: number,
+  priority: integer,
   /** The earliest start. */
   runAt: time,
   /** The earliest start, from now by the database's clock. */
@@ -20,7 +20,7 @@ export const JOB_OPTIONS = {
   /** Selectors with weights, such as `{ "zone=a": 100, spot: -50 }`. */
   prefers: nullable(json<Readonly<Record<string, number>>>()),
   /** How many of its worker's slots it holds. */
-  slots: number,
+  slots: integer,
   /** What else it holds on its worker. */
   resources: nullable(json<Resources>()),
   /** Its home is the worker that ran this key's first job. */
@@ -32,7 +32,7 @@ export const JOB_OPTIONS = {
   /** How long a soft job waits for a full home. */
   stickyWait: nullable(duration),
   /** Failed, timed-out and lost attempts count. */
-  maxAttempts: number,
+  maxAttempts: integer,
   /** The first back-off, which then doubles. */
   retryDelay: duration,
   /** The longest back-off. */
@@ -47,7 +47,7 @@ export const JOB_OPTIONS = {
   uniqueUntil: nullable(word<"finished" | "started">()),
   /** It starts only while fewer than `concurrencyLimit` jobs with this key run. */
   concurrencyKey: nullable(text),
-  concurrencyLimit: nullable(number),
+  concurrencyLimit: nullable(integer),
   /** The tenants of a queue take equal turns. */
   tenant: nullable(text),
   /** Handed to the worker beside the payload. */
@@ -55,7 +55,7 @@ export const JOB_OPTIONS = {
   /** It is blocked until these jobs have completed. */
   dependsOn: nullable(ids),
   /** So many members start together. */
-  gang: nullable(number),
+  gang: nullable(integer),
   /** One member to a worker. */
   gangSpread: nullable(boolean),
   /** The batch that it belongs to, which needs no declaring. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { InvalidPayloadError } from "./errors.js";
 
@@ -9,6 +10,9 @@ export async function validate<Output>(
 ): Promise<Output> {
   const outcome = await schema["~standard"].validate(payload);
   if (!outcome.issues) return outcome.value;
+  // A job that is enqueued without a payload is stored with an empty object.
+  const asAbsent = isDeepStrictEqual(payload, {}) && (await schema["~standard"].validate(undefined));
+  if (asAbsent && !asAbsent.issues) return asAbsent.value;
   throw new InvalidPayloadError(prefix + outcome.issues.map(describe).join("; "), outcome.issues);
 }
 

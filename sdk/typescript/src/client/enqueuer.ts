@@ -2,7 +2,7 @@ import { call, fetchRows, fetchValue } from "../database/calls.js";
 import type { CallOptions, Database } from "../database/database.js";
 import { toArguments, toObject } from "../database/fields.js";
 import { boolean, id, type JobId, json, text } from "../database/types.js";
-import { SlotwiseError } from "../errors.js";
+import { InvalidArgumentError, SlotwiseError } from "../errors.js";
 import type { Job } from "../job.js";
 import { parseJson, stringifyJson } from "../json.js";
 import { JOB_OPTIONS, type JobOptions, withDefaults } from "../options.js";
@@ -33,6 +33,12 @@ export type EnqueueMiddleware = (
 type Store = Parameters<EnqueueMiddleware>[1];
 
 export const NEW_JOB = { kind: text, payload: json(), ...JOB_OPTIONS };
+
+/** `Array.from` would make no job of a lone payload, and one of each letter of a string. */
+export function listOf<Item>(items: Iterable<Item>, name: string): Item[] {
+  if (typeof items === "object" && items !== null && Symbol.iterator in items) return [...items];
+  throw new InvalidArgumentError(`${name}: must be an array or another iterable`);
+}
 
 /** Takes jobs through the middleware and their schemas to the database. */
 export class Enqueuer {

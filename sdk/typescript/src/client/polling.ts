@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SlotwiseError } from "../errors.js";
+import { InvalidArgumentError, SlotwiseError } from "../errors.js";
 
 /** When to stop waiting. The job goes on. */
 export interface WaitOptions {
@@ -21,9 +21,12 @@ export class Poller {
   #pause = FIRST_PAUSE;
 
   constructor(
-    { signal, timeout = Number.POSITIVE_INFINITY }: WaitOptions,
+    options: WaitOptions,
     private readonly longestPause = 500,
   ) {
+    if (typeof options !== "object") throw new InvalidArgumentError("options: must be an object, as { timeout: 5000 }");
+    const { signal, timeout = Number.POSITIVE_INFINITY } = options;
+    if (typeof timeout !== "number") throw new InvalidArgumentError("timeout: must be a number of milliseconds");
     this.#signal = signal;
     this.#deadline = performance.now() + timeout;
   }

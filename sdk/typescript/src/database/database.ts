@@ -31,6 +31,9 @@ export class Database {
   #ownPool: Pool | undefined;
 
   constructor(options: DatabaseOptions) {
+    // Ignoring `connectionString`, or a bare pool, would send the jobs to the database of DATABASE_URL.
+    const unknown = Object.keys(options).find((key) => key !== "url" && key !== "pool");
+    if (unknown) throw new InvalidArgumentError(`${unknown}: no such option; pass a URL, { url } or { pool }`);
     if (options.url !== undefined && options.pool) throw new InvalidArgumentError("give url or pool, not both");
     this.#options = options;
   }

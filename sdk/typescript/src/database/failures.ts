@@ -12,6 +12,7 @@ import {
 interface Refusal extends Error {
   code: string;
   severity: string;
+  detail?: string;
   routine?: string;
 }
 
@@ -38,6 +39,9 @@ function ofRefusal(refusal: Refusal): SlotwiseError {
   const options = { code, cause: refusal };
   if (code === "22P05" && message.includes("Unicode escape")) {
     return new InvalidArgumentError(`${message}: Postgres cannot store \\u0000 in JSON`, options);
+  }
+  if (code === "22P02" && refusal.detail?.includes("surrogate")) {
+    return new InvalidArgumentError(`${message}: a string has half of a surrogate pair, as from a cut emoji`, options);
   }
   if (code.startsWith("22")) return new InvalidArgumentError(message, options);
   if (code.startsWith("54")) return new LimitExceededError(message, options);

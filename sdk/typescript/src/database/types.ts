@@ -45,6 +45,15 @@ export const text = plain<string>();
 export const number = plain<number>();
 export const boolean = plain<boolean>();
 
+/** Postgres would refuse these too, but could not say which argument it was reading. */
+export const integer: SqlType<number> = {
+  ...number,
+  encode(value, name) {
+    if ((Number(value) | 0) === Number(value)) return value;
+    throw new InvalidArgumentError(`${name}: must be a whole number of 32 bits, not ${value}`);
+  },
+};
+
 export const id: SqlType<JobRef, JobId> = {
   encode: (job, name) => BigInt(idOf(job, name)),
   select: (column) => `${column}::text`,
@@ -65,8 +74,12 @@ const NEVER_MS = 1000 * 365 * 24 * HOUR_MS;
 
 export const duration: SqlType<Duration, number> = {
   encode(value, name) {
+    // Postgres would read "5000", as from an environment variable, as seconds.
+    if (typeof value === "string" && Number(value)) {
+      throw new InvalidArgumentError(`${name}: "${value}" has no unit; pass milliseconds as a number`);
+    }
     if (typeof value !== "number") return value;
-    if (Number.isNaN(value)) throw new InvalidArgumentError(`${name}: must be a number of milliseconds, not NaN`);
+    if (!(value > -NEVER_MS)) throw new InvalidArgumentError(`${name}: must be a number of milliseconds, not ${value}`);
     // SQL takes so long an interval as never. Postgres reads 'infinity' only from version 17.
     if (value > NEVER_MS) return "1000 years";
     // With hours, because PostgreSQL 14 reads no more than 68 years as seconds.

@@ -21,6 +21,7 @@ const MODULES = {
   "tasks.cjs": `const app = new (require("slotwise").App)(); module.exports = Object.assign({}, { app }); ${JOBS}`,
   "two.mjs": `import { App } from "slotwise"; export const a = new App(), b = new App();`,
   "none.mjs": "export default 1;",
+  "source.tsx": "",
 };
 
 function directoryWith(t: TestContext, files: Record<string, string>): string {
@@ -84,6 +85,7 @@ test("a mistake is named, with its exit status", async (t) => {
     [["tasks.mjs", "--concurrency", "2"], 2, /--concurrency/],
     [["missing.js"], 1, /no file .*missing\.js/],
     [["none.mjs"], 1, /exports no App/],
+    [["source.tsx"], 1, /compile it, or add a loader/],
     [["two.mjs"], 1, /several apps.*two\.mjs:a/],
     [["tasks.mjs"], 1, /set DATABASE_URL/],
   ];

@@ -13,7 +13,12 @@ function isApp(value: unknown): value is App {
 export async function loadApp(reference: string): Promise<App> {
   const [, path = reference, name] = /^(.+):([\w$]+)$/.exec(reference) ?? [];
   if (!existsSync(path)) throw new InvalidArgumentError(`there is no file ${resolve(path)}`);
-  const namespace = await import(pathToFileURL(resolve(path)).href);
+  const namespace = await import(pathToFileURL(resolve(path)).href).catch((error) => {
+    if (error?.code !== "ERR_UNKNOWN_FILE_EXTENSION") throw error;
+    throw new InvalidArgumentError(
+      `${error.message}; compile it, or add a loader, as with NODE_OPTIONS="--import tsx"`,
+    );
+  });
   // The exports of a CommonJS module arrive as its default.
   const exported: Record<string, unknown> = { ...(isApp(namespace.default) ? {} : namespace.default), ...namespace };
   const apps = Object.entries(exported).filter(([key, value]) => isApp(value) && (name ?? key) === key);
