@@ -129,7 +129,9 @@ class AsyncPool(_IdleConnections[psycopg.AsyncConnection[Any]]):
 def _close_all(idle: deque[tuple[str, Any]], owner: int) -> None:
     with suppress(IndexError):
         while owner == os.getpid():
-            idle.pop()[1].pgconn.finish()
+            # Held by name, since psycopg warns of a connection that is dropped while open.
+            _, connection = idle.pop()
+            connection.pgconn.finish()
 
 
 def _has_been_dropped(descriptor: int) -> bool:

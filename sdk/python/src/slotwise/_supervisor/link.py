@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import socket
-import weakref
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -30,12 +29,12 @@ class Database:
         self.url = url
         self.poll_only = poll_only
         self.resets = 0
-        self.links: weakref.WeakSet[Link] = weakref.WeakSet()
+        self.open_links: set[Link] = set()
 
     def reset(self, *, keep: "Link | None" = None) -> None:
         """Cuts the connections, since what broke one has probably left the others silent."""
         self.resets += 1
-        for link in list(self.links):
+        for link in list(self.open_links):
             if link is not keep:
                 link.cut()
 
@@ -47,7 +46,6 @@ class Link:
         self._database = database
         self._lock_timeout_ms = lock_timeout_ms
         self._connection: psycopg.AsyncConnection[Any] | None = None
-        database.links.add(self)
 
     async def call(self, sql: str, *parameters: object, time_limit: float = _TIME_LIMIT) -> Rows:
         # psycopg answers a cancellation by waiting for the server, which may be gone. So it is cut off instead.
@@ -75,6 +73,7 @@ class Link:
     def cut(self) -> None:
         """Fails the call that is under way, and makes the next one connect anew."""
         connection, self._connection = self._connection, None
+        self._database.open_links.discard(self)
         if connection is not None:
             with contextlib.suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(connection.fileno())) as copy:
                 copy.shutdown(socket.SHUT_RDWR)
@@ -86,6 +85,7 @@ class Link:
         try:
             if connection is None:
                 connection = self._connection = await connect_async(self._database.url)
+                self._database.open_links.add(self)
                 if not self._database.poll_only:
                     await connection.execute(
                         "set default_transaction_isolation = 'read committed'; "
