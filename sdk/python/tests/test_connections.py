@@ -45,6 +45,11 @@ def test_a_database_without_the_schema_says_to_migrate(app: App) -> None:
         App(f"{app.url}&dbname=template1").client.enqueue(NewJob("a"))
 
 
+def test_a_url_that_was_written_for_sqlalchemy_serves_too(app: App) -> None:
+    job = App(app.url.replace("postgres:", "postgresql+asyncpg:")).client.enqueue(NewJob("a"))
+    assert app.client.job(job).kind == "a"
+
+
 def test_threads_and_event_loops_share_a_bounded_pool(named: App, sql: Sql) -> None:
     async def burst() -> None:
         await asyncio.gather(*(named.async_client.enqueue(NewJob("a")) for _ in range(10)))

@@ -55,7 +55,7 @@ def test_options_are_stored_and_later_ones_replace_defaults(app: App) -> None:
         "prefers": {"zone=a": 100},
         "metadata": ["it's 100%", {"a": None}],
     }
-    child = job.options(**options).options(depends_on=[parent], retry_delay=1.5, sticky_wait="2 minutes")
+    child = job.options(**options).options(depends_on={parent}, retry_delay=1.5, sticky_wait="2 minutes")
     stored = child.enqueue(Decimal(2), b=3).fetch()
 
     assert (stored.kind, stored.queue, stored.payload) == ("add", "sums", {"a": 2, "b": 3})

@@ -1,5 +1,6 @@
 """Payloads and results, with no database."""
 
+import array
 import enum
 import pickle
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from typing_extensions import assert_type
 
 import slotwise
 from slotwise import _json
+from slotwise.testing import Attempt
 
 if TYPE_CHECKING:
     from logging import Logger as KnownOnlyToTheChecker
@@ -140,12 +142,46 @@ def test_a_number_keeps_every_digit(number: str) -> None:
     assert echo.encode_result(payload) == f"[{number}]"
 
 
+def test_an_array_travels_as_a_list_and_nan_in_progress_as_null() -> None:
+    @slotwise.App().job
+    def train(context: slotwise.Context, losses: Any) -> Any:
+        context.set_progress({"losses": array.array("d", [*losses, float("nan")]), "best": float("inf")})
+        return {"weights": array.array("f", [0.5])}
+
+    trained = Attempt().run(train, array.array("d", [1.5]))
+    assert (trained.result, trained.progress) == ({"weights": [0.5]}, {"losses": [1.5, None], "best": None})
+
+
+def test_a_forgotten_context_is_pointed_out() -> None:
+    add: Any = slotwise.App().job(kind="add")(lambda x, y: x + y)
+    for call in (lambda: add.new(1, 2), lambda: add.new(x=1, y=2)):
+        with pytest.raises(slotwise.InvalidPayload, match="first parameter, `x`, gets the context"):
+            call()  # type: ignore[no-untyped-call]
+
+
+def test_only_a_type_that_allows_none_takes_it_and_none_takes_a_coroutine() -> None:
+    assert anything.encode_result(None) == "null"
+    with pytest.raises(slotwise.InvalidResult, match="valid integer"):
+        twice.encode_result(None)
+    with pytest.raises(slotwise.InvalidResult, match="returned a coroutine"):
+        anything.encode_result(twice(None, 1))
+
+
 def test_mistakes_in_a_declaration_are_refused_at_once() -> None:
     def no_context() -> None: ...
 
     def unnamed(context: object, *numbers: int) -> None: ...
 
+    def yields(context: object) -> Any:
+        yield
+
+    def field_as_default(context: object, count: int = pydantic.Field(3, gt=0)) -> None: ...
+
     declare: Any = app.job
+    with pytest.raises(TypeError, match="not yield"):
+        declare(yields)
+    with pytest.raises(TypeError, match="count: Annotated"):
+        declare(field_as_default)
     with pytest.raises(TypeError, match="context as its first parameter"):
         declare(no_context)
     with pytest.raises(TypeError, match="named parameters"):

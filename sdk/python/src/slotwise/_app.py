@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, overload
@@ -20,6 +21,8 @@ from .errors import InvalidArgument
 P = ParamSpec("P")
 R = TypeVar("R")
 EnqueueMiddleware = TypeVar("EnqueueMiddleware", bound=Callable[[list[NewJob]], Iterator[None]])
+
+_SQLALCHEMY_SCHEME = re.compile(r"^postgresql\+\w+://")
 
 
 class JobDecorator(Protocol):
@@ -55,7 +58,7 @@ class App(Hooks):
         url = os.environ.get("DATABASE_URL") if self._url is None else self._url
         if not url:
             raise InvalidArgument("no database is named: set DATABASE_URL, or pass a URL to App")
-        return url
+        return _SQLALCHEMY_SCHEME.sub("postgresql://", url)
 
     @url.setter
     def url(self, url: str | None) -> None:

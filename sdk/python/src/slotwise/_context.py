@@ -54,6 +54,7 @@ class Backend(Protocol):
     def parent_results(self, job_id: int) -> Future[Rows]: ...
     def batch_results(self, batch: str, after: int) -> Future[Rows]: ...
     def set_labels(self, labels: str) -> Future[Rows]: ...
+    def replace_process(self) -> None: ...
     def prepare_completion(self, assignment: int) -> Future[Rows]: ...
     def write_in(self, connection: Any, assignment: int, checkpoint: str | None, value: str) -> bool: ...
     async def write_in_async(self, connection: Any, assignment: int, checkpoint: str | None, value: str) -> bool: ...
@@ -133,7 +134,8 @@ class Context:
 
     def set_progress(self, progress: object) -> None:
         """Shows any JSON in `jobs.progress`. The latest value wins, so a tight loop may call it."""
-        self._backend.set_progress(self._assignment.id, _dumps("the progress", progress))
+        # A loss that has become NaN is no reason to end a job.
+        self._backend.set_progress(self._assignment.id, _dumps("the progress", progress, nan_as_null=True))
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -267,6 +269,13 @@ class Context:
     async def set_labels_async(self, labels: Mapping[str, str | float | bool]) -> None:
         await asyncio.wrap_future(self._backend.set_labels(_dumps("the labels", labels)))
 
+    def replace_process(self) -> None:
+        """Gives this child process no more jobs, so that a new one takes its place: after a CUDA error, or a leak.
+
+        Its running jobs go on, and then its shutdown hooks run. It does nothing in the application's own process.
+        """
+        self._backend.replace_process()
+
     def _check_held(self, was_accepted: bool) -> None:
         if not was_accepted:
             raise AssignmentLost(f"this attempt no longer holds job {self.job_id}")
@@ -292,9 +301,9 @@ class Context:
                 self._stop_waiters.remove(wake)
 
 
-def _dumps(what: str, value: object) -> str:
+def _dumps(what: str, value: object, *, nan_as_null: bool = False) -> str:
     try:
-        text = _json.dumps(value)
+        text = _json.dumps(value, nan_as_null=nan_as_null)
     except ValueError as cause:
         raise InvalidArgument(f"{what} cannot be written as JSON: {cause}") from cause
     if len(text) > MAX_JSON_CHARACTERS:

@@ -48,6 +48,8 @@ def _simplify(value: object) -> Any:
         return dict(value)
     if isinstance(value, set | frozenset):
         return list(value)
+    if callable(to_list := getattr(value, "tolist", None)) and not isinstance(value, type):
+        return to_list()  # The arrays and numbers of NumPy, PyTorch and their like.
     return to_jsonable_python(value)
 
 
@@ -63,26 +65,28 @@ def loads(text: str) -> Any:
         return _decoder_of_long_integers.decode(text)
 
 
-def dumps(value: object) -> str:
-    """Raises a ValueError that names the part which JSON cannot hold."""
+def dumps(value: object, *, nan_as_null: bool = False) -> str:
+    """Raises a ValueError that names the part which JSON cannot hold. Infinity counts as NaN."""
     try:
         return _encoder.encode(value)
     except (TypeError, ValueError):
         try:
-            return _write(value, ())
+            return _write(value, (), nan_as_null)
         except RecursionError:
             raise ValueError("it contains itself, or is nested too deeply") from None
 
 
-def _write(value: object, path: tuple[object, ...]) -> str:
+def _write(value: object, path: tuple[object, ...], nan_as_null: bool = False) -> str:
     """Slower than the standard encoder, but takes decimals, long integers and keys such as UUIDs."""
     if isinstance(value, dict):
-        pairs = (f"{_write_key(key, path)}:{_write(item, (*path, key))}" for key, item in value.items())
+        pairs = (f"{_write_key(key, path)}:{_write(item, (*path, key), nan_as_null)}" for key, item in value.items())
         return "{" + ",".join(pairs) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ",".join(_write(item, (*path, index)) for index, item in enumerate(value)) + "]"
+        return "[" + ",".join(_write(item, (*path, index), nan_as_null) for index, item in enumerate(value)) + "]"
     try:
         if isinstance(value, float | Decimal) and not Decimal(value).is_finite():
+            if nan_as_null:
+                return "null"
             raise ValueError(f"JSON has no {value}")
         if value is None or isinstance(value, str | bool | float):
             return _encoder.encode(value)
@@ -91,7 +95,7 @@ def _write(value: object, path: tuple[object, ...]) -> str:
         simpler = _simplify(value)
     except ValueError as cause:
         raise ValueError(f"{'.'.join(map(str, path))}: {cause}" if path else str(cause)) from None
-    return _write(simpler, path)
+    return _write(simpler, path, nan_as_null)
 
 
 def _write_key(key: object, path: tuple[object, ...]) -> str:

@@ -1,6 +1,6 @@
 """The keyword arguments that are passed on to SQL, which has their defaults and checks. None means the default."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal, SupportsIndex, TypedDict
@@ -45,7 +45,7 @@ class Options(ChangeableOptions, total=False):
     concurrency_key: str | None
     concurrency_limit: int | None
     tenant: str | None
-    depends_on: Sequence[JobId] | None
+    depends_on: Collection[JobId] | None
     gang: int | None
     gang_spread: bool | None
     batch: str | None
@@ -116,6 +116,10 @@ def _value_for_sql(name: str, value: object) -> object:
         if value.utcoffset() is None:
             raise InvalidArgument(f"{name} needs a time zone, as in datetime.now(timezone.utc)")
         return value.isoformat()
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return [item.__index__() if hasattr(item, "__index__") else item for item in value]
-    return value
+    if isinstance(value, Collection) and not isinstance(value, str | Mapping):
+        return [_id_if_handle(item) for item in value]
+    return _id_if_handle(value)
+
+
+def _id_if_handle(value: Any) -> object:
+    return value if isinstance(value, int) or not hasattr(value, "__index__") else value.__index__()

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic.fields import FieldInfo
 from typing_extensions import NotRequired, TypedDict
 
 from . import _json
@@ -15,6 +16,8 @@ from .errors import InvalidPayload, InvalidResult
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 _ERRORS_SHOWN = 5
+# The commonest results need no validation, which would be a tenth of the cost of a light job.
+_ACCEPTING_NONE = (None, "None", inspect.Signature.empty)
 
 
 class Signature:
@@ -30,13 +33,23 @@ class Signature:
         parameters = list(signature.parameters.values())
         if not parameters or parameters[0].kind > inspect.Parameter.POSITIONAL_OR_KEYWORD:
             raise TypeError(f"the handler of {kind} must take the context as its first parameter")
+        if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
+            raise TypeError(f"the handler of {kind} must return its result, not yield")
+        self._context_name = parameters[0].name
         self._parameters = parameters[1:]
+        for parameter in self._parameters:
+            if isinstance(parameter.default, FieldInfo):
+                raise TypeError(f"the handler of {kind} must write `{parameter.name}: Annotated[type, Field(...)]`")
         self._signature = signature.replace(parameters=self._parameters)
         kinds = [parameter.kind for parameter in self._parameters]
         self._takes_whole_payload = kinds == [inspect.Parameter.POSITIONAL_ONLY]
         has_unnamed = inspect.Parameter.POSITIONAL_ONLY in kinds or inspect.Parameter.VAR_POSITIONAL in kinds
         if has_unnamed and not self._takes_whole_payload:
             raise TypeError(f"the handler of {kind} must take named parameters, or one positional-only payload")
+
+    def check_types(self) -> None:
+        """Raises a TypeError now, and not when a handler has done its work, if a type cannot be used."""
+        _ = self._payload_type, self._result_type
 
     def payload_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Defaults are left out, so those of the worker's version apply."""
@@ -45,7 +58,7 @@ class Signature:
             try:
                 given = self._signature.bind(*args, **kwargs)
             except TypeError as cause:
-                raise self._invalid_payload(cause) from None
+                raise self._invalid_call(cause, args, kwargs) from None
             if self._takes_whole_payload:
                 given.apply_defaults()
                 payload = given.args[0]
@@ -54,7 +67,7 @@ class Signature:
         try:
             return _plain(self._payload_type, payload)
         except ValueError as cause:
-            raise self._invalid_payload(cause) from None
+            raise self._invalid_call(cause, args, kwargs) from None
 
     def decode_payload(self, text: str) -> Arguments:
         try:
@@ -64,6 +77,11 @@ class Signature:
         return ((payload,), {}) if self._takes_whole_payload else ((), payload)
 
     def encode_result(self, result: object) -> str:
+        if result is None and self._signature.return_annotation in _ACCEPTING_NONE:
+            return "null"
+        if inspect.iscoroutine(result):
+            result.close()
+            raise InvalidResult(f"{self._kind} returned a coroutine; await it, also in a decorator round the handler")
         try:
             return _json.dumps(_plain(self._result_type, result))
         except ValueError as cause:
@@ -109,6 +127,13 @@ class Signature:
             return TypeAdapter(hint)
         except PydanticUserError as cause:
             raise TypeError(f"{self._kind} takes or returns a type that cannot travel as JSON: {cause}") from None
+
+    def _invalid_call(self, cause: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> InvalidPayload:
+        """Points out a handler that was written without a parameter for the context."""
+        error = self._invalid_payload(cause)
+        if self._context_name in kwargs or len(args) == len(self._parameters) + 1:
+            return InvalidPayload(f"{error}; the handler's first parameter, `{self._context_name}`, gets the context")
+        return error
 
     def _invalid_payload(self, cause: Exception) -> InvalidPayload:
         return InvalidPayload(f"the payload does not fit {self._kind}: {_describe(cause)}")

@@ -83,6 +83,22 @@ def describe(context: Context) -> dict[str, Any]:
 
 
 @app.job
+def spend_process(context: Context) -> int:
+    context.replace_process()
+    return os.getpid()
+
+
+@app.job
+def relabel(context: Context, model: str) -> None:
+    context.set_labels({"model": model, "vram": 80})
+
+
+@app.job
+async def relabel_async(context: Context, model: str) -> None:
+    await context.set_labels_async({"model": model, "vram": 80})
+
+
+@app.job
 def total(context: Context, batch: str) -> int:
     return sum(job.result for job in context.batch_results(batch))
 

@@ -55,6 +55,20 @@ def test_a_handler_that_holds_the_lock_delays_no_heartbeat_and_can_be_stopped(ri
     assert tasks.add.enqueue(1, 1).wait(PATIENCE) == 2
 
 
+@pytest.mark.parametrize("flags", [[], ["--light"]], ids=["child", "light"])
+def test_a_process_is_replaced_once_its_jobs_have_ended_if_a_handler_asks(rig: Rig, flags: list[str]) -> None:
+    rig.worker("--slots", "2", *flags)
+    neighbour = tasks.wait_for_file.enqueue("go")
+    rig.started(neighbour)
+    spent = tasks.spend_process.enqueue().wait(PATIENCE)
+    assert tasks.describe.enqueue().wait(PATIENCE)["pid"] != spent
+
+    (rig.directory / "go").touch()
+    assert neighbour.wait(PATIENCE) == 1
+    eventually(lambda: not is_alive(spent))
+    assert f"shutdown {spent}\n" in rig.journal.read_text()
+
+
 def test_nothing_outlives_a_worker_that_is_killed(rig: Rig) -> None:
     worker = rig.worker()
     pids = rig.started(tasks.hold_the_lock.enqueue())
@@ -64,7 +78,11 @@ def test_nothing_outlives_a_worker_that_is_killed(rig: Rig) -> None:
 
 
 def test_a_worker_that_cannot_start_says_why_and_never_registers(rig: Rig, capfd: pytest.CaptureFixture[str]) -> None:
+    (rig.directory / "unfit.py").write_text(
+        "import slotwise\napp = slotwise.App()\n@app.job\ndef train(context) -> 'Unknown': ..."
+    )
     for start, says in [
+        (lambda: rig.python("-m", "slotwise", "worker", "unfit"), "the types of train must be known"),
         (lambda: rig.worker(TEST_BROKEN_HOOK="1"), "RuntimeError: no model"),
         (lambda: rig.worker("--kind", "missing"), "no job of kind 'missing'"),
         (lambda: rig.worker("--resource", "memory=lots"), "lots"),
@@ -74,6 +92,8 @@ def test_a_worker_that_cannot_start_says_why_and_never_registers(rig: Rig, capfd
     ]:
         assert start().wait(PATIENCE) == 1  # type: ignore[no-untyped-call]
         assert says in capfd.readouterr().err
+    assert rig.python("-m", "slotwise", "worker", "./tasks.py").wait(PATIENCE) == 2
+    assert "write shop.tasks:app" in capfd.readouterr().err
     assert rig.client.workers() == []
 
 

@@ -1,5 +1,7 @@
 """What a handler can do, in a child process of its own and as a light job."""
 
+from pathlib import Path
+
 import pytest
 
 from slotwise import NewJob
@@ -11,8 +13,8 @@ both_ways = pytest.mark.parametrize("flags", [[], ["--light"]], ids=["child", "l
 
 
 @both_ways
-def test_each_way_to_end_reaches_the_job(rig: Rig, flags: list[str]) -> None:
-    worker = rig.worker(*flags)
+def test_each_way_to_end_reaches_the_job(rig: Rig, flags: list[str], capfd: pytest.CaptureFixture[str]) -> None:
+    worker = rig.worker(*flags, PYTHONWARNINGS="always::ResourceWarning")
     assert tasks.add.enqueue(2**64, 1).wait(PATIENCE) == 2**64 + 1
     assert tasks.add_async.enqueue(1, 2).wait(PATIENCE) == 3
 
@@ -41,6 +43,7 @@ def test_each_way_to_end_reaches_the_job(rig: Rig, flags: list[str]) -> None:
     worker.terminate()
     assert worker.wait(PATIENCE) == 0
     assert rig.events() == ["start", "shutdown"]
+    assert "ResourceWarning" not in capfd.readouterr().err
 
 
 @both_ways
@@ -79,6 +82,21 @@ def test_steps_and_transactions_happen_once(rig: Rig, flags: list[str]) -> None:
     assert rig.sql("select job from credit order by job") == [job.id for job in committed]
 
 
+def test_a_job_completes_in_djangos_transaction(rig: Rig) -> None:
+    rig.sql("create table credit (job bigint)")
+    site = {"DJANGO_SETTINGS_MODULE": "django_site.settings", "SITE_DATABASE": rig.url}
+    (rig.directory / "django_site").symlink_to(Path(__file__).parents[1] / "django_site")
+    rig.python("-m", "slotwise", "worker", "django_jobs:app", **site)
+    raised, rolled_back, committed = rig.client.enqueue_many(
+        NewJob("credit", {"then": then}, max_attempts=1) for then in ("raise", "roll back", "commit")
+    )
+    assert rig.error(raised).startswith("RuntimeError: after all")
+    assert "did not commit" in rig.error(rolled_back)
+    assert committed.wait(PATIENCE) == "credited"
+    assert rig.sql("select job from credit") == [committed.id]
+    assert [rig.client.checkpoints(job) for job in (raised, committed)] == [{}, {"credited": "100%"}]
+
+
 @both_ways
 def test_a_stop_has_its_reason_and_a_coroutine_that_ignores_it_is_cancelled(rig: Rig, flags: list[str]) -> None:
     rig.worker("--kill-after", "1s", *flags)
@@ -110,6 +128,15 @@ def test_a_context_knows_its_parents_gang_and_deadline(rig: Rig) -> None:
     [worker] = rig.client.workers()
     assert worker.labels == {"vram": 80, "v": "1.10"}
     assert worker.resources.keys() == {"cpu", "memory"}
+
+
+def test_labels_that_a_handler_sets_let_a_waiting_job_start(rig: Rig) -> None:
+    rig.worker("--label", "cold=true")
+    for model, relabel in [("a", tasks.relabel), ("b", tasks.relabel_async)]:
+        waiting = tasks.add.options(requires=f"model={model}").enqueue(1, 2)
+        relabel.enqueue(model)
+        assert waiting.wait(PATIENCE) == 3
+        assert [worker.labels for worker in rig.client.workers()] == [{"model": model, "vram": 80}]
 
 
 def test_many_short_jobs_each_run_once(rig: Rig) -> None:

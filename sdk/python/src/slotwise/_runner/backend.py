@@ -80,6 +80,9 @@ class WorkerBackend:
     def set_labels(self, labels: str) -> Future[Rows]:
         return self._query("select slotwise.set_labels(%s::uuid, %s::jsonb)", self.worker, labels)
 
+    def replace_process(self) -> None:
+        self._channel.send(("spent",))
+
     def prepare_completion(self, assignment: int) -> Future[Rows]:
         """Stores the log and the progress, which the database refuses once the job has completed."""
         self.flush_progress()

@@ -14,6 +14,8 @@ _is_loading = False
 
 
 def describe(app: App) -> Description:
+    for definition in app.definitions.values():
+        definition._signature.check_types()
     return Description(app.url, {kind: definition.light for kind, definition in app.definitions.items()})
 
 

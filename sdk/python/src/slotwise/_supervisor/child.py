@@ -118,6 +118,11 @@ class Child(Peer):
         if not self.jobs:
             self._on_change(self)
 
+    def on_spent(self) -> None:
+        super().on_spent()
+        if not self.jobs:
+            self._on_change(self)
+
     def on_completing(self, request: int, assignment: int) -> None:
         self._read_output()
         super().on_completing(request, assignment)

@@ -32,10 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if flags["database_url"]:
         # For the handlers' other apps and connections.
         os.environ["DATABASE_URL"] = flags["database_url"]
-    module, _, attribute = flags["app"].partition(":")
+    module, attribute = flags["app"]
     options: Any = {name: flags.get(name) for name in WorkerOptions.__annotations__}
     try:
-        asyncio.run(_work(Settings.of(options), Target(module, attribute or "app", flags["database_url"])))
+        asyncio.run(_work(Settings.of(options), Target(module, attribute, flags["database_url"])))
     except Error as error:
         logger.error("%s", error)
         return 1
@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m slotwise")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     worker = commands.add_parser("worker", help="run an app's jobs", allow_abbrev=False)
-    worker.add_argument("app", metavar="MODULE:APP", help="where the app is, as in tasks:app")
+    worker.add_argument("app", metavar="MODULE:APP", type=_app, help="where the app is, as in tasks:app")
 
     def value(flag: str, metavar: str, help: str, **more: Any) -> None:
         worker.add_argument(flag, metavar=metavar, help=help, **more)
@@ -96,6 +96,13 @@ def _parser() -> argparse.ArgumentParser:
     worker.add_argument("--log-format", choices=["text", "json"], default=log_format, help="how to write logs")
     worker.add_argument("--log-level", choices=_LEVELS, default="info", help="the least severe level to log")
     return parser
+
+
+def _app(text: str) -> tuple[str, str]:
+    module, _, attribute = text.partition(":")
+    if not module or module.startswith(".") or module.endswith(".py") or "/" in module:
+        raise argparse.ArgumentTypeError(f"{text!r} names no module; for `app` in shop/tasks.py, write shop.tasks:app")
+    return module, attribute or "app"
 
 
 def _pair(text: str) -> tuple[str, str]:

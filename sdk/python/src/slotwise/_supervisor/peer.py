@@ -23,6 +23,8 @@ class Listener(Protocol):
 class Peer(asyncio.Protocol):
     def __init__(self) -> None:
         self.jobs: set[int] = set()
+        self.is_spent = False
+        """Whether a handler has asked that the process get no more jobs."""
         self.listener: Listener | None = None
         self.is_disconnected = asyncio.Event()
         self._transport: asyncio.Transport | None = None
@@ -82,6 +84,9 @@ class Peer(asyncio.Protocol):
     def on_progress(self, assignment: int, progress: str) -> None:
         if self.listener and assignment in self.jobs:
             self.listener.progress(assignment, progress)
+
+    def on_spent(self) -> None:
+        self.is_spent = True
 
     def on_completing(self, request: int, assignment: int) -> None:
         if self.listener and assignment in self.jobs:

@@ -85,7 +85,7 @@ class Runners:
             if self._host is not None:
                 return self._host
             if assignment.devices is None:
-                if self._shared is None or not self._shared.is_usable:
+                if self._shared is None or not self._shared.is_usable or self._shared.is_spent:
                     self._shared = self._spawn(_NO_UNITS)
                     self._shared.serve(shared=True, threads=self._settings.slots)
                 return self._shared
@@ -112,6 +112,8 @@ class Runners:
         if child.has_exited.is_set():
             self._children.discard(child)
             self._idle.pop(child, None)
+        elif child.is_spent:
+            child.retire()
         elif not child.is_shared:
             is_awaited = bool(child.units) and any(
                 other is not child and other.units & child.units for other in self._children

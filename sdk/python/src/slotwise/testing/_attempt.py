@@ -47,6 +47,7 @@ class Recording(Generic[R]):
     progress: Any = None
     checkpoints: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, Any] | None = None
+    replaces_process: bool = False
     _result: Any = None
 
     @property
@@ -175,6 +176,9 @@ class _StandIn:
     def set_labels(self, labels: str) -> Future[Rows]:
         self.recording.labels = _json.loads(labels)
         return _answer([])
+
+    def replace_process(self) -> None:
+        self.recording.replaces_process = True
 
     def prepare_completion(self, assignment: int) -> Future[Rows]:
         return _answer([])
