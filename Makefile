@@ -6,7 +6,7 @@ SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
 .PHONY: demo test test-full test-versions soak lint check-package compare
-.PHONY: test-python lint-python test-typescript lint-typescript
+.PHONY: test-python lint-python test-typescript lint-typescript test-conformance
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -19,6 +19,7 @@ test:
 	cargo test --locked --all-features --no-fail-fast
 	$(MAKE) test-python
 	$(MAKE) test-typescript
+	$(MAKE) test-conformance
 
 # The Python package, against a debug build or the binary that SLOTWISE_BIN names. PYTHON_VERSION=3.10 chooses a Python.
 test-python:
@@ -27,6 +28,13 @@ test-python:
 	$(if $(SLOTWISE_BIN),,cargo build --locked --all-features)
 	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
 		target/python$(PYTHON_VERSION)/bin/python -m pytest --quiet sdk/python
+
+# The same cases for the workers of every language. CASES="typescript and failover" chooses some.
+test-conformance: sdk/typescript/node_modules
+	@scripts/install.sh test-conformance
+	cargo build --locked --all-features --bin slotwise --example conformance_worker
+	cd sdk/typescript && npm run --silent build
+	target/python/bin/python -m pytest --quiet tests/conformance -k "$(CASES)"
 
 # What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
 test-full: test
@@ -68,9 +76,10 @@ lint:
 
 lint-python:
 	@scripts/install.sh lint-python
-	target/python/bin/ruff format --no-cache --check sdk/python
-	target/python/bin/ruff check --no-cache sdk/python examples/python examples/pytorch examples/embeddings
+	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance
+	target/python/bin/ruff check --no-cache sdk/python tests/conformance examples/python examples/pytorch examples/embeddings
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
+	cd tests/conformance && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/embeddings/mypy.ini examples/embeddings

@@ -158,8 +158,9 @@ lint) needs_of_lint ;;
 lint-python) want_python ;;
 compare) needs_of_compare ;;
 test-typescript) needs_of_test_typescript ;;
+test-conformance) needs_of_test_python && want_node ;;
 lint-typescript) want_node ;;
-*) fail "usage: $0 demo|test|test-full|test-python|test-typescript|lint|lint-python|lint-typescript|compare" ;;
+*) fail "usage: $0 demo|test|test-full|test-python|test-typescript|test-conformance|lint|lint-python|lint-typescript|compare" ;;
 esac
 if [ -n "$debian" ]; then install_wanted; fi
 if [ -n "$wants_python" ]; then scripts/python-env.sh; fi
