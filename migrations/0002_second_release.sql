@@ -51,7 +51,7 @@ create table slotwise.migration_step (
 insert into slotwise.migration_step (work, name) values ('index', 'job_by_sticky_key_and_id');
 insert into slotwise.migration_step (work, name)
 values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_expiry_and_job'),
-    ('index', 'queue_item_by_expiry_and_job');
+    ('index', 'queue_item_by_expiry_and_job'), ('index', 'queue_item_by_family');
 
 -- Dependencies, retries and cancellations -----------------------------------------------------------------------------
 

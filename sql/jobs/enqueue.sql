@@ -124,10 +124,9 @@ begin
         job.parsed := slotwise._parse_needs(job.requires, job.prefers, job.resources);
     end if;
 
-    job.class := slotwise._hash(row(
-        job.queue, job.kind, job.priority, job.parsed, job.slots, job.gang, job.gang_spread, job.tenant, job.sticky_key,
-        job.sticky_worker, job.sticky, date_part('epoch', job.sticky_wait), job.concurrency_key, job.concurrency_limit,
-        date_part('epoch', job.timeout))::text);
+    job.class := slotwise._class_of(
+        slotwise._family_base(job), job.parsed -> 'resources', job.priority, job.tenant, slotwise._class_keys(
+            job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.concurrency_key, job.concurrency_limit));
     return job;
 end $$;
 

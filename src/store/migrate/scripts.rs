@@ -40,6 +40,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "feed/read",
     "feed/fold",
     "workers/condition",
+    "jobs/class",
     "rounds/shapes",
     "operators/settings",
     "operators/transactions",
