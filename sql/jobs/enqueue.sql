@@ -1,6 +1,5 @@
--- Enqueueing, and all that it knows of a job's options: the arguments, their defaults, their checks and what is stored.
+-- Enqueueing, and all that it knows of a job's options: the arguments, their defaults and their checks.
 -- Each list of a job's fields is in the order of the table's columns.
--- Nothing here writes a row that another enqueue also writes, but for a shared unique key.
 
 create or replace function slotwise.enqueue(
     kind text,
@@ -95,22 +94,12 @@ $$;
 create or replace function slotwise._validated(job slotwise.job, delay interval) returns slotwise.job
 language plpgsql as $$
 begin
-    if (length(job.kind) between 1 and 255 and length(job.queue) between 1 and 255 and job.max_attempts > 0) is not true then
+    if (slotwise._is_name(job.kind) and slotwise._is_name(job.queue) and job.max_attempts > 0) is not true then
         perform slotwise._check_name('kind', job.kind), slotwise._check_name('queue', job.queue),
             slotwise._check_at_least('max_attempts', job.max_attempts, 1);
     end if;
 
-    if job.run_at is null then
-        job.run_at := now();
-        if delay is not null then
-            perform slotwise._check_interval('delay', delay, true);
-            job.run_at := slotwise._after(clock_timestamp(), delay);
-        end if;
-    elsif delay is not null then
-        perform slotwise._refuse('run_at', 'and delay both say when to run; give one of them');
-    elsif job.run_at not between '0001-01-01Z' and '9999-12-31 23:59:59.999999Z' then
-        perform slotwise._refuse('run_at', format('must be within the years 1 to 9999, not %s', job.run_at));
-    end if;
+    job.run_at := slotwise._due_time(job.run_at, delay);
 
     if num_nonnulls(job.slots, job.gang, job.gang_spread, job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait,
         job.concurrency_key, job.concurrency_limit, job.tenant) > 0 then
@@ -128,6 +117,21 @@ begin
         slotwise._family_base(job), job.parsed -> 'resources', job.priority, job.tenant, slotwise._class_keys(
             job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.concurrency_key, job.concurrency_limit));
     return job;
+end $$;
+
+create or replace function slotwise._due_time(run_at timestamptz, delay interval) returns timestamptz
+language plpgsql as $$
+begin
+    if delay is null then
+        if run_at not between '0001-01-01Z' and '9999-12-31 23:59:59.999999Z' then
+            perform slotwise._refuse('run_at', format('must be within the years 1 to 9999, not %s', run_at));
+        end if;
+        return coalesce(run_at, now());
+    elsif run_at is not null then
+        perform slotwise._refuse('run_at', 'and delay both say when to run; give one of them');
+    end if;
+    perform slotwise._check_interval('delay', delay, true);
+    return slotwise._after(clock_timestamp(), delay);
 end $$;
 
 create or replace function slotwise._check_placement_options(job slotwise.job) returns void
@@ -177,50 +181,4 @@ begin
         'prefers', case when prefers is not null then slotwise._parse_preferences(prefers) end,
         'resources', case when resources is not null then slotwise._parse_resources('resources', resources) end
     )), '{}');
-end $$;
-
--- Stores jobs that differ from a validated `job` only in what the arrays say. The ids ascend. `batches` and
--- `after_batches` each have a name for every job, or one name or null for them all.
-create or replace function slotwise._store_jobs(
-    job slotwise.job, ids bigint[], payloads jsonb[], metadatas jsonb[], batches text[], after_batches text[], run_if text
-) returns void
-language plpgsql as $$
-declare
-    now constant timestamptz := clock_timestamp();
-    expires_at timestamptz;
-    parents_left int := 0;
-begin
-    -- Until a restore has built this key, it may still load jobs with the same ids.
-    if to_regclass('slotwise.job_pkey') is null then
-        perform slotwise._check_restore_has_ended();
-    end if;
-    insert into slotwise.job
-    select new.id, now(), job.run_at, job.class, job.priority, job.max_attempts, job.queue, job.kind,
-        coalesce(new.payload, '{}'), new.metadata, job.requires, job.prefers, job.slots, job.resources, job.parsed,
-        job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.retry_delay, job.retry_max_delay, job.timeout,
-        job.schedule_timeout, job.unique_key, job.unique_until, job.concurrency_key, job.concurrency_limit, job.tenant,
-        job.depends_on, job.gang, job.gang_spread, job.daemon
-    from (select unnest(ids), unnest(payloads), unnest(metadatas)) as new (id, payload, metadata);
-
-    if job.schedule_timeout is not null then
-        expires_at := slotwise._after(job.run_at, job.schedule_timeout);
-    end if;
-    if job.depends_on is not null then
-        parents_left := slotwise._add_dependencies(job.depends_on, ids, must_judge => run_if = 'failed');
-    end if;
-    if batches[1] is not null then
-        perform slotwise._add_members(ids, batches);
-    end if;
-    if after_batches[1] is not null or run_if <> 'completed' then
-        perform slotwise._add_waiters(ids, after_batches, run_if);
-        parents_left := parents_left + (after_batches[1] is not null)::int;
-    end if;
-
-    if job.run_at > now or parents_left > 0 then
-        insert into slotwise.deferred_item
-        select unnest(ids), job.run_at, job.class, 0, 0, expires_at, parents_left, job.queue;
-    else
-        insert into slotwise.queue_item select unnest(ids), now, job.class, 0, 0, expires_at;
-        perform slotwise._publish('class', subject => job.class, number => ids[1]);
-    end if;
 end $$;

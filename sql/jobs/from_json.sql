@@ -10,6 +10,12 @@ begin
         where argument like '% ' || type_like);
 end $$;
 
+-- Places count from 1. It is quicker than jsonb_array_elements, which copies the whole list first.
+create or replace function slotwise._jobs_by_place(jobs jsonb) returns table (job jsonb, place int)
+language sql immutable as $$
+    select jobs -> (place - 1), place from (select generate_series(1, jsonb_array_length(jobs))) as places (place) offset 0
+$$;
+
 -- Postgres reads "1,5 hours" as a day and five hours.
 create or replace function slotwise._is_interval_with_comma(key text, value jsonb) returns boolean
 language plpgsql stable as $$

@@ -92,20 +92,3 @@ begin
     update slotwise.job j set run_at = due where j.id = holder;
     perform slotwise._put_items_back(array(select i from slotwise._take_items(array[holder]) i), due);
 end $$;
-
--- For each key that a list edits, the places of its `first` edit, of its `last`, and of the last that `moves` it.
--- Only the last two are applied, since each edit of a row slows the next in its transaction.
-create or replace function slotwise._edits_in_list(jobs jsonb) returns jsonb
-language plpgsql stable as $$
-begin
-    if not jobs @? '$[*].on_conflict' then
-        return null;
-    end if;
-    return (
-        select jsonb_object_agg(kind_and_key, places) from (
-            select array[value ->> 'kind', value ->> 'unique_key']::text as kind_and_key, jsonb_build_object(
-                'first', min(n), 'last', max(n), 'moves', max(n) filter (where value ->> 'on_conflict' = 'replace')) as places
-            from jsonb_array_elements(jobs) with ordinality as element (value, n)
-            where value ->> 'on_conflict' <> 'keep' group by 1
-        ) edited);
-end $$;

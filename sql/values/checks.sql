@@ -37,10 +37,22 @@ language sql stable as $$
     select coalesce(to_json(slotwise._left(value, 80) || case when length(value) > 80 then '...' else '' end)::text, 'null')
 $$;
 
+create or replace function slotwise._is_name(value text) returns boolean
+language sql immutable as $$
+    select value <> '' and (octet_length(value) <= 255 or length(value) <= 255)
+$$;
+
+create or replace function slotwise._is_integer(value jsonb) returns boolean
+language sql immutable as $$
+    select value @? 'strict $ ? (@ >= -2147483648 && @ <= 2147483647 && @.floor() == @)'
+$$;
+
 create or replace function slotwise._check_name(argument text, value text) returns void
 language plpgsql as $$
 begin
-    if value is null or value = '' then
+    if slotwise._is_name(value) then
+        return;
+    elsif value is null or value = '' then
         perform slotwise._refuse(argument, 'is missing or empty; it needs 1 to 255 characters');
     end if;
     perform slotwise._check_limit(argument, length(value), 255, 'characters');
@@ -93,15 +105,34 @@ begin
     end if;
 end $$;
 
-create or replace function slotwise._check_object(argument text, value jsonb, example text) returns void
+-- The keys of an object whose keys must be names. It runs no query unless it refuses, since a list may call it for each job.
+create or replace function slotwise._checked_keys(argument text, value jsonb, example text) returns text[]
 language plpgsql as $$
+declare
+    listed jsonb;
+    keys text[] := '{}';
 begin
     if jsonb_typeof(value) <> 'object' then
         perform slotwise._refuse(argument,
             format('must be a JSON object such as %s, not %s', example, slotwise._quoted(value::text)));
     end if;
-    perform slotwise._check_limit(argument, count(*), 1024, 'entries') from jsonb_object_keys(value);
-    perform slotwise._check_name('a key in ' || argument, key) from jsonb_object_keys(value) key;
+    listed := jsonb_path_query_array(coalesce(value, '{}'), '$.keyvalue().key');
+    if jsonb_array_length(listed) > 1024 then
+        perform slotwise._check_limit(argument, jsonb_array_length(listed), 1024, 'entries');
+    end if;
+    for n in 1..jsonb_array_length(listed) loop
+        keys[n] := listed ->> n - 1;
+        if not slotwise._is_name(keys[n]) then
+            perform slotwise._check_name('a key in ' || argument, keys[n]);
+        end if;
+    end loop;
+    return keys;
+end $$;
+
+create or replace function slotwise._check_object(argument text, value jsonb, example text) returns void
+language plpgsql as $$
+begin
+    perform slotwise._checked_keys(argument, value, example);
 end $$;
 
 create or replace function slotwise._check_size(argument text, bytes bigint) returns void

@@ -3,35 +3,42 @@
 create or replace function slotwise._parse_quantity(argument text, resource text, quantity jsonb) returns text
 language plpgsql as $$
 declare
-    parts text[] := regexp_match(left(quantity #>> '{}', 400),
-        '^\+?((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?)([numkMGTPE]|[KMGTPE]i)?$');
-    units numeric := parts[1]::numeric * case
-        when parts[2] is null then 1
-        when parts[2] like '_i' then 1024::numeric ^ strpos('KMGTPE', left(parts[2], 1))
-        else 1000::numeric ^ (strpos('num kMGTPE', parts[2]) - 4)
-    end;
+    given constant text := left(quantity #>> '{}', 400);
+    -- Cut apart by hand, since groups make a regular expression several times as slow.
+    number constant text := rtrim(given, 'numkKMGTPEi');
+    suffix constant text := substr(given, length(number) + 1);
+    units numeric;
 begin
+    if given ~ '^\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?(?:[numkMGTPE]|[KMGTPE]i)?$' then
+        units := number::numeric * case
+            when suffix = '' then 1
+            when suffix like '_i' then 1024::numeric ^ strpos('KMGTPE', left(suffix, 1))
+            else 1000::numeric ^ (strpos('num kMGTPE', suffix) - 4)
+        end;
+    end if;
     if units is null or units > 1e19 then
         perform slotwise._refuse(argument, format(
             'gives %s as %s, which is not a quantity from 0 to 10E such as 2, 0.5, "500m" or "4Gi"',
             slotwise._quoted(resource), slotwise._quoted(quantity #>> '{}')));
     end if;
     -- Measured use is left out, since every heartbeat would repeat the warning.
-    if parts[2] = 'm' and units > 0 and argument <> 'usage' and resource ~* 'memory|storage|disk|^(mem|v?ram)$' then
+    if suffix = 'm' and units > 0 and argument <> 'usage' and resource ~* 'memory|storage|disk|^(mem|v?ram)$' then
         perform slotwise._warn(format('%s gives %s as %sm, which is %s bytes, since m means a thousandth; did you mean %3$sMi?',
-            argument, slotwise._quoted(resource), parts[1], trim_scale(units)));
+            argument, slotwise._quoted(resource), ltrim(number, '+'), trim_scale(units)));
     end if;
     return ceil(units * 1000)::text;
 end $$;
 
 create or replace function slotwise._parse_resources(argument text, resources jsonb) returns jsonb
 language plpgsql as $$
+declare
+    names constant text[] := slotwise._checked_keys(argument, resources, '{"cpu": "500m"}');
+    amounts text[] := '{}';
 begin
-    perform slotwise._check_object(argument, resources, '{"cpu": "500m"}');
-    return (
-        select coalesce(jsonb_object_agg(key, slotwise._parse_quantity(argument, key, value)), '{}')
-        from jsonb_each(resources)
-    );
+    for n in 1..cardinality(names) loop
+        amounts[n] := slotwise._parse_quantity(argument, names[n], resources -> names[n]);
+    end loop;
+    return jsonb_object(names, amounts);
 end $$;
 
 -- A worker's resources, in which each kind of device counts too.

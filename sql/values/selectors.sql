@@ -77,7 +77,7 @@ begin
     end if;
     perform slotwise._check_limit('prefers', count(*), 64, 'selectors') from jsonb_object_keys(prefers);
     for selector, weight in select * from jsonb_each(prefers) loop
-        if not weight @? 'strict $ ? (@ >= -2147483648 && @ <= 2147483647 && @.floor() == @)' then
+        if not slotwise._is_integer(weight) then
             perform slotwise._refuse('prefers', format('gives %s the weight %s, which is not a 32-bit integer',
                 slotwise._quoted(selector), slotwise._left(weight::text, 80)));
         end if;
