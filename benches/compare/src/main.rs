@@ -1,6 +1,7 @@
 //! Runs slotwise and its peers in turn on one Postgres, and prints medians and ratios.
 
 mod batches;
+mod cliffs;
 mod contender;
 mod measures;
 mod processes;
@@ -15,6 +16,7 @@ use slotwise::LocalPostgres;
 
 use self::{
     batches::Batches,
+    cliffs::Cliffs,
     processes::Process,
     releases::Releases,
     rows::{Row, Table},
@@ -26,12 +28,15 @@ struct Arguments {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
 
-    /// How many runs each median is taken over [default: 3; 9 for batch, 1 for batch-cancel, 15 for cost]
+    /// How many runs each median is taken over [default: 3; 9 for batch, 1 for batch-cancel and restart, 15 for cost]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
     runs: Option<u8>,
 
     #[command(flatten)]
     batches: Batches,
+
+    #[command(flatten)]
+    cliffs: Cliffs,
 
     #[command(flatten)]
     releases: Releases,
@@ -52,14 +57,14 @@ enum Child {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { rows, runs, batches, releases, sdks, child } = Arguments::parse();
+    let Arguments { rows, runs, batches, cliffs, releases, sdks, child } = Arguments::parse();
     if let Some(Child::Be { process, url }) = child {
         return process.run(&url).await;
     }
 
     let settings = LocalPostgres::builder().loopback().setting("max_connections", 200);
     let postgres = settings.setting("shared_buffers", "1GB").setting("max_wal_size", "4GB").start()?;
-    let table = Table { postgres: &postgres, runs, batches, releases, sdks };
+    let table = Table { postgres: &postgres, runs, batches, cliffs, releases, sdks };
     println!("| Measure | Result | Beside | Ratio |\n|---|---|---|---|");
     for row in if rows.is_empty() { Row::value_variants() } else { &rows } {
         table.print(*row).await?;

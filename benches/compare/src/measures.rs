@@ -134,8 +134,11 @@ pub async fn scheduler_size(testbed: &Testbed) -> Result<(f64, f64)> {
     let before = cpu_seconds()?;
     sleep(IDLE).await;
     let percent = (cpu_seconds()? - before) / IDLE.as_secs_f64() * 100.0;
+    Ok((peak_mebibytes(testbed.scheduler_pid()?)?, percent))
+}
 
-    let status = fs::read_to_string(format!("{process}/status"))?;
+pub fn peak_mebibytes(pid: u32) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    Ok((peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0, percent))
+    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }

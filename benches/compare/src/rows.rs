@@ -6,6 +6,7 @@ use slotwise::LocalPostgres;
 
 use crate::{
     batches::Batches,
+    cliffs::Cliffs,
     contender::{
         Contender::{self, GraphileNode, GraphileRust},
         SLOTWISE,
@@ -41,6 +42,15 @@ pub enum Row {
     Crowded,
     Scale,
     SchedulerSize,
+    Varied,
+    FreedSlot,
+    Restart,
+    Schedules,
+    FailedParent,
+    BusyPools,
+    EmptyQueues,
+    OpenTransaction,
+    LongRun,
     Batch,
     SmallBatches,
     BatchWaiters,
@@ -72,6 +82,7 @@ pub struct Table<'a> {
     pub postgres: &'a LocalPostgres,
     pub runs: Option<u8>,
     pub batches: Batches,
+    pub cliffs: Cliffs,
     pub releases: Releases,
     pub sdks: Sdks,
 }
@@ -111,6 +122,15 @@ impl Table<'_> {
                 self.beside_itself(&hard, ("200,000 jobs, 1 replica, analysed", usual)).await
             }
             Row::SchedulerSize => self.print_scheduler_size().await,
+            Row::Varied => self.cliffs.print_varied(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::FreedSlot => self.cliffs.print_freed_slot(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::Restart => self.cliffs.print_restart(self.postgres, self.runs.unwrap_or(1)).await,
+            Row::Schedules => self.cliffs.print_schedules(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::FailedParent => self.cliffs.print_failed_parent(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::BusyPools => self.cliffs.print_busy_pools(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::EmptyQueues => self.cliffs.print_empty_queues(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::OpenTransaction => self.cliffs.print_open_transaction(self.postgres, self.runs.unwrap_or(3)).await,
+            Row::LongRun => self.cliffs.print_long_run(self.postgres).await,
             Row::Batch => self.batches.print_one(self.postgres, self.runs.unwrap_or(9)).await,
             Row::SmallBatches => self.batches.print_small(self.postgres, self.runs.unwrap_or(3)).await,
             Row::BatchWaiters => self.batches.print_waiters(self.postgres, self.runs.unwrap_or(3)).await,

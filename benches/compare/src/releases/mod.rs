@@ -2,7 +2,7 @@
 
 mod binaries;
 mod cost;
-mod cpu_time;
+pub mod cpu_time;
 mod upgrade;
 
 use anyhow::Result;
