@@ -10,24 +10,25 @@ pytestmark = pytest.mark.not_for("python_light")
 
 
 def test_jobs_go_on_through_a_crash_and_their_results_are_kept(rig: Rig) -> None:
-    rig.worker(slots=2)
-    life, ending, saving = rig.life(), rig.enqueue(), rig.enqueue()
-    ends, saves = ending.starts(), saving.starts()
+    rig.worker(slots=3)
+    life, plain, logging, saving = rig.life(), rig.enqueue(), rig.enqueue(), rig.enqueue()
+    plain_run, logging_run, saving_run = plain.starts(), logging.starts(), saving.starts()
     with rig.postgres.crashed():
-        saves.order("save_checkpoint", "in the dark")
-        ends.log("in the dark")
-        ends.set_progress("in the dark")
-        ends.complete()
+        plain_run.complete("kept")
+        logging_run.log("kept")
+        logging_run.set_progress("kept")
+        logging_run.complete()
+        saving_run.order("save_checkpoint", "kept")
         refusals = rig.proxy.refusals
         eventually(lambda: rig.proxy.refusals >= refusals + 10, True)
     rig.sql.reconnect(rig.postgres.url)
 
-    ending.reaches("completed", "completed")
-    assert (ending.log(), ending.read("progress")) == ("in the dark\n", "in the dark")
-    assert saves.answer() is True
-    assert saves.checkpoint() == "in the dark"
-    saves.complete()
-    saving.reaches("completed", "completed")
+    assert saving_run.answer() is True
+    assert saving_run.checkpoint() == "kept"
+    saving_run.complete()
+    for job in (plain, logging, saving):
+        job.reaches("completed", "completed")
+    assert (plain.read("result"), logging.log(), logging.read("progress")) == ("kept", "kept\n", "kept")
     rig.assert_working()
     assert rig.life() == life
 
