@@ -53,6 +53,16 @@ insert into slotwise.migration_step (work, name)
 values ('index', 'deferred_item_by_time_and_job'), ('index', 'deferred_item_by_expiry_and_job'),
     ('index', 'queue_item_by_expiry_and_job'), ('index', 'queue_item_by_family');
 
+-- Rounds --------------------------------------------------------------------------------------------------------------
+
+-- The notes of a pool's latest rounds, numbered from 0, that are not in planner_note yet.
+create table slotwise.pending_notes (
+    pool text,
+    number int,
+    notes jsonb not null,
+    constraint pending_notes_pkey primary key (pool, number)
+);
+
 -- Dependencies, retries and cancellations -----------------------------------------------------------------------------
 
 -- A job that was retried by hand, and how often. A request to cancel names the run that it is for.
@@ -138,8 +148,9 @@ create table slotwise.failure (
 create index failure_by_age on slotwise.failure (failed_at);
 create index failure_by_queue on slotwise.failure (queue, failed_at) where against_queue > 0;
 
--- What a reason leaves open, and the worker that it is about. The index has the verdicts that waiting does not end.
-alter table slotwise.verdict add column obstacle text, add column worker text;
+-- What a reason leaves open, the worker that it is about, and for a family whose amounts vary those that were judged.
+-- The index has the verdicts that waiting does not end.
+alter table slotwise.verdict add column obstacle text, add column worker text, add column amounts jsonb;
 create index verdict_that_lasts on slotwise.verdict (class) where coalesce(obstacle, reason)
     in ('paused', 'no_worker', 'labels', 'too_large', 'not_ready', 'daemons', 'home_offline', 'home_unfit');
 

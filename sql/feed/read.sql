@@ -27,7 +27,7 @@ end $$;
 
 -- The new position, as a row with the topic "position", and then the events up to it. No rows if the old position
 -- has been left behind. The reader already knows the events of its own transactions `applied`.
-create or replace function slotwise._feed_since(since text, since_generation bigint, applied text[])
+create or replace function slotwise._feed_since(since text, since_generation bigint, applied text[], max_count int)
 returns table (topic text, at bigint, subject uuid, number bigint, pool text, name text, ids bigint[])
 language plpgsql stable security definer as $$
 begin
@@ -52,5 +52,6 @@ begin
         end
         offset 0
     ) as news (ids)
-    where e.xid <> all (applied::xid8[]) and e.topic <> 'started' and (e.topic <> 'finished' or news.ids <> '{}');
+    where e.xid <> all (applied::xid8[]) and e.topic <> 'started' and (e.topic <> 'finished' or news.ids <> '{}')
+    limit max_count;
 end $$;

@@ -54,7 +54,11 @@ from (
             in ('paused', 'no_worker', 'labels', 'too_large', 'not_ready', 'daemons', 'home_offline', 'home_unfit')
         limit 1000
     ) v,
-        lateral (select * from slotwise.queue_item i where i.class = v.class order by i.job_id limit 1) head,
+        lateral (
+            (select i.job_id, i.ready_at from slotwise.queue_item i where i.class = v.class order by i.job_id limit 1)
+            union all
+            select i.job_id, i.ready_at from slotwise._family_items(v.class, 0, 1) i where v.class = slotwise._family_start(v.class)
+        ) head,
         lateral (select j.queue from slotwise.job j where j.id = head.job_id offset 0) j
     where statement_timestamp() - head.ready_at > case v.reason when 'paused' then interval '1 hour' else '5 minutes' end
         and exists (select from slotwise.schedulers where alive)

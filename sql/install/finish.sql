@@ -47,6 +47,8 @@ begin
     for object in
         with new_function (name, granted_like) as (
             values
+                ('_count_ready', 'demand'),
+                ('_count_ready', 'queues'),
                 ('_job_outcome', 'jobs'),
                 ('_limit_transaction', 'enqueue'),
                 ('_limit_transaction', 'enqueue_many'),

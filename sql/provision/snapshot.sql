@@ -28,6 +28,15 @@ language sql stable as $$
     order by e.enrolled_at, e.name
 $$;
 
+-- A look takes in the first 10,000 classes of a family, and later looks see the rest once those have started.
+create or replace view slotwise._first_classes_by_shape as
+select min((c).first_job) as first_job, array_agg(c) as classes
+from (
+    select c, row_number() over (partition by slotwise._family_of(c.class) order by c.first_job) as n from slotwise._waiting_class c
+) numbered
+where n <= 10000
+group by case when slotwise._varies_in_amounts((c).class) then uuid_send((c).class) else slotwise._family_of((c).class) end;
+
 -- Each row is an object whose one key says what it holds. Being stable, the function reads them all at one instant, so a
 -- job counts as waiting or as held, never both. It ends after the fleet's workers if no job of these kinds waits.
 create or replace function slotwise._snapshot_fleet(fleet_name text, pool_name text, kinds text[]) returns setof jsonb
@@ -38,11 +47,17 @@ begin
     return query select jsonb_build_object('enrolled', e) from slotwise._enrolled_workers(fleet_name) e;
 
     return query
-    select jsonb_build_object('class', slotwise._describe_class(c.first_job) || jsonb_build_object(
-        'jobs', c.waiting, 'first_job', c.first_job, 'since', slotwise._micros(c.since),
-        'reserved', exists (select from slotwise.verdict v where v.class = c.class and v.reason = 'reserved')))
-    from slotwise._waiting_class c,
-        lateral (select j.queue from slotwise.job j where j.id = c.first_job and j.kind = any (kinds) offset 0) j
+    select jsonb_build_object('classes', jsonb_build_object(
+        'shape', (select s.shape from slotwise._job_shape s where s.job_id = alike.first_job),
+        'classes', (
+            select jsonb_agg(jsonb_strip_nulls(jsonb_build_object(
+                'spec', t.terms, 'home', t.home, 'jobs', c.waiting, 'first_job', c.first_job, 'since', slotwise._micros(c.since),
+                'reserved', v.reason is not distinct from 'reserved')))
+            from unnest(alike.classes) c
+                cross join lateral (select * from slotwise._job_terms t where t.job_id = c.first_job offset 0) t
+                left join lateral (select v.reason from slotwise._job_verdict v where v.job_id = c.first_job offset 0) v on true)))
+    from slotwise._first_classes_by_shape alike,
+        lateral (select j.queue from slotwise.job j where j.id = alike.first_job and j.kind = any (kinds) offset 0) j
     where coalesce((select q.pool from slotwise.queue q where q.name = j.queue), 'default') = pool_name;
     if not found then
         return;

@@ -25,7 +25,7 @@ language sql stable as $$
         from slotwise.queue q
     ), class as (
         select s.shape, c.waiting, c.first_job, j.priority,
-            exists (select from slotwise.verdict v where v.class = c.class and v.reason = 'reserved') as reserved, (
+            coalesce((select v.reason = 'reserved' from slotwise._job_verdict v where v.job_id = c.first_job), false) as reserved, (
                 select coalesce(jsonb_object_agg(name, greatest(allowed, 0)), '{}') from (values
                     ('queue ' || j.queue, q.allowed),
                     ('key ' || j.concurrency_key, coalesce(j.concurrency_limit, 1)

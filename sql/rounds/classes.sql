@@ -1,36 +1,18 @@
 -- Reads the heads of classes. A read starts where the last one ended, so it never walks over dead rows twice.
 
--- Every class that has queue items, and its first job, by one index probe each.
-create or replace function slotwise._list_classes() returns table (class uuid, first_job bigint)
-language plpgsql stable security definer as $$
-begin
-    return query
-    with recursive head as (
-        (select i.class, i.job_id from slotwise.queue_item i order by i.class, i.job_id limit 1)
-        union all
-        select next.* from head, lateral (
-            select i.class, i.job_id from slotwise.queue_item i where i.class > head.class order by i.class, i.job_id limit 1
-        ) next
-    )
-    select * from head;
-end $$;
-
-create or replace function slotwise._describe_class(job_id bigint) returns jsonb
-language plpgsql stable as $$
-begin
-    return (
-        select jsonb_strip_nulls(jsonb_build_object(
-            'home', case when j.sticky_key is not null then (
-                select b.worker from slotwise.sticky_binding b
-                where b.sticky_key = j.sticky_key
-                    and b.pool = coalesce((select q.pool from slotwise.queue q where q.name = j.queue), 'default')) end,
-            'spec', jsonb_build_object(
-                'shape', (select s.shape from slotwise._job_shape s where s.job_id = j.id),
-                'priority', j.priority, 'tenant', j.tenant, 'sticky_key', j.sticky_key, 'sticky_worker', j.sticky_worker,
-                'sticky_hard', j.sticky is not distinct from 'hard', 'sticky_wait', coalesce(slotwise._micros(j.sticky_wait), 0),
-                'concurrency_key', j.concurrency_key, 'concurrency_limit', coalesce(j.concurrency_limit, 1))))
-        from slotwise.job j where j.id = _describe_class.job_id);
-end $$;
+-- What placement looks at beside a job's shape, and the worker that its sticky key is bound to.
+create or replace view slotwise._job_terms as
+select j.id as job_id, to_json(terms) as terms,
+    case when j.sticky_key is not null then (
+        select b.worker from slotwise.sticky_binding b
+        where b.sticky_key = j.sticky_key
+            and b.pool = coalesce((select q.pool from slotwise.queue q where q.name = j.queue), 'default'))
+    end as home
+from slotwise.job j, lateral (
+    select j.priority, j.tenant, j.sticky_key, j.sticky_worker, j.sticky is not distinct from 'hard' as sticky_hard,
+        coalesce(slotwise._micros(j.sticky_wait), 0) as sticky_wait, j.concurrency_key,
+        coalesce(j.concurrency_limit, 1) as concurrency_limit
+) terms;
 
 -- Locks up to `max_count` of the first `max_seen` items from `first` on, and passes over those that are locked.
 create or replace function slotwise._lock_items(of_class uuid, first bigint, max_seen int, max_count int)
@@ -71,45 +53,44 @@ begin
     end if;
 end $$;
 
--- One row for each class asked for, in order. With `skip_locked`, `passed_over` is the first item left out because
--- another transaction has locked it: no event will tell if that transaction rolls back.
-create or replace function slotwise._read_classes(
-    classes uuid[], from_jobs bigint[], counts int[], describe boolean, skip_locked boolean
-) returns table (job_ids bigint[], ready_at timestamptz[], passed_over bigint, description jsonb)
-language plpgsql security definer as $$
-declare
-    wanted record;
-    seen bigint[];
-    maybe_locked boolean;
+-- `seen` without the items that other transactions have locked, filled up from later ones. Only taking a lock tells a
+-- live one from one that has ended, and that writes, so it is the exception.
+create or replace function slotwise._unlocked_head(
+    of_class uuid, seen bigint[], max_count int, out job_ids bigint[], out ready_at timestamptz[], out passed_over bigint
+)
+language plpgsql as $$
 begin
-    for wanted in select * from unnest(classes, from_jobs, counts) as w (class, first, count) loop
-        select array_agg(i.job_id), array_agg(i.ready_at), bool_or(i.touched) into job_ids, ready_at, maybe_locked
-        from (
-            select i.job_id, i.ready_at, not i.xmax = '0' as touched from slotwise.queue_item i
-            where i.class = wanted.class and i.job_id >= wanted.first
-                and (i.expires_at is null or i.expires_at > statement_timestamp())
-            order by i.job_id limit wanted.count
-        ) i;
+    -- Its two stretches can overlap if items commit between them.
+    select coalesce(array_agg(i.job_id order by i.job_id), '{}'), coalesce(array_agg(i.ready_at order by i.job_id), '{}')
+    into job_ids, ready_at
+    from (select distinct * from slotwise._free_items(of_class, seen[1], max_count)) i;
+    select min(id) into passed_over from (select unnest(seen) except select unnest(job_ids)) left_out (id);
+end $$;
 
-        -- Only taking a lock tells a live one from one that has ended, and that writes, so it is the exception.
-        passed_over := null;
-        if skip_locked and maybe_locked then
-            seen := job_ids;
-            -- Its two stretches can overlap if items commit between them.
-            select array_agg(i.job_id order by i.job_id), array_agg(i.ready_at order by i.job_id) into job_ids, ready_at
-            from (select distinct * from slotwise._free_items(wanted.class, wanted.first, wanted.count)) i;
-            select min(id) into passed_over from (select unnest(seen) except select unnest(job_ids)) left_out (id);
-        end if;
-
-        description := null;
-        if describe and job_ids is not null then
-            -- Looked up again, since update_job may just have moved the first job to another class.
-            select slotwise._describe_class(head.job_id) into description
+-- One row for each class asked for, in order. With `skip_locked`, `passed_over` is the first item left out because
+-- another transaction has locked it: no event will tell if that transaction rolls back. Being one statement, it
+-- describes a class by a job that is in it, whatever update_job does meanwhile.
+create or replace function slotwise._read_heads(
+    classes uuid[], from_jobs bigint[], counts int[], with_terms boolean, with_shapes boolean[], skip_locked boolean
+) returns table (job_ids bigint[], ready_at timestamptz[], passed_over bigint, terms json, home text, shape jsonb)
+language plpgsql security definer as $$
+begin
+    return query
+    select coalesce(free.job_ids, head.job_ids), coalesce(free.ready_at, head.ready_at), free.passed_over, t.terms, t.home,
+        case when w.with_shape then (select s.shape from slotwise._job_shape s where s.job_id = head.job_ids[1]) end
+    from unnest(classes, from_jobs, counts, with_shapes) with ordinality as w (class, first, count, with_shape, n)
+        cross join lateral (
+            select array_agg(i.job_id) as job_ids, array_agg(i.ready_at) as ready_at, bool_or(i.touched) as maybe_locked
             from (
-                select i.job_id from slotwise.queue_item i where i.class = wanted.class and i.job_id >= job_ids[1]
-                order by i.job_id limit 1
-            ) head;
-        end if;
-        return next;
-    end loop;
+                select i.job_id, i.ready_at, not i.xmax = '0' as touched from slotwise.queue_item i
+                where i.class = w.class and i.job_id >= w.first
+                    and (i.expires_at is null or i.expires_at > statement_timestamp())
+                order by i.job_id limit w.count
+            ) i
+        ) head
+        left join lateral (
+            select * from slotwise._unlocked_head(w.class, head.job_ids, w.count) where skip_locked and head.maybe_locked offset 0
+        ) free on true
+        left join lateral (select * from slotwise._job_terms t where with_terms and t.job_id = head.job_ids[1] offset 0) t on true
+    order by w.n;
 end $$;

@@ -94,7 +94,11 @@ create or replace function slotwise._load_memory(pool_name text) returns jsonb
 language plpgsql stable security definer as $$
 begin
     return jsonb_build_object(
-        'notes', (select coalesce(jsonb_agg(n.note), '[]') from slotwise.planner_note n where n.pool = pool_name),
+        'notes', (
+            select coalesce(jsonb_agg(coalesce(pending.note, stored.note)), '[]')
+            from (select * from slotwise.planner_note n where n.pool = pool_name) stored
+                full join slotwise._pending_notes(pool_name) pending on pending.key = stored.key
+            where pending.note -> 'value' is distinct from 'null'),
         'grants', (
             select coalesce(jsonb_agg(
                 jsonb_build_object('queue', q.name, 'at', slotwise._micros(g.granted_at), 'count', g.jobs)

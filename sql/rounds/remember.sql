@@ -18,6 +18,37 @@ begin
     end if;
 end $$;
 
+-- The latest pending note on each subject. A value of null deletes.
+create or replace function slotwise._pending_notes(pool_name text) returns table (key uuid, note jsonb)
+language sql stable as $$
+    select slotwise._hash((latest.note - 'value')::text), latest.note
+    from (
+        select distinct on (n.note ->> 'tenant' collate "C", n.note ->> 'queue' collate "C", n.note ->> 'topic' collate "C") n.note
+        from slotwise.pending_notes p, jsonb_array_elements(p.notes) as n (note)
+        where p.pool = pool_name
+        order by n.note ->> 'tenant' collate "C", n.note ->> 'queue' collate "C", n.note ->> 'topic' collate "C", p.number desc
+    ) latest
+$$;
+
+-- With many tenants a round has a note for nearly each job, and the next has notes on the same tenants. So long lists are
+-- set aside whole, and only the last note on each subject is stored.
+create or replace function slotwise._keep_notes(pool_name text, new_notes jsonb) returns void
+language plpgsql as $$
+declare
+    pending constant int := (select count(*) from slotwise.pending_notes p where p.pool = pool_name);
+    is_long constant boolean := jsonb_array_length(new_notes) > 16;
+begin
+    if is_long or pending > 0 then
+        insert into slotwise.pending_notes values (pool_name, pending, new_notes);
+    else
+        perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(new_notes) note;
+    end if;
+    if pending >= 16 or pending > 0 and not is_long then
+        perform slotwise._keep_note(pool_name, n.note) from slotwise._pending_notes(pool_name) n;
+        delete from slotwise.pending_notes p where p.pool = pool_name;
+    end if;
+end $$;
+
 create or replace function slotwise._keep_note(pool_name text, new_note jsonb) returns void
 language plpgsql as $$
 declare

@@ -16,21 +16,37 @@ with recursive named (queue) as (
 )
 select queue from named where queue is not null;
 
+-- The jobs that are queued, or are due and about to be.
+create or replace view slotwise._ready_item as
+select class, job_id, ready_at from slotwise.queue_item
+union all
+select class, job_id, ready_at from slotwise.deferred_item where parents_left = 0 and ready_at <= statement_timestamp();
+
 create or replace view slotwise._waiting_class as
-select class, sum(waiting)::bigint as waiting, min(since) as since, min(first_job) as first_job
-from (
-    select class, count(*) as waiting, min(ready_at) as since, min(job_id) as first_job from slotwise.queue_item group by class
-    union all
-    select class, count(*), min(ready_at), min(job_id) from slotwise.deferred_item
-    where parents_left = 0 and ready_at <= statement_timestamp() group by class
-) counted
-group by class;
+select class, count(*) as waiting, min(ready_at) as since, min(job_id) as first_job from slotwise._ready_item group by class;
+
+-- Counts the ready jobs by family, so that a key or a tenant for each job costs little. With `by_verdict`, a class is
+-- counted apart if it has a verdict of its own, or if amounts vary in a family that is too small to have one.
+-- As a view, it would be planned for as many groups as there are classes, and compiling that takes seconds.
+create or replace function slotwise._count_ready(by_verdict boolean)
+returns table (waiting bigint, since timestamptz, first_job bigint)
+language plpgsql stable security definer rows 10 set enable_seqscan = on set enable_sort = off set work_mem = '64MB' as $$
+begin
+    return query
+    select count(*), min(i.ready_at), min(i.job_id) from slotwise._ready_item i
+    group by case
+        when by_verdict and (i.class in (select v.class from slotwise.verdict v) or slotwise._varies_in_amounts(i.class)
+            and slotwise._family_of(i.class) not in (select slotwise._family_of(v.class) from slotwise.verdict v where v.amounts is not null))
+        then uuid_send(i.class)
+        else slotwise._family_of(i.class)
+    end;
+end $$;
 
 create or replace view slotwise.queues as
 with counted as (
     select queue, sum(queued)::bigint as queued, sum(running)::bigint as running, min(since) as since
     from (
-        select (select j.queue from slotwise.job j where j.id = c.first_job), c.waiting, 0, c.since from slotwise._waiting_class c
+        select (select j.queue from slotwise.job j where j.id = c.first_job), c.waiting, 0, c.since from slotwise._count_ready(false) c
         union all select queue, 0, count(distinct job_id), null from slotwise.assignment group by queue
         union all select name, 0, 0, null from slotwise.queue
         union all select queue, 0, 0, null from slotwise._queue_with_deferred_jobs
@@ -49,36 +65,6 @@ select c.queue as name, coalesce(q.pool, d.pool) as pool, coalesce(q.paused, d.p
 from counted c left join slotwise.queue q on q.name = c.queue, slotwise._queue_defaults d;
 
 comment on view slotwise.queues is 'Each queue that has jobs or settings: what waits and runs in it, and those settings.';
-
--- Why a job would wait, if it is queued.
-create or replace view slotwise._waiting_reason as
-select j.id as job_id, coalesce(q.pool, 'default') as pool,
-    case when q.paused then 'paused' when not alive then 'no_scheduler' else coalesce(v.reason, 'pending') end as reason,
-    case
-        when q.paused then format('queue %s is paused; resume it with resume_queue', j.queue)
-        when not alive then 'no scheduler is running; start one with: slotwise scheduler'
-        when j.queue in (select name from slotwise._queue_in_two_pools) then
-            format('queue %s has moved, and waits for its jobs that still run in another pool', j.queue)
-        else coalesce(v.detail, 'no round has judged it yet')
-    end as detail,
-    case when alive and q.paused is not true then v.shortfall end as shortfall,
-    case when alive and q.paused is not true then v.obstacle end as obstacle, v.worker
-from slotwise.job j
-    left join lateral (select * from slotwise.queue q where q.name = j.queue offset 0) q on true
-    left join lateral (select * from slotwise.verdict v where v.class = j.class and v.reason <> 'paused' offset 0) v on true
-    cross join (select exists (select from slotwise.schedulers where alive)) as scheduler (alive);
-
-create or replace view slotwise.demand as
-select r.pool, j.queue, j.kind, j.requires, coalesce(j.slots, 1) as slots, j.resources, j.gang,
-    coalesce(j.gang_spread, false) as gang_spread, sum(c.waiting)::bigint as waiting, r.reason,
-    (array_agg(r.detail order by c.first_job))[1] as detail, statement_timestamp() - min(c.since) as oldest_wait,
-    min(c.first_job) as example_job
-from slotwise._waiting_class c,
-    lateral (select * from slotwise.job j where j.id = c.first_job offset 0) j,
-    lateral (select * from slotwise._waiting_reason r where r.job_id = c.first_job offset 0) r
-group by r.pool, j.queue, j.kind, j.requires, j.slots, j.resources, j.gang, j.gang_spread, r.reason;
-
-comment on view slotwise.demand is 'Queued jobs, grouped by what they need and why they wait: the input of an autoscaler.';
 
 create or replace view slotwise.throughput as
 select queue, minute, completed, failed, started, make_interval(secs => total_wait / nullif(started, 0)) as mean_wait,

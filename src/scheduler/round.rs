@@ -28,7 +28,7 @@ pub(super) async fn run(link: &mut Link, replica: &Replica, mirror: &mut Mirror,
     let Some(pool) = mirror.pools.0.get_mut(pool_name) else { return Ok(Outcome::NothingToDo) };
     let plan = pool.change().plan(now, fastrand::u64(..));
     if plan.is_empty() {
-        pool.is_planned = pool.state.wanted_reads().is_empty();
+        pool.is_planned = !pool.state.wants_reads();
         pool.revisit_at = plan.revisit_at;
         return Ok(if pool.is_planned { Outcome::NothingToDo } else { Outcome::TryAgain });
     }

@@ -77,10 +77,10 @@ impl<'a> Rounds<'a> {
     }
 
     pub(super) async fn record_verdicts(&mut self) -> Result<()> {
-        match &mut self.mirror {
-            Some(mirror) => self.verdicts.record(&mut self.link, mirror).await,
-            None => Ok(()),
+        if let Some(mirror) = &mut self.mirror {
+            while self.verdicts.record(&mut self.link, mirror).await? {}
         }
+        Ok(())
     }
 
     async fn pass(&mut self) -> Result<Next> {

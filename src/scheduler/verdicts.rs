@@ -15,13 +15,17 @@ use crate::{
     store::{link::Link, scheduler::replicas},
 };
 
+/// The most verdicts in one statement, so that writing them holds up no round for long.
+const WRITTEN_AT_ONCE: usize = 5_000;
+
 pub(super) struct Verdicts {
-    /// What this replica last wrote, so that it need write only the difference.
+    /// What this replica has written, so that it need write only the difference.
     recorded: HashMap<ClassId, Verdict>,
     daemon_targets: BTreeMap<String, usize>,
     pace: Periodic,
     /// Now and then all are written, in case a single pass or another replica has written in between.
     complete_pace: Periodic,
+    limited_classes_pace: Periodic,
 }
 
 impl Verdicts {
@@ -31,6 +35,7 @@ impl Verdicts {
             daemon_targets: BTreeMap::new(),
             pace: Periodic::every(Duration::from_millis(250)),
             complete_pace: Periodic::every(Duration::from_secs(30)),
+            limited_classes_pace: Periodic::every(Duration::from_secs(1)),
         }
     }
 
@@ -38,31 +43,48 @@ impl Verdicts {
         self.pace.is_due()
     }
 
-    pub(super) async fn record(&mut self, link: &mut Link, mirror: &mut Mirror) -> Result<()> {
+    /// Writes a part of what has changed, and returns whether more is left.
+    pub(super) async fn record(&mut self, link: &mut Link, mirror: &mut Mirror) -> Result<bool> {
         let (started, now) = (Instant::now(), mirror.position.now);
+        if self.limited_classes_pace.is_due() {
+            mirror.find_limited_classes(link).await?;
+            self.limited_classes_pace.done_since(started);
+        }
         let pools = &mut mirror.pools.0;
         if pools.values().all(|pool| pool.is_explained) {
-            return Ok(());
+            return Ok(false);
         }
         let verdicts: HashMap<_, _> =
             pools.values_mut().flat_map(|pool| pool.explainer.verdicts(&mut pool.state, now)).collect();
         let daemon_targets: BTreeMap<_, _> = pools.values().flat_map(|pool| pool.state.daemon_targets()).collect();
 
-        let complete = self.complete_pace.is_due();
-        let new = verdicts.iter().filter(|(class, verdict)| complete || self.recorded.get(class) != Some(verdict));
+        let only_kept = self.complete_pace.is_due().then(|| Vec::from_iter(verdicts.keys().copied()));
+        let is_complete = only_kept.is_some();
+        if is_complete {
+            self.recorded.clear();
+        }
+        let new = verdicts.iter().filter(|(class, verdict)| self.recorded.get(class) != Some(verdict));
         let gone = self.recorded.keys().filter(|class| !verdicts.contains_key(class));
-        let difference: HashMap<_, _> =
-            new.map(|(class, verdict)| (*class, Some(verdict))).chain(gone.map(|class| (*class, None))).collect();
+        let changes = gone.map(|class| (*class, None)).chain(new.map(|(class, verdict)| (*class, Some(verdict))));
+        let part: HashMap<_, _> = changes.take(WRITTEN_AT_ONCE).collect();
 
-        let unchanged = !complete && difference.is_empty() && daemon_targets == self.daemon_targets;
-        if unchanged || replicas::record_verdicts(link, &difference, complete, &daemon_targets).await? {
-            (self.recorded, self.daemon_targets) = (verdicts, daemon_targets);
-            pools.values_mut().for_each(|pool| pool.is_explained = true);
-            if complete {
+        let unchanged = !is_complete && part.is_empty() && daemon_targets == self.daemon_targets;
+        let is_written = unchanged || replicas::record_verdicts(link, &part, only_kept, &daemon_targets).await?;
+        let is_more_left = is_written && part.len() == WRITTEN_AT_ONCE;
+        if is_written {
+            self.daemon_targets = daemon_targets;
+            for (class, verdict) in part {
+                match verdict {
+                    Some(verdict) => self.recorded.insert(class, verdict.clone()),
+                    None => self.recorded.remove(&class),
+                };
+            }
+            pools.values_mut().for_each(|pool| pool.is_explained = !is_more_left);
+            if is_complete {
                 self.complete_pace.done();
             }
         }
         self.pace.done_since(started);
-        Ok(())
+        Ok(is_more_left)
     }
 }

@@ -1,1 +1,1 @@
-select topic, at, subject, number, pool, name, ids from slotwise._feed_since($1, $2, $3)
+select topic, at, subject, number, pool, name, ids from slotwise._feed_since($1, $2, $3, $4)

@@ -1,1 +1,1 @@
-select slotwise._record_verdicts($1, $2, $3)
+select slotwise._store_verdicts($1, $2, $3)

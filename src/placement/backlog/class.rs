@@ -21,6 +21,8 @@ pub struct Class {
     pub path: Path,
     /// Whether its first job asked for a reservation when it was last visited.
     pub is_claimant: bool,
+    /// Whether it has no jobs of its own, and holds the place of the unread rest of its family.
+    pub is_stand_in: bool,
     pub(super) items: VecDeque<QueueItem>,
     /// The lowest id that an item which has not been read can have.
     pub(super) unread: Option<JobId>,

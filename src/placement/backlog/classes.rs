@@ -8,16 +8,17 @@ use std::{
 
 use slab::Slab;
 
-use super::{Class, ClassKey, ShapeKey, WakeEvent, order::Order, turns::Turns};
+use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, turns::Turns};
 use crate::{
     ids::{ClassId, JobId},
-    placement::{ClassRead, ClassSpec, MAX_PLACEMENTS, Map, Name, QueueItem, Stickiness, running::Terms},
+    placement::{ClassRead, ClassSpec, FamilyId, MAX_PLACEMENTS, Map, Name, QueueItem, Stickiness, running::Terms},
 };
 
 #[derive(Debug, Default)]
 pub struct Backlog {
     pub order: Order,
     pub turns: Turns,
+    pub families: Families,
     classes: Slab<Class>,
     by_id: Map<ClassId, ClassKey>,
     /// The classes whose first job has not been read.
@@ -35,8 +36,30 @@ impl Backlog {
         self.classes.iter().map(|(_, class)| class)
     }
 
+    /// The classes of a family, but for its stand-in.
+    pub fn classes_of(&self, family: FamilyId) -> Vec<ClassKey> {
+        let of_family = self.classes.iter().filter(|(_, class)| FamilyId::of(class.id) == family && !class.is_stand_in);
+        of_family.map(|(key, _)| key).collect()
+    }
+
     /// Adds a class of which nothing has been read.
     pub fn insert(&mut self, id: ClassId, spec: &ClassSpec, shape: ShapeKey) -> ClassKey {
+        let key = self.insert_empty(id, spec, shape);
+        self.by_id.insert(id, key);
+        self.families.add_class(FamilyId::of(id));
+        self.unread_from(key, JobId::from(0));
+        key
+    }
+
+    /// Adds the class that stands for a family's jobs from `first` on.
+    pub fn insert_stand_in(&mut self, family: FamilyId, spec: &ClassSpec, shape: ShapeKey, first: JobId) -> ClassKey {
+        let key = self.insert_empty(family.start(), spec, shape);
+        self.classes[key].is_stand_in = true;
+        self.unread_from(key, first);
+        key
+    }
+
+    fn insert_empty(&mut self, id: ClassId, spec: &ClassSpec, shape: ShapeKey) -> ClassKey {
         let key = self.classes.vacant_key();
         let terms = Terms::of_class(spec);
         let class = Class {
@@ -47,27 +70,26 @@ impl Backlog {
             concurrency_limit: spec.concurrency_limit,
             terms: Arc::new(terms),
             is_claimant: false,
+            is_stand_in: false,
             items: VecDeque::new(),
             unread: None,
             taken: 0,
         };
         self.turns.restore_passes(&class, &mut self.order);
-        self.classes.insert(class);
-        self.by_id.insert(id, key);
-        self.unread_from(key, JobId::from(0));
-        key
+        self.classes.insert(class)
     }
 
-    /// Forgets a class if it is empty and read to the end.
-    pub fn remove_if_empty(&mut self, key: ClassKey) -> Option<Class> {
-        if self.classes.get(key)?.first_id().is_some() {
-            return None;
-        }
+    /// Forgets a class, with whatever items it has.
+    pub fn remove(&mut self, key: ClassKey) -> Class {
+        self.edit(key, |class| (class.items, class.unread) = (VecDeque::new(), None));
         let class = self.classes.remove(key);
-        self.by_id.remove(&class.id);
+        if !class.is_stand_in {
+            self.by_id.remove(&class.id);
+            self.families.remove_class(FamilyId::of(class.id));
+        }
         self.taken.remove(&key);
         self.order.remove(class.path.class);
-        Some(class)
+        class
     }
 
     /// Takes the items from an id on as not read.
@@ -106,7 +128,7 @@ impl Backlog {
         if before == (class.head(), class.first_id()) {
             return;
         }
-        if class.items.is_empty() && class.unread.is_some() {
+        if class.items.is_empty() && class.unread.is_some() && !class.is_stand_in {
             self.unread_heads.insert(key);
         } else if before.0.is_none() {
             self.unread_heads.remove(&key);
@@ -133,7 +155,7 @@ impl Backlog {
         }
     }
 
-    /// Records the class of each job in an applied plan, and returns those classes once each.
+    /// Records the class of each job in an applied plan, and returns the classes that it emptied.
     pub fn record_taken(&mut self, classes: impl Iterator<Item = ClassKey>) -> Vec<ClassKey> {
         for key in std::mem::take(&mut self.taken) {
             self.classes[key].taken = 0;
@@ -144,7 +166,10 @@ impl Backlog {
                 self.taken.insert(key);
             }
         }
-        self.taken.iter().copied().collect()
+        let emptied = self.taken.iter().copied().filter(|&key| self.classes[key].first_id().is_none());
+        let emptied: Vec<_> = emptied.collect();
+        self.families.record_used_up(emptied.iter().map(|&key| FamilyId::of(self.classes[key].id)));
+        emptied
     }
 
     /// The reads that find every class's first job, and that keep the classes being worked off supplied.

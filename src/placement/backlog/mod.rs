@@ -2,6 +2,7 @@
 
 mod class;
 mod classes;
+mod families;
 mod order;
 mod parked;
 mod shapes;
@@ -11,6 +12,7 @@ mod without_room;
 
 pub use class::Class;
 pub use classes::Backlog;
+pub use families::Rest;
 pub use order::Path;
 pub use parked::WakeEvent;
 pub use shapes::{ShapeState, Shapes};

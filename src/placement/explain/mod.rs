@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use self::words::{count, verdict};
 use super::{
-    Map, Micros, Obstacle, PoolState, Reason, SECOND, Verdict,
+    FamilyId, Map, Micros, Obstacle, PoolState, Reason, SECOND, Verdict,
     backlog::{Class, ShapeKey, Shapes},
-    fleet::{Horizon, WorkerStateManager},
+    fleet::{Horizon, Room, WorkerStateManager},
     round::Round,
     rules::{Home, Homes, Limit, Unfit},
 };
@@ -45,6 +45,9 @@ impl Findings {
 
 impl Explainer {
     /// Why each class waits that would have jobs left after a round now.
+    ///
+    /// A family with unread jobs has a verdict under its start, which counts for each class that has none of its own. If
+    /// amounts vary, that one is for the least, and one under its end is for the most.
     pub fn verdicts(&mut self, pool: &mut PoolState, now: Micros) -> Vec<(ClassId, Verdict)> {
         let round = Round::run(pool, now, 0);
         // Before the round ends, so that its reservations stand.
@@ -57,22 +60,42 @@ impl Explainer {
         let PoolState { backlog, shapes, fleet, running, limits, homes, .. } = pool;
         self.mismatches.expire(fleet.catalog_version(), shapes);
         self.lacks_of_room.expire(fleet.changes().end(), shapes);
-        let mut verdict_on = |class: &Class| {
-            let (state, shape) = (&shapes[class.shape], shapes[class.shape].shape.id);
+        let mut verdict_on = |class: &Class, shape: ShapeKey, shapes: &mut Shapes| {
+            let (state, id) = (&shapes[shape], shapes[shape].shape.id);
             let headroom = limits.headroom(&class.terms, class.concurrency_limit, &state.queue, running.counts(), now);
             let limit = headroom.reached().next();
             let mismatch = match limit {
                 Some(Limit::Paused) => None,
-                _ => self.mismatches.get_or(shape, || mismatch::find(state, fleet)),
+                _ => self.mismatches.get_or(id, || mismatch::find(state, fleet)),
             };
             mismatch
                 .or_else(|| Some(at_limit(limit?, class, state.queue.rate_period)))
                 .or_else(|| away_from_home(class, shapes, homes, fleet, now))
-                .or_else(|| self.lacks_of_room.get_or(shape, || without_room(class.shape, shapes, fleet)))
+                .or_else(|| self.lacks_of_room.get_or(id, || without_room(shape, shapes, fleet)))
         };
-        let waiting = backlog.classes().filter(|class| class.first_id().is_some());
-        waiting.filter_map(|class| Some((class.id, verdict_on(class)?))).collect()
+
+        let mut of_families = Map::default();
+        for rest in backlog.families.rests() {
+            let (family, stand_in) = (rest.from.family(), &backlog[rest.stand_in]);
+            let bounds = [(family.start(), Some(stand_in.shape)), (family.end(), rest.largest)];
+            for (id, shape) in bounds.into_iter().filter_map(|(id, shape)| Some((id, shape?))) {
+                let found = verdict_on(stand_in, shape, shapes).unwrap_or_else(behind_others);
+                let amounts = rest.largest.map(|_| words::numbers(&Room { slots: 0, ..shapes[shape].need.clone() }));
+                of_families.insert(id, Verdict { amounts, ..found });
+            }
+        }
+        let waiting = backlog.classes().filter(|class| class.first_id().is_some() && !class.is_stand_in);
+        let mut verdicts: Vec<_> = waiting
+            .filter_map(|class| Some((class.id, verdict_on(class, class.shape, shapes)?)))
+            .filter(|(class, verdict)| of_families.get(&FamilyId::of(*class).start()) != Some(verdict))
+            .collect();
+        verdicts.extend(of_families);
+        verdicts
     }
+}
+
+fn behind_others() -> Verdict {
+    verdict(Reason::Pending, "no round has come to it yet".into(), json!({}))
 }
 
 fn at_limit(limit: Limit, class: &Class, period: Micros) -> Verdict {

@@ -18,7 +18,7 @@ pub fn verdict(reason: Reason, mut detail: String, shortfall: Value) -> Verdict 
         detail.truncate(detail.floor_char_boundary(MAX_DETAIL_BYTES - 3));
         detail.push_str("...");
     }
-    Verdict { reason, detail, shortfall, obstacle: None }
+    Verdict { reason, detail, shortfall, amounts: None, obstacle: None }
 }
 
 /// As in "a, b, c, d, e and 7 more".

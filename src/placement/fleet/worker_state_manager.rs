@@ -211,6 +211,11 @@ impl WorkerStateManager {
         &self.changes
     }
 
+    /// Whether a ready worker has a slot that is free, or may be once nothing is withheld.
+    pub fn has_free_slot(&self) -> bool {
+        self.free_slots > 0 || !self.withholding.is_empty()
+    }
+
     /// The free slots of the ready workers.
     pub fn free_slots(&self) -> usize {
         self.free_slots as usize

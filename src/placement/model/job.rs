@@ -7,7 +7,7 @@ use super::{Micros, Resources, Selector};
 use crate::ids::{ClassId, JobId};
 
 /// What a job asks of workers. Many classes share one shape.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Shape {
     /// The hash of the other fields.
     pub id: Uuid,
@@ -47,7 +47,8 @@ pub struct Preference {
 /// Everything about a job that placement looks at, but for its id and its age.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct ClassSpec {
-    /// What each job asks of a worker.
+    /// What each job asks of a worker. The database sends it apart, once for many classes.
+    #[serde(default)]
     pub shape: Shape,
     /// Higher first.
     #[serde(default)]

@@ -1,6 +1,7 @@
 //! What the planner is told, and what it answers.
 
 mod decimal;
+mod family;
 mod job;
 mod note;
 mod plan;
@@ -11,6 +12,7 @@ mod stickiness;
 mod verdict;
 mod worker;
 
+pub use family::*;
 pub use job::*;
 pub use note::*;
 pub use plan::*;

@@ -13,6 +13,8 @@ pub struct Verdict {
     pub detail: String,
     /// An object of what is lacking, in whole units. It is empty where no amount would help.
     pub shortfall: Value,
+    /// For a family whose amounts vary, those that were judged.
+    pub amounts: Option<Value>,
     #[serde(flatten)]
     pub obstacle: Option<Obstacle>,
 }
@@ -53,4 +55,6 @@ pub enum Reason {
     Sticky,
     Reserved,
     Busy,
+    /// Only for the unread jobs of a family, while others are starting.
+    Pending,
 }

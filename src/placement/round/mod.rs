@@ -9,7 +9,7 @@ mod wait;
 use std::collections::BTreeSet;
 
 use super::{
-    MAX_PLACEMENTS, Micros, Plan, PoolState,
+    FamilyId, MAX_PLACEMENTS, Micros, Plan, PoolState,
     backlog::{ClassKey, ShapeKey, WakeEvent},
     fleet::WorkerKey,
     rules::{Headroom, Home, Limit, Reservations},
@@ -83,7 +83,8 @@ impl<'a> Round<'a> {
 
     fn take_in_order(&mut self) {
         let mut preceding = self.pool.precedence.classes(&self.pool.backlog);
-        while let Some(first) = self.pool.backlog.order.first() {
+        // What is left stays awake in a full pool, and so need not be woken for the next free slot.
+        while let Some(first) = self.pool.backlog.order.first().filter(|_| self.pool.fleet.has_free_slot()) {
             let backlog = &self.pool.backlog;
             let class = preceding
                 .pop_if(|class| backlog[*class].terms.priority >= backlog[first].terms.priority)
@@ -102,6 +103,9 @@ impl<'a> Round<'a> {
             return Next::Continue;
         }
         let has_room = self.has_room(key);
+        if self.pool.backlog[key].is_stand_in {
+            return self.visit_stand_in(key, has_room);
+        }
         if !has_room && self.park_if_exhausted(key) {
             return Next::Continue;
         }
@@ -126,6 +130,18 @@ impl<'a> Round<'a> {
         } else {
             self.place(key, item, home);
         }
+        Next::Continue
+    }
+
+    /// Stops until more of the family is read, unless none of its unread jobs could have room.
+    fn visit_stand_in(&mut self, key: ClassKey, has_room: bool) -> Next {
+        let backlog = &mut self.pool.backlog;
+        let (family, node, shape) = (FamilyId::of(backlog[key].id), backlog[key].path.class, backlog[key].shape);
+        if has_room {
+            backlog.families.reach(family);
+            return Next::Stop;
+        }
+        backlog.order.park(node, vec![WakeEvent::ShapeGainsRoom(shape)]);
         Next::Continue
     }
 

@@ -1,5 +1,6 @@
 //! All that the planner knows of one pool, and the calls that keep it up to date.
 
+mod families;
 mod proposal;
 
 use std::sync::Arc;
@@ -132,6 +133,11 @@ impl PoolState {
         self.backlog.find(id).map(|key| self.backlog.unread_from(key, from)).is_some()
     }
 
+    /// Whether the class has been put, and has not emptied since.
+    pub fn knows_class(&self, id: ClassId) -> bool {
+        self.backlog.find(id).is_some()
+    }
+
     /// What to read before planning.
     pub fn wanted_reads(&mut self) -> Vec<ClassRead> {
         self.withdraw();
@@ -144,11 +150,13 @@ impl PoolState {
         let Some(key) = self.backlog.find(id) else { return };
         self.shapes.note_ages(self.backlog[key].shape, &items);
         self.backlog.extend(key, items, more);
-        self.forget_if_empty(key);
+        if self.backlog[key].first_id().is_none() {
+            self.forget_class(key);
+        }
     }
 
-    fn forget_if_empty(&mut self, key: ClassKey) {
-        let Some(class) = self.backlog.remove_if_empty(key) else { return };
+    fn forget_class(&mut self, key: ClassKey) {
+        let class = self.backlog.remove(key);
         self.shapes.release(class.shape);
         if let Some(sticky_key) = class.sticky_key() {
             self.homes.remove_class(sticky_key.clone(), key);

@@ -30,7 +30,7 @@ impl PoolState {
         self.backlog.turns.keep();
         if !jobs.is_empty() {
             for class in self.backlog.record_taken(jobs.into_iter().map(|(class, _)| class)) {
-                self.forget_if_empty(class);
+                self.forget_class(class);
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use std::{iter, mem};
 
-use super::{DEFAULT_POOL, Mirror};
+use super::Mirror;
 use crate::{
     Result,
-    placement::{ClassRead, MAX_PLACEMENTS},
+    ids::{ClassId, JobId},
+    placement::{ClassRead, ClassSpec, MAX_PLACEMENTS},
     scheduler::changes::ChangedClasses,
     store::{
         link::Link,
@@ -17,24 +18,18 @@ use crate::{
 const DESCRIBED_AT_ONCE: usize = 5_000;
 
 impl Mirror {
-    /// Until every waiting class is known, a plan could take jobs out of order.
+    /// Until the classes that were found are described, a plan could take jobs out of order.
     pub(in crate::scheduler) fn knows_every_class(&self) -> bool {
         self.undescribed.is_empty()
     }
 
-    pub(super) async fn list_classes(&mut self, link: &mut Link) -> Result<()> {
-        for (class, first_job) in classes::list(link).await? {
-            self.undescribed.add(class, first_job);
-        }
-        Ok(())
-    }
-
     pub(super) async fn refresh_classes(&mut self, link: &mut Link, changed: ChangedClasses) -> Result<()> {
         let skip_locked = mem::take(&mut self.expect_locks) || !self.passed_over.is_empty();
-        self.rewind(changed);
+        let unknown = self.rewind(changed);
+        self.refresh_families(link, &unknown).await?;
         if self.passed_over_pace.is_due() {
             let passed_over = mem::take(&mut self.passed_over);
-            self.rewind(passed_over);
+            self.rewind(passed_over).into_iter().for_each(|(class, from)| self.undescribed.add(class, from));
             self.passed_over_pace.done();
         }
         self.describe_new_classes(link, skip_locked).await?;
@@ -44,7 +39,7 @@ impl Mirror {
             if reads.is_empty() {
                 continue;
             }
-            for head in classes::read(link, &reads, ReadOptions { describe: false, skip_locked }).await? {
+            for head in classes::read(link, &reads, ReadOptions { describe: None, skip_locked }).await? {
                 head.passed_over.into_iter().for_each(|job| self.passed_over.add(head.class, job));
                 pool.change().extend(head.class, head.items, head.more);
             }
@@ -52,33 +47,40 @@ impl Mirror {
         Ok(())
     }
 
-    fn rewind(&mut self, mut changed: ChangedClasses) {
+    /// Has the known classes read again, and returns the others in order.
+    fn rewind(&mut self, mut changed: ChangedClasses) -> Vec<(ClassId, JobId)> {
+        let mut unknown = Vec::new();
         while let Some((class, from)) = changed.pop() {
             match self.pools.0.values_mut().find_map(|pool| pool.state.class_changed(class, from).then_some(pool)) {
                 Some(pool) => pool.mark_changed(),
-                None => self.undescribed.add(class, from),
+                None => unknown.push((class, from)),
             }
         }
+        unknown
     }
 
-    async fn describe_new_classes(&mut self, link: &mut Link, skip_locked: bool) -> Result<()> {
+    pub(super) async fn describe_new_classes(&mut self, link: &mut Link, skip_locked: bool) -> Result<()> {
         let new: Vec<_> = iter::from_fn(|| self.undescribed.pop()).take(DESCRIBED_AT_ONCE).collect();
         let Some(share) = MAX_PLACEMENTS.checked_div(new.len()) else { return Ok(()) };
         let count = share.max(2) as u32;
         let reads: Vec<_> = new.into_iter().map(|(class, from)| ClassRead { class, from, count }).collect();
 
-        let describe = !reads.iter().all(|read| self.recent_specs.has(read.class));
-        for head in classes::read(link, &reads, ReadOptions { describe, skip_locked }).await? {
+        let with_shapes = self.recent_shapes.missing(&reads);
+        for head in classes::read(link, &reads, ReadOptions { describe: Some(&with_shapes), skip_locked }).await? {
             let Head { class, items, more, passed_over, description } = head;
             passed_over.into_iter().for_each(|job| self.passed_over.add(class, job));
-            let description = description.or_else(|| self.recent_specs.describe(class)).filter(|_| !items.is_empty());
-            let Some(Description { spec, home }) = description else { continue };
-            self.recent_specs.keep(class, &spec);
+            let Some(Description { terms, shape, home }) = description else { continue };
+            shape.into_iter().for_each(|shape| self.recent_shapes.keep(class, shape));
+            let Some(first) = items.first() else { continue };
+            let Some(shape) = self.recent_shapes.of(class).cloned() else {
+                // The class that was to bring the shape had emptied.
+                self.undescribed.add(class, first.job);
+                continue;
+            };
 
-            let pool = self.pool_of_queue.get(&spec.shape.queue).map_or(DEFAULT_POOL, String::as_str);
-            let state = self.pools.named(pool).change();
-            let sticky_key = spec.sticky_key.clone();
-            state.put_class(class, spec);
+            let state = self.pool_serving(&shape.queue).change();
+            let sticky_key = terms.sticky_key.clone();
+            state.put_class(class, ClassSpec { shape, ..terms });
             if let Some(sticky_key) = sticky_key {
                 state.bind(&sticky_key, home);
             }

@@ -4,7 +4,8 @@
 //! an error the picture may have holes, and is dropped.
 
 mod classes;
-mod specs;
+mod families;
+mod shapes;
 mod workers;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use self::specs::RecentSpecs;
+use self::shapes::RecentShapes;
 use super::{
     changes::{ChangedClasses, Changes},
     observer::observe_ends,
@@ -52,7 +53,7 @@ pub(super) struct Mirror {
     pool_of_queue: HashMap<String, String>,
     impairments: HashMap<WorkerId, Impairment>,
     undescribed: ChangedClasses,
-    recent_specs: RecentSpecs,
+    recent_shapes: RecentShapes,
     passed_over: ChangedClasses,
     passed_over_pace: Periodic,
 }
@@ -104,7 +105,7 @@ impl Mirror {
             pool_of_queue: HashMap::new(),
             impairments: HashMap::new(),
             undescribed: ChangedClasses::default(),
-            recent_specs: RecentSpecs::default(),
+            recent_shapes: RecentShapes::default(),
             passed_over: ChangedClasses::default(),
             passed_over_pace: Periodic::every(LOOK_AT_LOCKS),
         };
@@ -112,7 +113,7 @@ impl Mirror {
         mirror.pool_of_queue = pool_of_queue(&settings);
         mirror.configure(settings);
         mirror.load_all_workers(link).await?;
-        mirror.list_classes(link).await?;
+        mirror.list_families(link).await?;
         Ok(mirror)
     }
 
@@ -156,6 +157,10 @@ impl Mirror {
         self.latest_round = self.latest_round.max(changes.latest_round);
         self.unsettled_parents.extend(changes.parents);
         Ok(true)
+    }
+
+    fn pool_serving(&mut self, queue: &str) -> &mut Pool {
+        self.pools.named(self.pool_of_queue.get(queue).map_or(DEFAULT_POOL, String::as_str))
     }
 
     fn configure(&mut self, settings: HashMap<String, PoolSettings>) {

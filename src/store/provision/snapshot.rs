@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::{
     ids::WorkerId,
-    placement::{Holding, Memory, Micros, PoolSettings, PoolSnapshot, WaitingClass, WorkerSpec},
+    placement::{Holding, Memory, Micros, PoolSettings, PoolSnapshot, Shape, WaitingClass, WorkerSpec},
 };
 
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ pub(crate) struct Life {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Part {
     Enrolled(Enrolled),
-    Class(WaitingClass),
+    Classes { shape: Shape, classes: Vec<WaitingClass> },
     Now(Micros),
     Settings(PoolSettings),
     Memory(Memory),
@@ -54,7 +54,10 @@ impl FromIterator<Part> for Snapshot {
         for part in parts {
             match part {
                 Part::Enrolled(worker) => enrolled.push(worker),
-                Part::Class(class) => pool.classes.push(class),
+                Part::Classes { shape, mut classes } => {
+                    classes.iter_mut().for_each(|class| class.spec.shape = shape.clone());
+                    pool.classes.append(&mut classes);
+                }
                 Part::Now(now) => pool.now = now,
                 Part::Settings(settings) => pool.settings = settings,
                 Part::Memory(memory) => pool.memory = memory,

@@ -1,25 +1,19 @@
 //! Reads the heads of classes.
 
 use chrono::{DateTime, Utc};
-use serde::Deserialize;
 use sqlx::{FromRow, types::Json};
 
 use crate::{
     Result,
     ids::{ClassId, JobId},
-    placement::{ClassRead, ClassSpec, QueueItem},
+    placement::{ClassRead, ClassSpec, QueueItem, Shape},
     store::link::Link,
 };
 
-/// Every class that has queue items, with its first job.
-pub(crate) async fn list(link: &mut Link) -> Result<Vec<(ClassId, JobId)>> {
-    link.fetch(query!("scheduler/list_classes")).await
-}
-
 #[derive(Clone, Copy)]
-pub(crate) struct ReadOptions {
-    /// Also say what each class is.
-    pub(crate) describe: bool,
+pub(crate) struct ReadOptions<'a> {
+    /// Also say what each class is, with its shape if this has true for it.
+    pub(crate) describe: Option<&'a [bool]>,
     /// Leave out items that another transaction has locked.
     pub(crate) skip_locked: bool,
 }
@@ -35,9 +29,10 @@ pub(crate) struct Head {
     pub(crate) description: Option<Description>,
 }
 
-#[derive(Deserialize)]
 pub(crate) struct Description {
-    pub(crate) spec: ClassSpec,
+    /// All but the shape.
+    pub(crate) terms: ClassSpec,
+    pub(crate) shape: Option<Shape>,
     /// The worker name that its sticky key is bound to.
     pub(crate) home: Option<String>,
 }
@@ -47,15 +42,18 @@ struct HeadRow {
     job_ids: Option<Vec<JobId>>,
     ready_at: Option<Vec<DateTime<Utc>>>,
     passed_over: Option<JobId>,
-    description: Option<Json<Description>>,
+    terms: Option<Json<ClassSpec>>,
+    home: Option<String>,
+    shape: Option<Json<Shape>>,
 }
 
-pub(crate) async fn read(link: &mut Link, reads: &[ClassRead], options: ReadOptions) -> Result<Vec<Head>> {
+pub(crate) async fn read(link: &mut Link, reads: &[ClassRead], options: ReadOptions<'_>) -> Result<Vec<Head>> {
     let query = query!("scheduler/read_classes")
         .bind(reads.iter().map(|read| read.class).collect::<Vec<_>>())
         .bind(reads.iter().map(|read| read.from).collect::<Vec<_>>())
         .bind(reads.iter().map(|read| read.count.cast_signed()).collect::<Vec<_>>())
-        .bind(options.describe)
+        .bind(options.describe.is_some())
+        .bind(options.describe.unwrap_or_default().to_vec())
         .bind(options.skip_locked);
     let rows = link.fetch::<HeadRow>(query).await?;
     Ok(reads.iter().zip(rows).map(|(read, row)| row.into_head(read)).collect())
@@ -65,12 +63,13 @@ impl HeadRow {
     fn into_head(self, read: &ClassRead) -> Head {
         let items = self.job_ids.unwrap_or_default().into_iter().zip(self.ready_at.unwrap_or_default());
         let items: Vec<_> = items.map(|(job, ready)| QueueItem { job, ready_at: ready.timestamp_micros() }).collect();
+        let (shape, home) = (self.shape.map(|Json(shape)| shape), self.home);
         Head {
             class: read.class,
             more: items.len() >= read.count as usize,
             items,
             passed_over: self.passed_over,
-            description: self.description.map(|Json(description)| description),
+            description: self.terms.map(|Json(terms)| Description { terms, shape, home }),
         }
     }
 }

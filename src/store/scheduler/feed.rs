@@ -11,6 +11,9 @@ use crate::{
     store::link::Link,
 };
 
+/// With more news than this it is quicker to load everything anew, which reads only the first of a large backlog.
+const MOST_EVENTS: usize = 50_000;
+
 /// How far a replica has read.
 #[derive(FromRow)]
 pub(crate) struct Position {
@@ -127,12 +130,14 @@ pub(crate) async fn open(link: &mut Link) -> Result<Position> {
     link.fetch_one(query!("scheduler/open_feed")).await
 }
 
-/// Advances `position` to the present. `None` if the feed no longer reaches back to it.
+/// Advances `position` to the present. `None` if the feed no longer reaches back to it, or has too much news.
 pub(crate) async fn read(link: &mut Link, position: &mut Position) -> Result<Option<Vec<Event>>> {
     let query =
         query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
-    let rows = link.fetch::<EventRow>(query).await?;
-    let Some((first, events)) = rows.split_first() else { return Ok(None) };
+    let rows = link.fetch::<EventRow>(query.bind(MOST_EVENTS as i32)).await?;
+    let Some((first, events)) = rows.split_first().filter(|(_, events)| events.len() < MOST_EVENTS) else {
+        return Ok(None);
+    };
     *position = first.position().ok_or_else(|| first.malformed())?;
     events.iter().map(|row| row.event().ok_or_else(|| row.malformed())).collect::<Result<_>>().map(Some)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod classes;
 pub(crate) mod commit;
+pub(crate) mod families;
 pub(crate) mod feed;
 pub(crate) mod load;
 pub(crate) mod notifications;

@@ -51,13 +51,13 @@ pub(crate) async fn check_out(link: &mut Link, replica: ReplicaId) -> Result<()>
     link.execute(query!("scheduler/check_out").bind(replica)).await
 }
 
-/// Writes or, for `None`, removes verdicts. With `complete` all others go too. False if another replica is writing.
+/// Writes or, for `None`, removes verdicts. Those outside `only_kept` go too. False if another replica is writing.
 pub(crate) async fn record_verdicts(
     link: &mut Link,
     verdicts: &HashMap<ClassId, Option<&Verdict>>,
-    complete: bool,
+    only_kept: Option<Vec<ClassId>>,
     daemon_targets: &BTreeMap<String, usize>,
 ) -> Result<bool> {
-    let query = query!("scheduler/record_verdicts").bind(Json(verdicts)).bind(complete).bind(Json(daemon_targets));
+    let query = query!("scheduler/record_verdicts").bind(Json(verdicts)).bind(only_kept).bind(Json(daemon_targets));
     link.fetch_one(query).await.map(|(recorded,)| recorded)
 }

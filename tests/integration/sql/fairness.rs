@@ -48,3 +48,22 @@ async fn priority_comes_before_any_turn() {
     db.enqueue_many(vec![json!({"priority": 1, "payload": "u"}); 2]).await;
     assert_eq!(next_turns(&db, &db.worker("a", json!({})).await, 3).await, "uuh");
 }
+
+#[tokio::test]
+async fn many_tenants_keep_their_turns_from_one_scheduler_to_the_next() {
+    let db = Db::new().await;
+    // Each tenant's jobs are consecutive, so ids alone would serve the first ones again.
+    load(&db, 2000, "jsonb_build_object('tenant', 't' || (n - 1) / 20)").await;
+    let worker = db.worker("w", json!({"slots": 30})).await;
+    let spread =
+        "select max(started) - min(started) from (select sum(attempt) as started from slotwise.jobs group by tenant) t";
+    for round in 0..20 {
+        db.round().await;
+        assert_eq!(db.value(format!("select ({spread}) <= 1")).await, true, "round {round}");
+        // The last rounds are small, and store what the large ones have set aside.
+        let ended = worker.held().await.into_iter().take(if round < 17 { 30 } else { 2 });
+        let assignments = Vec::from_iter(ended.map(|mut held| held["assignment"].take()));
+        db.call_rows("complete_many", json!({"worker": worker.id, "assignments": assignments})).await;
+    }
+    assert_eq!(db.value("select count(*) from slotwise.jobs where attempt > 0").await, 18 * 30 + 2 * 2);
+}

@@ -13,6 +13,7 @@ mod enqueue;
 mod explain;
 mod extremes;
 mod fairness;
+mod families;
 mod filters;
 mod gangs;
 mod housekeeping;

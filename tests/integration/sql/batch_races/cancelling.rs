@@ -14,7 +14,7 @@ async fn rounds_do_not_walk_a_batch_that_is_being_cancelled_and_start_the_jobs_b
 
     let round = db.begin().await;
     let head = format!(
-        "select head.job_ids from slotwise.job, slotwise._read_classes(array[class], '{{0}}', '{{9}}', false, true) head
+        "select head.job_ids from slotwise.job, slotwise._read_heads(array[class], '{{0}}', '{{9}}', false, '{{f}}', true) head
          where id = {behind}"
     );
     assert_eq!(round.value(head).await, json!([behind]));

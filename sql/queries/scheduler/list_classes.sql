@@ -1,1 +1,0 @@
-select class, first_job from slotwise._list_classes()
