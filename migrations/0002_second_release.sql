@@ -26,6 +26,10 @@ create index gang_run_by_port on slotwise.gang_run (port);
 -- How long the worker lets a job take to stop, if it has said.
 alter table slotwise.worker add column kill_after interval;
 
+-- Prefetch -----------------------------------------------------------------------------------------------------------
+
+alter table slotwise.worker add column prefetch int not null default 0, add column prefetch_set_at timestamptz;
+
 -- Sweeps -------------------------------------------------------------------------------------------------------------
 
 -- What a step or a pass looked at and changed, and where the next one goes on, if anything is left.

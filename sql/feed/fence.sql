@@ -70,7 +70,7 @@ begin
         initially deferred for each row execute function slotwise._fence_request();
     end if;
     if 'slotwise.worker'::regclass <> all (fenced) then
-        create constraint trigger fence after update of labels, taken_over_at, ended_at on slotwise.worker
+        create constraint trigger fence after update of labels, prefetch, taken_over_at, ended_at on slotwise.worker
         initially deferred for each row execute function slotwise._fence_worker();
     end if;
     if 'slotwise.queue'::regclass <> all (fenced) then

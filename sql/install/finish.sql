@@ -56,12 +56,14 @@ begin
                 ('_log_limit_of', 'receive'),
                 ('_migration_is_finished', 'schema_version'),
                 ('_work_problems', '_hearing_since'),
+                ('adjust_prefetch', 'receive'),
                 ('append_log', 'receive'),
                 ('batch_results', 'receive'),
                 ('checkpoints', 'receive'),
                 ('job', 'jobs'),
                 ('save_checkpoint', 'receive'),
                 ('schema_revision', 'schema_version'),
+                ('set_prefetch', 'receive'),
                 ('set_progress', 'receive'),
                 ('stops', 'receive')
         ), holder (name, grantee) as (

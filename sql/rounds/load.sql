@@ -21,7 +21,7 @@ create or replace function slotwise._worker_spec(w slotwise._worker, last_assign
 language plpgsql stable as $$
 begin
     return jsonb_strip_nulls(jsonb_build_object(
-        'id', w.id, 'name', w.name, 'kinds', w.kinds, 'queues', w.queues, 'slots', w.slots,
+        'id', w.id, 'name', w.name, 'kinds', w.kinds, 'queues', w.queues, 'slots', w.slots, 'prefetch', w.prefetch,
         'labels', slotwise._label_texts(w.labels),
         'resources', w.resources, 'devices', w.devices, 'condition', w.condition, 'overloaded', w.overloaded,
         'taken_over', w.taken_over_at is not null,

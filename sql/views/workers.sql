@@ -59,7 +59,8 @@ select
     coalesce(tally.completed, 0) + coalesce((unfolded.counts -> w.id::text -> 0)::bigint, 0) as completed,
     coalesce(tally.failed, 0) + coalesce((unfolded.counts -> w.id::text -> 1)::bigint, 0) as failed,
     w.host,
-    w.kill_after
+    w.kill_after,
+    w.prefetch
 from slotwise._worker w
     cross join lateral (select * from slotwise._worker_load l where l.id = w.id offset 0) load
     left join slotwise.worker_tally tally on tally.worker = w.id

@@ -102,6 +102,11 @@ impl Client {
         async move { self.execute(calls::set_labels(worker, Json(&labels))).await }
     }
 
+    /// Gives one life of a worker so many extra slots, for jobs to wait in. An automatic prefetch overrides it.
+    pub async fn set_prefetch(&self, worker: WorkerId, slots: u32) -> Result<()> {
+        self.execute(calls::set_prefetch(worker, slots.into())).await
+    }
+
     /// Forgets the home of a sticky key in a pool, so that its next job finds a new one. False if it had none.
     pub async fn unbind(&self, sticky_key: &str, pool: &str) -> Result<bool> {
         self.value(calls::unbind(sticky_key, pool)).await

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Context,
     handler::{Handler, erase},
-    settings::Settings,
+    settings::{Prefetch, Settings},
     supervisor,
 };
 use crate::{Job, LabelValue, Quantity, Result};
@@ -83,7 +83,16 @@ impl WorkerBuilder {
     ///
     /// A job that waits there counts as running: it holds its resources and its `timeout` runs.
     pub fn prefetch(mut self, jobs: u32) -> Self {
-        self.0.prefetch = jobs;
+        self.0.prefetch = Prefetch::Fixed(jobs);
+        self
+    }
+
+    /// Prefetches as many jobs as it starts in a tenth of a second, for as long as its jobs are short.
+    ///
+    /// A job that has waited half a second is handed back without charge. Jobs with a `timeout`, resources or several
+    /// slots, gangs and daemons are never prefetched. This replaces a number given to [`prefetch`](Self::prefetch).
+    pub fn auto_prefetch(mut self) -> Self {
+        self.0.prefetch = Prefetch::Auto;
         self
     }
 

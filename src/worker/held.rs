@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use tokio::sync::Notify;
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     AssignmentId,
-    store::worker::{assignments::Assignment, reports::ReportKind},
+    store::worker::{assignments::Assignment, prefetch::Pace, reports::ReportKind},
 };
 
 /// No more is received while so many bytes wait to start, and no more is started while so many wait to be reported.
@@ -37,7 +37,8 @@ pub(super) struct HeldAssignments {
 struct State {
     phase: Phase,
     ids: BTreeSet<AssignmentId>,
-    waiting: VecDeque<Assignment>,
+    /// Each with when it arrived.
+    waiting: VecDeque<(Assignment, Instant)>,
     waiting_bytes: usize,
     running: BTreeMap<AssignmentId, Context>,
     /// Runners that are spawned and have not yet asked for a job.
@@ -45,6 +46,7 @@ struct State {
     outbox: Outbox,
     /// Reported before they were received. A reply that was already on its way may still bring them.
     reported_early: BTreeSet<AssignmentId>,
+    pace: Pace,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,11 +86,11 @@ impl HeldAssignments {
     }
 
     pub(super) fn accept(&self, assignments: Vec<Assignment>) {
-        let mut state = self.state();
+        let (mut state, now) = (self.state(), Instant::now());
         for assignment in assignments {
             if !state.reported_early.remove(&assignment.id) && state.ids.insert(assignment.id) {
                 state.waiting_bytes += assignment.bytes();
-                state.waiting.push_back(assignment);
+                state.waiting.push_back((assignment, now));
             }
         }
         if state.phase != Phase::Open {
@@ -112,8 +114,10 @@ impl HeldAssignments {
     }
 
     /// Records how an attempt ended, and gives its slot to the next.
-    pub(super) fn finish_and_start_next(&self, ended: &Context, mut outcome: Outcome) -> Option<Start> {
+    pub(super) fn finish_and_start_next(&self, ended: &Context, mut outcome: Outcome, took: Duration) -> Option<Start> {
         let mut state = self.state();
+        state.pace.finished = state.pace.finished.saturating_add(1);
+        state.pace.busy = state.pace.busy.saturating_add(took);
         // It is not the job's fault that the worker had to go.
         if state.phase == Phase::Stopping && matches!(outcome.kind, ReportKind::Fail { .. }) {
             outcome = Outcome { exit_status: outcome.exit_status, ..Outcome::handed_back() };
@@ -134,12 +138,32 @@ impl HeldAssignments {
 
     fn start(&self, state: &mut State) -> Option<Start> {
         let has_room = state.outbox.bytes() < MAX_BYTES;
-        let mut assignment = state.waiting.pop_front_if(|_| has_room)?;
+        let (mut assignment, _) = state.waiting.pop_front_if(|_| has_room)?;
         state.waiting_bytes -= assignment.bytes();
         let payload = mem::take(&mut assignment.payload);
         let context = Context::new(assignment, self.host.clone(), None);
         state.running.insert(context.assignment_id(), context.clone());
         Some((payload, context))
+    }
+
+    /// How jobs have gone since the last call.
+    pub(super) fn take_pace(&self) -> Pace {
+        let mut state = self.state();
+        let longest_wait = self.first_prefetched(&state).map(|(_, arrived)| arrived.elapsed());
+        Pace { longest_wait, ..mem::take(&mut state.pace) }
+    }
+
+    /// Releases the jobs that wait for a slot. The worker has no extra slots by then, so it needs no backpressure.
+    pub(super) fn hand_back_prefetched(&self) {
+        let mut state = self.state();
+        if let Some(first) = self.first_prefetched(&state).map(|(first, _)| first.id) {
+            self.release_waiting(&mut state, |waiting| waiting.id >= first, Outcome::unstarted);
+        }
+    }
+
+    /// The jobs before it have a slot, and wait only for a thread or for memory.
+    fn first_prefetched<'a>(&self, state: &'a State) -> Option<&'a (Assignment, Instant)> {
+        state.waiting.get(self.slots.saturating_sub(state.running.len()))
     }
 
     /// Whether one of these runs and has not been told to stop.
@@ -150,15 +174,17 @@ impl HeldAssignments {
 
     /// Cancels those that run, and reports the others without running them.
     pub(super) fn stop(&self, assignments: &BTreeSet<AssignmentId>, reason: impl Fn(AssignmentId) -> StopReason) {
-        let unstarted = || Outcome::released(Duration::ZERO, false);
         let mut state = self.state();
-        self.release_waiting(&mut state, |waiting| assignments.contains(&waiting.id), unstarted);
+        self.release_waiting(&mut state, |waiting| assignments.contains(&waiting.id), Outcome::unstarted);
         for &assignment in assignments {
             if let Some(context) = state.running.get(&assignment) {
                 context.stop(reason(assignment));
             } else if state.ids.insert(assignment) {
                 state.reported_early.insert(assignment);
-                self.queue_report(&mut state, Report { assignment, outcome: unstarted(), may_be_locked: false });
+                self.queue_report(
+                    &mut state,
+                    Report { assignment, outcome: Outcome::unstarted(), may_be_locked: false },
+                );
             }
         }
     }
@@ -172,7 +198,7 @@ impl HeldAssignments {
     pub(super) fn open_on_one_side(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
         let state = self.state();
         let running = state.running.values().filter(|context| !context.completed_in_transaction());
-        let unfinished = running.map(Context::assignment_id).chain(state.waiting.iter().map(|waiting| waiting.id));
+        let unfinished = running.map(Context::assignment_id).chain(state.waiting.iter().map(|(waiting, _)| waiting.id));
         unfinished.filter(|assignment| !open.contains(assignment)).chain(open.difference(&state.ids).copied()).collect()
     }
 
@@ -191,9 +217,10 @@ impl HeldAssignments {
     }
 
     fn release_waiting(&self, state: &mut State, chosen: impl Fn(&Assignment) -> bool, outcome: fn() -> Outcome) {
-        let (released, kept): (VecDeque<_>, _) = mem::take(&mut state.waiting).into_iter().partition(chosen);
+        let (released, kept): (VecDeque<_>, _) =
+            mem::take(&mut state.waiting).into_iter().partition(|(waiting, _)| chosen(waiting));
         state.waiting = kept;
-        for waiting in released {
+        for (waiting, _) in released {
             state.waiting_bytes -= waiting.bytes();
             self.queue_report(state, Report { assignment: waiting.id, outcome: outcome(), may_be_locked: false });
         }

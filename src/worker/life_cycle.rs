@@ -9,7 +9,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    StopReason,
+    StopReason, auto_prefetch,
     heartbeat::Heartbeat,
     life::{Ending, Life},
     notifications,
@@ -38,6 +38,7 @@ pub(super) async fn run(life: Life<'_>, link: &mut Link) -> Result<Ending> {
             biased;
             ending = Heartbeat::new(life, link).run() => ending,
             error = Receiver::new(life).run() => Err(error),
+            never = auto_prefetch::run(life) => match never {},
         };
         offline.cancel();
         std::future::pending().await

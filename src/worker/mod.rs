@@ -5,6 +5,7 @@
 //! `HeldAssignments` and, for logs and progress, in the `Recorder`.
 
 pub(crate) mod abort;
+mod auto_prefetch;
 mod backoff;
 mod builder;
 #[cfg(feature = "cli")]

@@ -74,6 +74,11 @@ impl Outcome {
         }
     }
 
+    /// Released without having run, by a worker that still takes jobs.
+    pub(super) fn unstarted() -> Self {
+        Self::released(Duration::ZERO, false)
+    }
+
     /// Released for another worker to take.
     pub(super) fn handed_back() -> Self {
         Self::released(Duration::ZERO, true)

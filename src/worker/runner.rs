@@ -1,6 +1,6 @@
 //! Tasks that each fill one slot, and take job after job for as long as any is waiting.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -33,13 +33,14 @@ impl Runners {
     async fn run(self: Arc<Self>) {
         let mut start = self.held.start_first();
         while let Some((payload, context)) = start {
+            let started = Instant::now();
             let mut outcome = catch_panic(self.attempt(payload, &context)).await;
             // Only the database knows whether that transaction committed. If it did, this report is refused.
             if context.completed_in_transaction() && outcome.kind == ReportKind::Complete {
                 outcome = Outcome::failed("the handler completed the job in a transaction that did not commit");
             }
             tracing::debug!(job = %context.job_id(), attempt = context.attempt(), report = ?outcome.kind, "ended");
-            start = self.held.finish_and_start_next(&context, outcome);
+            start = self.held.finish_and_start_next(&context, outcome, started.elapsed());
             // Handlers that never wait must not keep the application's other tasks from their turn.
             tokio::task::coop::consume_budget().await;
         }

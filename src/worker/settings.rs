@@ -19,13 +19,21 @@ const CLEAN_UP_WITHIN: Duration = Duration::from_secs(2);
 /// Allows for that, for aborts and for the last calls to the database.
 const LEAVE_WITHIN: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Prefetch {
+    /// Registered as slots, which any job may take.
+    Fixed(u32),
+    /// Extra slots, as many as the database finds right.
+    Auto,
+}
+
 #[derive(Clone)]
 pub(super) struct Settings {
     /// Without kinds and slots, which follow from the fields below.
     pub registration: Registration,
     pub handlers: BTreeMap<String, Handler>,
     pub slots: u32,
-    pub prefetch: u32,
+    pub prefetch: Prefetch,
     pub poll_only: bool,
     pub grace_period: Duration,
     /// Commands do, since dropping a future cannot wait for processes to end.
@@ -42,7 +50,7 @@ impl Settings {
             registration: Registration { name, pool: "default".to_owned(), ..Registration::default() },
             handlers: BTreeMap::new(),
             slots: 1,
-            prefetch: 0,
+            prefetch: Prefetch::Fixed(0),
             poll_only: false,
             grace_period: DEFAULT_GRACE_PERIOD,
             handlers_abort_themselves: false,
@@ -83,7 +91,8 @@ impl Settings {
         if self.slots == 0 {
             return refuse("slots must be at least 1");
         }
-        let Ok(slots) = i32::try_from(self.slots.saturating_add(self.prefetch)) else {
+        let prefetch = if let Prefetch::Fixed(jobs) = self.prefetch { jobs } else { 0 };
+        let Ok(slots) = i32::try_from(self.slots.saturating_add(prefetch)) else {
             return refuse("slots and prefetch must add up to less than 2147483648");
         };
         Ok(Registration { kinds: self.handlers.keys().cloned().collect(), slots, ..self.registration.clone() })

@@ -36,6 +36,7 @@ pub(super) enum Administer {
     #[command(alias = "evict-worker", after_help = "Example:\n  slotwise evict gpu-1")]
     Evict(Named),
     SetLabels(workers::SetLabels),
+    SetPrefetch(workers::SetPrefetch),
     Unbind(workers::Unbind),
 
     /// Start no more of a queue's jobs
@@ -71,6 +72,7 @@ impl Administer {
             Self::Resume(worker) => workers::resume(client, worker).await,
             Self::Evict(worker) => workers::evict(client, worker).await,
             Self::SetLabels(command) => command.run(client).await,
+            Self::SetPrefetch(command) => command.run(client).await,
             Self::Unbind(command) => command.run(client).await,
             Self::PauseQueue(queue) => queues::pause(client, queue).await,
             Self::ResumeQueue(queue) => queues::resume(client, queue).await,

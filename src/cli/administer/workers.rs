@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::named::Named;
 use crate::{
-    Client,
+    Client, WorkerId,
     cli::{
         output::Output,
         values::{is_list_of_pairs, label_value, pair},
@@ -46,12 +46,36 @@ impl SetLabels {
         for (key, value) in labels.iter().filter(|label| is_list_of_pairs(label)) {
             tracing::warn!("{:?} is one label, comma included; separate several with spaces", format!("{key}={value}"));
         }
-        let workers = client.workers().await?;
-        let worker = workers.iter().find(|worker| worker.name == name && worker.status != WorkerStatus::Offline);
-        let worker = worker.with_context(|| format!("no live worker is named {name:?}; see `slotwise workers`"))?;
-        client.set_labels(worker.id, labels.iter().map(|(key, value)| (key, label_value(value)))).await?;
+        let labels = labels.iter().map(|(key, value)| (key, label_value(value)));
+        client.set_labels(live_worker(client, &name).await?, labels).await?;
         output.done(json!({"worker": name}), format_args!("Replaced the labels of worker {name}."))
     }
+}
+
+/// Give a live worker extra slots, for short jobs to wait in
+#[derive(Args)]
+#[command(after_help = "Example:\n  slotwise set-prefetch mailer-1 200")]
+pub(in crate::cli) struct SetPrefetch {
+    /// The worker
+    name: String,
+    /// How many; 0 for none
+    slots: u32,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl SetPrefetch {
+    pub(super) async fn run(self, client: &Client) -> Result<()> {
+        let Self { name, slots, output } = self;
+        client.set_prefetch(live_worker(client, &name).await?, slots).await?;
+        output.done(json!({"worker": name}), format_args!("Set the prefetch of worker {name} to {slots}."))
+    }
+}
+
+async fn live_worker(client: &Client, name: &str) -> Result<WorkerId> {
+    let workers = client.workers().await?;
+    let worker = workers.iter().find(|worker| worker.name == name && worker.status != WorkerStatus::Offline);
+    Ok(worker.with_context(|| format!("no live worker is named {name:?}; see `slotwise workers`"))?.id)
 }
 
 /// Forget the home of a sticky key, so that its next job finds a new one

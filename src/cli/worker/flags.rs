@@ -11,7 +11,7 @@ use crate::{
     cli::values::{duration, is_list_of_pairs, label_value, pair},
     worker::{
         command::{COMMAND_KIND, Gpus},
-        settings::DEFAULT_GRACE_PERIOD,
+        settings::{DEFAULT_GRACE_PERIOD, Prefetch},
     },
 };
 
@@ -70,9 +70,9 @@ pub(in crate::cli) struct WorkerFlags {
     #[arg(long)]
     address: Option<String>,
 
-    /// Hold so many more jobs than run at once; for very short jobs
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    prefetch: u32,
+    /// Hold so many more jobs than run at once; `auto` suits the number to how long jobs take
+    #[arg(long, value_name = "N|auto", default_value = "0", value_parser = parse_prefetch)]
+    prefetch: Prefetch,
 
     /// Use nothing that a transaction-mode pooler breaks
     #[arg(long)]
@@ -155,7 +155,11 @@ impl WorkerFlags {
 
     /// The worker that these flags describe on this machine, as yet without handlers.
     pub(in crate::cli) fn describe(&self, name: String) -> WorkerBuilder {
-        let mut worker = Worker::builder(name).slots(self.slots).prefetch(self.prefetch).pool(&self.pool);
+        let mut worker = Worker::builder(name).slots(self.slots).pool(&self.pool);
+        worker = match self.prefetch {
+            Prefetch::Fixed(jobs) => worker.prefetch(jobs),
+            Prefetch::Auto => worker.auto_prefetch(),
+        };
         worker = worker.poll_only(self.poll_only).grace_period(self.grace_period.into());
         if let Some(kill_after) = self.kill_after {
             worker = worker.kill_after(kill_after.into());
@@ -187,9 +191,13 @@ impl WorkerFlags {
         flags.extend(self.queues.iter().map(|queue| format!("--queue={queue}")));
         flags.extend(self.address.iter().map(|address| format!("--address={address}")));
         flags.extend(self.kill_after.iter().map(|time| format!("--kill-after={time}")));
+        flags.extend(match self.prefetch {
+            Prefetch::Fixed(0) => None,
+            Prefetch::Fixed(jobs) => Some(format!("--prefetch={jobs}")),
+            Prefetch::Auto => Some("--prefetch=auto".to_owned()),
+        });
         let unless_default = [
             (self.pool != "default", format!("--pool={}", self.pool)),
-            (self.prefetch != 0, format!("--prefetch={}", self.prefetch)),
             (*self.grace_period != DEFAULT_GRACE_PERIOD, format!("--grace-period={}", self.grace_period)),
             (self.complete_on_stop, "--complete-on-stop".to_owned()),
             (self.detect_resources, "--detect-resources".to_owned()),
@@ -202,6 +210,13 @@ impl WorkerFlags {
         flags.extend(unless_default.into_iter().filter_map(|(differs, flag)| differs.then_some(flag)));
         flags.extend(self.command.first().map(|_| "--".to_owned()));
         flags.into_iter().map(OsString::from).chain(self.command.iter().cloned()).collect()
+    }
+}
+
+fn parse_prefetch(text: &str) -> Result<Prefetch, &'static str> {
+    match text {
+        "auto" => Ok(Prefetch::Auto),
+        _ => text.parse().map(Prefetch::Fixed).or(Err("expected a number of jobs, or auto")),
     }
 }
 
@@ -237,6 +252,7 @@ mod tests {
         for line in [
             all,
             "--kind a -- x",
+            "--kind a --prefetch auto -- x",
             "--accept-commands",
             "--accept-commands --keep-database-url --result none --kind a -- x",
         ] {

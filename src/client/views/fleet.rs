@@ -58,6 +58,9 @@ pub struct Worker {
     /// How long it lets a job take to stop, if it has said.
     #[serde(with = "seconds::optional")]
     pub kill_after: Option<Duration>,
+    /// Its extra slots, which `slots` does not count.
+    #[serde(default)]
+    pub prefetch: u32,
 }
 
 words! {

@@ -53,7 +53,11 @@ impl ShapesWithoutRoom {
     ) -> Vec<ShapeKey> {
         let fits_any = |key: ShapeKey, workers: &[&WorkerState], horizon: Horizon| {
             let (shape, need) = shape_and_need(key);
-            workers.iter().any(|worker| worker.fits(need, horizon) && worker.spec.matches(shape))
+            let fits = |worker: &WorkerState| match horizon {
+                Horizon::Now => worker.seats_for(shape, need) > 0,
+                _ => worker.fits(need, horizon),
+            };
+            workers.iter().any(|worker| fits(worker) && worker.spec.matches(shape))
         };
         let mut helped = Vec::new();
         if !news.relisted.is_empty() {
@@ -63,7 +67,7 @@ impl ShapesWithoutRoom {
             helped.extend(self.ever.iter().filter(|&&key| are_many || fits_any(key, &relisted, Horizon::Empty)));
         }
         let gained = (&news.gained & &self.awaited).into_iter().map(|worker| &fleet[worker]);
-        let gained: Vec<_> = gained.filter(|worker| worker.is_ready() && worker.free.slots > 0).collect();
+        let gained: Vec<_> = gained.filter(|worker| worker.is_ready() && worker.unheld_slots() > 0).collect();
         if !gained.is_empty() {
             helped.extend(self.now.iter().filter(|&&key| fits_any(key, &gained, Horizon::Now)));
         }

@@ -5,7 +5,7 @@
 
 use std::{cmp::Ordering, sync::Arc};
 
-use super::{Horizon, Room, WorkerKey, WorkerSet, WorkerStateManager};
+use super::{Room, WorkerKey, WorkerSet, WorkerStateManager};
 use crate::placement::{Shape, Strategy};
 
 #[derive(Debug)]
@@ -92,6 +92,11 @@ impl Ranking {
         self.subtrees[1].seats >= self.shape.members()
     }
 
+    /// Whether the best worker with room would start a job at once.
+    pub fn has_free_slot(&self, fleet: &WorkerStateManager) -> bool {
+        self.has_room() && fleet[self.candidates[self.subtrees[1].winner as usize].worker].has_free_slot()
+    }
+
     /// How many assignments one job takes.
     pub fn members(&self) -> u32 {
         self.shape.members()
@@ -99,7 +104,7 @@ impl Ranking {
 
     /// How many members of one job a worker can take.
     pub fn seats_on(&self, worker: WorkerKey, fleet: &WorkerStateManager) -> u32 {
-        self.shape.usable(fleet[worker].seats(&self.need, Horizon::Now))
+        fleet[worker].seats_for(&self.shape, &self.need)
     }
 
     /// The best worker with room, for a queue that used the worker named `previous` last.
@@ -177,13 +182,14 @@ impl Ranking {
         };
     }
 
-    /// Orders the winners of two subtrees, the better one first: by room, then score, then strategy.
+    /// Orders the winners of two subtrees, the better one first: by room, a free slot, score and then strategy.
     fn compare(&self, left: Subtree, right: Subtree, fleet: &WorkerStateManager) -> Ordering {
         if left.ties == 0 || right.ties == 0 {
             return right.ties.cmp(&left.ties);
         }
         let (left, right) = (self.candidates[left.winner as usize], self.candidates[right.winner as usize]);
-        right.score.cmp(&left.score).then_with(|| self.strategy.compare(&fleet[left.worker], &fleet[right.worker]))
+        let merit = |candidate: Candidate| (fleet[candidate.worker].has_free_slot(), candidate.score);
+        merit(right).cmp(&merit(left)).then_with(|| self.strategy.compare(&fleet[left.worker], &fleet[right.worker]))
     }
 
     /// How many candidates below a node are as good as the overall winner.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Room, Size, device_units::UnitsInUse};
-use crate::placement::{Condition, Devices, Name, Quantity, WorkerSpec};
+use crate::placement::{Condition, Devices, Name, Quantity, Shape, WorkerSpec};
 
 /// A worker as it stands after the decisions made so far.
 #[derive(Clone, Debug)]
@@ -11,7 +11,7 @@ pub struct WorkerState {
     pub spec: Arc<WorkerSpec>,
     pub name: Name,
     pub size: Size,
-    /// What is neither held nor withheld.
+    /// What is neither held nor withheld. Jobs in extra slots take it below zero.
     pub free: Room,
     /// What is kept for daemons and for reservations.
     pub withheld: Room,
@@ -19,8 +19,15 @@ pub struct WorkerState {
     pub running: u32,
     /// The number of its latest assignment.
     pub recency: Option<i64>,
+    /// How many of those attempts are on the lives that it took over.
+    pub(super) inherited: u32,
+    /// Set for the rest of a round by a job that waits for its slots.
+    pub(super) extra_slots_are_closed: bool,
+    /// How many of its attempts take several slots.
+    wide_attempts: u32,
     held_by_daemons: Room,
     // Copies from `spec`, which spare a scan of the fleet one cache miss per worker.
+    extra_slots: u32,
     ready: bool,
     reports_overload: bool,
     units_in_use: UnitsInUse,
@@ -50,7 +57,11 @@ impl WorkerState {
             withheld: Room::default(),
             running: 0,
             recency: spec.last_assignment.map(i64::from),
+            inherited: 0,
+            extra_slots_are_closed: false,
+            wide_attempts: 0,
             held_by_daemons: Room::default(),
+            extra_slots: spec.prefetch,
             ready: spec.condition == Condition::Ready && !spec.taken_over,
             reports_overload: spec.overloaded,
             units_in_use: UnitsInUse::default(),
@@ -64,6 +75,7 @@ impl WorkerState {
         self.take_all_held_by(&before, 1);
         self.withhold(&before.withheld, 1);
         self.recency = self.recency.max(before.recency);
+        self.inherited = before.inherited;
     }
 
     pub fn is_live(&self) -> bool {
@@ -99,6 +111,40 @@ impl WorkerState {
         self.seats(need, horizon) > 0
     }
 
+    /// How many members of a queued job it can take now, in its own slots or in an extra one.
+    pub fn seats_for(&self, shape: &Shape, need: &Room) -> u32 {
+        match self.seats(need, Horizon::Now) {
+            0 => (self.has_extra_slot() && shape.may_be_prefetched()).into(),
+            seats => shape.usable(seats),
+        }
+    }
+
+    /// Whether a job would start here at once, and not wait in an extra slot.
+    pub fn has_free_slot(&self) -> bool {
+        self.free.slots > 0
+    }
+
+    /// Its own free slots and the extra ones, whatever keeps jobs from them.
+    pub fn unheld_slots(&self) -> i64 {
+        (self.free.slots + i64::from(self.extra_slots)).max(0)
+    }
+
+    /// A worker starts a prefetched job when it runs fewer jobs than it has slots. So it gets none while anything else
+    /// has a part of them, or waits for one.
+    fn has_extra_slot(&self) -> bool {
+        self.unheld_slots() > 0
+            && self.ready
+            && !self.is_overloaded()
+            && !self.extra_slots_are_closed
+            && (self.withheld.slots, self.wide_attempts, self.inherited) == (0, 0, 0)
+    }
+
+    /// Whether `need` would fit if the jobs here gave up their slots, and kept their resources.
+    pub fn lacks_only_slots_for(&self, need: &Room) -> bool {
+        let room = Room { slots: need.slots, ..self.free.plus(&self.withheld, 1) };
+        room.seats(need) > 0 && self.fits(need, Horizon::OnceJobsEndIfNothingWithheld)
+    }
+
     /// The units that `need` would get: the first free ones, in the order of declaration.
     pub fn pick_devices(&self, need: &Room) -> Devices {
         let mut picked = Devices::new();
@@ -113,6 +159,7 @@ impl WorkerState {
     /// Takes the room of one attempt, or gives it back if `times` is -1.
     pub fn take(&mut self, need: &Room, devices: &Devices, is_daemon: bool, times: i32) {
         self.running = self.running.strict_add_signed(times);
+        self.wide_attempts = self.wide_attempts.strict_add_signed(if need.slots > 1 { times } else { 0 });
         self.free.add(need, (-times).into());
         if is_daemon {
             self.held_by_daemons.add(need, times.into());
@@ -124,6 +171,7 @@ impl WorkerState {
     pub fn take_all_held_by(&mut self, other: &Self, times: i32) {
         let held = other.size.room.plus(&other.free, -1).plus(&other.withheld, -1);
         self.running = self.running.strict_add_signed(other.running.cast_signed() * times);
+        self.wide_attempts = self.wide_attempts.strict_add_signed(other.wide_attempts.cast_signed() * times);
         self.free.add(&held, (-times).into());
         self.held_by_daemons.add(&other.held_by_daemons, times.into());
         self.units_in_use.add_all(&other.units_in_use, times);

@@ -31,6 +31,8 @@ pub struct WorkerStateManager {
     changes: ChangeLog,
     news: News,
     withholding: WorkerSet,
+    /// The holders of names that have extra slots.
+    prefetching: WorkerSet,
     free_slots: i64,
 }
 
@@ -84,6 +86,11 @@ impl WorkerStateManager {
         }
         self.change(key, |worker| worker.update(spec));
         self.news.gained.insert(key);
+        if self[key].spec.holds_name() && self[key].spec.prefetch > 0 {
+            self.prefetching.insert(key);
+        } else {
+            self.prefetching.remove(key);
+        }
         if relist {
             self.set_listed(key, true);
         }
@@ -117,7 +124,10 @@ impl WorkerStateManager {
 
     fn charge_successor(&mut self, successor: WorkerKey, earlier: WorkerKey, times: i32) {
         let earlier = self[earlier].clone();
-        self.change(successor, |worker| worker.take_all_held_by(&earlier, times));
+        self.change(successor, |worker| {
+            worker.take_all_held_by(&earlier, times);
+            worker.inherited = worker.inherited.strict_add_signed(earlier.running.cast_signed() * times);
+        });
     }
 
     /// Forgets a worker if it is offline and holds nothing.
@@ -134,7 +144,10 @@ impl WorkerStateManager {
     /// Takes the room of one attempt from a worker and its successor, or gives it back if `times` is -1.
     pub fn take(&mut self, key: WorkerKey, need: &Room, devices: &Devices, is_daemon: bool, times: i32) {
         for charged in [Some(key), self.successor(key)].into_iter().flatten() {
-            self.change(charged, |worker| worker.take(need, devices, is_daemon, times));
+            self.change(charged, |worker| {
+                worker.take(need, devices, is_daemon, times);
+                worker.inherited = worker.inherited.strict_add_signed(if charged == key { 0 } else { times });
+            });
             if times < 0 {
                 self.news.gained.insert(charged);
             }
@@ -160,8 +173,25 @@ impl WorkerStateManager {
         }
     }
 
+    /// Keeps queued jobs from a worker's extra slots, or lets them in again.
+    pub fn set_extra_slots_closed(&mut self, key: WorkerKey, closed: bool) {
+        self.change(key, |worker| worker.extra_slots_are_closed = closed);
+        if !closed {
+            self.news.gained.insert(key);
+        }
+    }
+
+    /// The workers that have extra slots.
+    pub fn prefetching(&self) -> &WorkerSet {
+        &self.prefetching
+    }
+
+    pub fn has_extra_slots(&self) -> bool {
+        !self.prefetching.is_empty()
+    }
+
     fn change(&mut self, key: WorkerKey, change: impl FnOnce(&mut WorkerState)) {
-        let offered = |worker: &WorkerState| if worker.is_ready() { worker.free.slots.max(0) } else { 0 };
+        let offered = |worker: &WorkerState| if worker.is_ready() { worker.unheld_slots() } else { 0 };
         let worker = &mut self.workers[key as usize];
         self.free_slots -= offered(worker);
         change(worker);
@@ -216,7 +246,7 @@ impl WorkerStateManager {
         self.free_slots > 0 || !self.withholding.is_empty()
     }
 
-    /// The free slots of the ready workers.
+    /// The free slots of the ready workers, with the extra ones.
     pub fn free_slots(&self) -> usize {
         self.free_slots as usize
     }

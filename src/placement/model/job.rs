@@ -23,9 +23,19 @@ pub struct Shape {
     pub gang: Option<u32>,
     #[serde(default)]
     pub gang_spread: bool,
+    #[serde(default)]
+    pub has_timeout: bool,
 }
 
 impl Shape {
+    /// Whether a job may wait in a worker's extra slot: it must hold nothing there, and lose nothing by waiting.
+    pub fn may_be_prefetched(&self) -> bool {
+        self.slots == 1
+            && self.gang.is_none()
+            && !self.has_timeout
+            && self.resources.values().all(|amount| amount.0 == 0)
+    }
+
     /// How many assignments one job takes.
     pub fn members(&self) -> u32 {
         self.gang.unwrap_or(1).max(1)

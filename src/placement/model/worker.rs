@@ -17,8 +17,11 @@ pub struct WorkerSpec {
     pub kinds: Vec<String>,
     /// `None` serves every queue.
     pub queues: Option<Vec<String>>,
-    /// Including those for prefetch.
+    /// All that it declared, which includes a fixed prefetch.
     pub slots: u32,
+    /// The extra slots that `set_prefetch` gave it.
+    #[serde(default)]
+    pub prefetch: u32,
     /// What selectors are judged against.
     #[serde(default)]
     pub labels: Labels,
@@ -52,6 +55,7 @@ impl WorkerSpec {
             kinds: Vec::new(),
             queues: None,
             slots: 0,
+            prefetch: 0,
             labels: Labels::new(),
             resources: Resources::new(),
             devices: Devices::new(),

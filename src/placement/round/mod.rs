@@ -136,12 +136,11 @@ impl<'a> Round<'a> {
     /// Stops until more of the family is read, unless none of its unread jobs could have room.
     fn visit_stand_in(&mut self, key: ClassKey, has_room: bool) -> Next {
         let backlog = &mut self.pool.backlog;
-        let (family, node, shape) = (FamilyId::of(backlog[key].id), backlog[key].path.class, backlog[key].shape);
         if has_room {
-            backlog.families.reach(family);
+            backlog.families.reach(FamilyId::of(backlog[key].id));
             return Next::Stop;
         }
-        backlog.order.park(node, vec![WakeEvent::ShapeGainsRoom(shape)]);
+        self.wait_as_stand_in(key);
         Next::Continue
     }
 

@@ -10,7 +10,7 @@ use crate::placement::{
 
 impl Round<'_> {
     pub(super) fn place(&mut self, key: ClassKey, item: QueueItem, home: Home) {
-        self.choose_seats(key, home);
+        self.choose_seats(key, item, home);
         self.take_seats(key, item);
 
         let PoolState { backlog, shapes, fleet, limits, homes, cursors, precedence, .. } = self.pool;
@@ -29,15 +29,20 @@ impl Round<'_> {
         self.proposal.push((key, item));
     }
 
-    fn choose_seats(&mut self, key: ClassKey, home: Home) {
+    fn choose_seats(&mut self, key: ClassKey, item: QueueItem, home: Home) {
         let PoolState { backlog, shapes, fleet, cursors, .. } = self.pool;
         let class = &backlog[key];
+        let ranking = shapes.with_room(class.shape, fleet).expect("the job was found to have room");
+        let would_wait = class.stickiness.as_ref().is_some_and(|sticky| sticky.waits_for_room(item.ready_at, self.now));
+        let is_best = |home| would_wait || fleet[home].has_free_slot() || !ranking.has_free_slot(fleet);
         let choice = gang::Choice {
-            home: if let Home::Eligible(worker) = home { Some(worker) } else { None },
+            home: match home {
+                Home::Eligible(worker) if is_best(worker) => Some(worker),
+                _ => None,
+            },
             previous: cursors.previous(&class.terms.queue),
             rng: &mut self.rng,
         };
-        let ranking = shapes.with_room(class.shape, fleet).expect("the job was found to have room");
         gang::seat(choice, ranking, fleet, &mut self.seats);
     }
 

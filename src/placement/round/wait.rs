@@ -35,11 +35,11 @@ impl Round<'_> {
     pub(super) fn park_if_exhausted(&mut self, key: ClassKey) -> bool {
         let shape = self.pool.backlog[key].shape;
         let state = &self.pool.shapes[shape];
-        let first_reserves_at = self.reserves_at(state.oldest);
-        let also = if state.never_fits() || !Reservations::could_help(state) {
+        let first_claims_at = self.claims_at(state.oldest);
+        let also = if state.never_fits() || !Reservations::could_help(state, &self.pool.fleet) {
             None
-        } else if self.now < first_reserves_at {
-            Some(WakeEvent::Time(first_reserves_at))
+        } else if self.now < first_claims_at {
+            Some(WakeEvent::Time(first_claims_at))
         } else if !self.reservations.is_open_to(shape, None) {
             Some(WakeEvent::ClaimEnds)
         } else {
@@ -68,6 +68,18 @@ impl Round<'_> {
         self.park(key, |path| path.shape_group, vec![event, WakeEvent::ShapeGainsRoom(shape)]);
     }
 
+    /// Parks a stand-in without room. It closes extra slots as its jobs would, but has no age to reserve by.
+    pub(super) fn wait_as_stand_in(&mut self, key: ClassKey) {
+        let PoolState { backlog, shapes, fleet, .. } = &*self.pool;
+        let shape = backlog[key].shape;
+        let mut events = vec![WakeEvent::ShapeGainsRoom(shape)];
+        if fleet.has_extra_slots() && !shapes[shape].never_fits() && Reservations::could_help(&shapes[shape], fleet) {
+            let item = QueueItem { job: 0.into(), ready_at: Micros::MAX };
+            events.push(self.claim(Claim { class: key, shape, home: None }, item));
+        }
+        self.park(key, |path| path.class, events);
+    }
+
     /// Parks a class whose first job waits for its home or, if it is a gang, for room beside its home.
     pub(super) fn wait_at_home(&mut self, key: ClassKey, item: QueueItem, home: Home) {
         let PoolState { backlog, shapes, homes, .. } = &*self.pool;
@@ -77,7 +89,7 @@ impl Round<'_> {
         events.extend(gives_up_at.filter(|&time| time > self.now).map(WakeEvent::Time));
         events.extend(matches!(home, Home::Eligible(_)).then_some(WakeEvent::ShapeGainsRoom(shape)));
         if let Home::Full(worker) | Home::Eligible(worker) = home
-            && Reservations::could_help(&shapes[shape])
+            && Reservations::could_help(&shapes[shape], &self.pool.fleet)
         {
             events.push(self.claim(Claim { class: key, shape, home: Some(worker) }, item));
         }
@@ -86,17 +98,22 @@ impl Round<'_> {
 
     /// Asks for a reservation if the job may, and returns when to ask next: in every round, once it has been heard.
     fn claim(&mut self, claim: Claim, item: QueueItem) -> WakeEvent {
-        let reserves_at = self.reserves_at(item.ready_at);
-        if self.now < reserves_at {
-            WakeEvent::Time(reserves_at)
+        let claims_at = self.claims_at(item.ready_at);
+        if self.now < claims_at {
+            WakeEvent::Time(claims_at)
         } else if !self.reservations.is_open_to(claim.shape, claim.home) {
             WakeEvent::ClaimEnds
         } else if !Reservations::is_attainable(claim, &self.pool.shapes[claim.shape], &self.pool.fleet) {
             WakeEvent::FleetChanges
         } else {
-            self.reservations.claim(claim);
+            self.reservations.claim(claim, self.now >= self.reserves_at(item.ready_at));
             WakeEvent::RoundBegins
         }
+    }
+
+    /// A job closes extra slots from the start, but has room withheld only once it has waited long.
+    fn claims_at(&self, ready_at: Micros) -> Micros {
+        if self.pool.fleet.has_extra_slots() { Micros::MIN } else { self.reserves_at(ready_at) }
     }
 
     fn reserves_at(&self, ready_at: Micros) -> Micros {

@@ -2,12 +2,15 @@
 //!
 //! They last for one round. Each round chooses the workers that are closest to having the room, and what is withheld
 //! there can only bring them closer, so the job starts without anything having to be stored.
+//!
+//! Jobs in extra slots take each slot as it comes free. So a claim also closes the extra slots of the workers on which
+//! its job lacks nothing else, and the job then fares as it would without prefetch.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use crate::placement::{
     backlog::{ClassKey, ShapeKey, ShapeState, Shapes},
-    fleet::{Horizon, WorkerKey, WorkerState, WorkerStateManager},
+    fleet::{Horizon, WorkerKey, WorkerSet, WorkerState, WorkerStateManager},
 };
 
 /// How many jobs may ask for a reservation in one round. Each costs a pass over its workers.
@@ -27,15 +30,21 @@ pub struct Claim {
 pub struct Reservations {
     claimed: BTreeSet<(ShapeKey, Option<WorkerKey>)>,
     /// Claims for which no workers are chosen yet. That is put off until a later job could take the room.
-    pending: Vec<Claim>,
+    /// Each comes with whether its job has waited long enough to have room withheld.
+    pending: Vec<(Claim, bool)>,
+    closed: WorkerSet,
     withheld: Vec<(ShapeKey, WorkerKey, u32)>,
     holders: Vec<ClassKey>,
 }
 
 impl Reservations {
-    /// Whether a reservation could help a shape. A job that needs one slot alone gets the next free one anyway.
-    pub fn could_help(state: &ShapeState) -> bool {
-        state.shape.members() > 1 || state.need.slots > 1 || !state.need.resources.is_empty()
+    /// Whether a claim could help a shape. A job that needs one slot alone gets the next one anyway, unless extra
+    /// slots, which it may not take, keep any from coming free.
+    pub fn could_help(state: &ShapeState, fleet: &WorkerStateManager) -> bool {
+        state.shape.members() > 1
+            || state.need.slots > 1
+            || !state.need.resources.is_empty()
+            || fleet.has_extra_slots() && !state.shape.may_be_prefetched()
     }
 
     /// Whether a job would fit if only daemons ran.
@@ -56,9 +65,9 @@ impl Reservations {
             && !self.claimed.contains(&(shape, home))
     }
 
-    pub fn claim(&mut self, claim: Claim) {
+    pub fn claim(&mut self, claim: Claim, has_waited_long: bool) {
         self.claimed.insert((claim.shape, claim.home));
-        self.pending.push(claim);
+        self.pending.push((claim, has_waited_long));
     }
 
     pub fn has_pending(&self) -> bool {
@@ -67,9 +76,19 @@ impl Reservations {
 
     /// Withholds the room for the claims made so far.
     pub fn withhold(&mut self, shapes: &Shapes, fleet: &mut WorkerStateManager) {
-        for claim in self.pending.drain(..) {
+        for (claim, has_waited_long) in self.pending.drain(..) {
             let state = &shapes[claim.shape];
-            let Some(chosen) = choose(claim.home, state, fleet) else { continue };
+            let mut open = fleet.prefetching() - &self.closed;
+            if !open.is_empty() {
+                open &= awaited_workers(claim, state, fleet);
+            }
+            for worker in open {
+                if fleet[worker].lacks_only_slots_for(&state.need) {
+                    fleet.set_extra_slots_closed(worker, true);
+                    self.closed.insert(worker);
+                }
+            }
+            let Some(chosen) = has_waited_long.then(|| choose(claim.home, state, fleet)).flatten() else { continue };
             for (worker, members) in chosen {
                 fleet.withhold(worker, &state.need, members.into());
                 self.withheld.push((claim.shape, worker, members));
@@ -88,6 +107,15 @@ impl Reservations {
         for (shape, worker, members) in self.withheld {
             fleet.withhold(worker, &shapes[shape].need, -i64::from(members));
         }
+        self.closed.iter().for_each(|worker| fleet.set_extra_slots_closed(worker, false));
+    }
+}
+
+/// The workers on which a claim's job could start.
+fn awaited_workers(claim: Claim, state: &ShapeState, fleet: &WorkerStateManager) -> WorkerSet {
+    match claim.home {
+        Some(home) if state.shape.members() == 1 => WorkerSet::from([home]),
+        _ => state.workers(fleet).into_owned(),
     }
 }
 

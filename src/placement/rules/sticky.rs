@@ -32,7 +32,7 @@ impl Home {
         let Some(key) = fleet.named(name) else { return Self::Unfit(Unfit::Offline) };
         match &fleet[key] {
             worker if !worker.spec.matches(shape) => Self::Unfit(Unfit::Mismatched),
-            worker if worker.fits(need, Horizon::Now) => Self::Eligible(key),
+            worker if worker.seats_for(shape, need) > 0 => Self::Eligible(key),
             worker if !worker.fits(need, Horizon::Empty) => Self::Unfit(Unfit::TooSmall),
             worker if !worker.is_ready() => Self::Unfit(Unfit::NotReady),
             _ => Self::Full(key),

@@ -65,7 +65,11 @@ impl PoolState {
 
     fn describe(&mut self, key: WorkerKey, spec: WorkerSpec) {
         self.daemons.forget(key, &mut self.fleet);
+        let had_extra_slots = self.fleet.has_extra_slots();
         self.fleet.update(key, spec);
+        if had_extra_slots != self.fleet.has_extra_slots() {
+            self.backlog.order.wake_all();
+        }
         self.daemons.revisit(key, &self.fleet);
         self.backlog.order.wake_on(&WakeEvent::HomeChanges(self.fleet[key].name.clone()));
         self.backlog.order.wake_on(&WakeEvent::FleetChanges);

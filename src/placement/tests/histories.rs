@@ -34,6 +34,7 @@ enum Event {
     /// One of the lives goes offline, also one that was taken over.
     Evict(Index),
     Relabel(&'static str, Labels),
+    Prefetch(&'static str, u32),
     Become(&'static str, Condition, bool),
     /// So many jobs of one of the history's shapes.
     Enqueue(usize, Index, Value),
@@ -74,11 +75,12 @@ fn shape() -> impl Strategy<Value = Value> {
     let resources =
         select(vec![json!({"cpu": 0.5}), json!({"cpu": 2}), json!({"gpu": 1}), json!({"gpu": 1, "cpu": 1})]);
     let size = (select(&[1, 1, 1, 2, 3]), weighted(0.4, resources), weighted(0.2, (2..5, any::<bool>())));
-    (size, weighted(0.3, select(TERMS)), weighted(0.3, (select(TERMS), -2..3))).prop_map(
-        |((slots, resources, gang), requires, prefers)| {
+    let size = prop_oneof![3 => size, 1 => Just((1, None, None))];
+    (size, weighted(0.3, select(TERMS)), weighted(0.3, (select(TERMS), -2..3)), prop::bool::weighted(0.2)).prop_map(
+        |((slots, resources, gang), requires, prefers, has_timeout)| {
             json!({
                 "slots": slots, "resources": resources, "gang": gang.map(|gang| gang.0),
-                "gang_spread": gang.map(|gang| gang.1),
+                "gang_spread": gang.map(|gang| gang.1), "has_timeout": has_timeout,
                 "requires": requires.map(|term| [term]), "prefers": prefers.map(|(term, weight)| json!({term: weight})),
             })
         },
@@ -125,6 +127,7 @@ fn history(
         2 => (select(NAMES), worker()).prop_map(|(name, spec)| Event::TakeOver(name, spec)),
         1 => any::<Index>().prop_map(Event::Evict),
         1 => (select(NAMES), labels()).prop_map(|(name, labels)| Event::Relabel(name, labels)),
+        3 => (select(NAMES), select(&[0, 1, 4])).prop_map(|(name, slots)| Event::Prefetch(name, slots)),
         2 => (select(NAMES), condition, prop::bool::weighted(0.3))
             .prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
         10 => (1..5_usize, any::<Index>(), class(queues, tenants))
@@ -149,13 +152,15 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
     for (revision, event) in (0..).zip(events) {
         let (now, queued, holdings) = (pool.database.now, &pool.database.queued, &pool.database.holdings);
         match event {
-            Event::Relabel(name, _) | Event::Become(name, ..) if pool.database.live(name).is_none() => {}
+            Event::Relabel(name, _) | Event::Prefetch(name, _) | Event::Become(name, ..)
+                if pool.database.live(name).is_none() => {}
             Event::Cancel(_) if queued.is_empty() => {}
             Event::Finish(_) if holdings.is_empty() => {}
             Event::Register(name, spec) => pool.worker(name, spec),
             Event::TakeOver(name, spec) => pool.take_over(name, spec),
             Event::Evict(index) => pool.end_life(index.get(&pool.database.workers).id),
             Event::Relabel(name, labels) => pool.change(name, |worker| worker.labels = labels),
+            Event::Prefetch(name, slots) => pool.change(name, |worker| worker.prefetch = slots),
             Event::Become(name, to, busy) => pool.change(name, |it| (it.condition, it.overloaded) = (to, busy)),
             Event::Enqueue(count, shape, mut class) => {
                 class.as_object_mut().unwrap().extend(shape.get(&shapes).as_object().unwrap().clone());

@@ -53,9 +53,28 @@ pub fn may_run(worker: &WorkerSpec, shape: &Shape) -> bool {
         && meets(&shape.requires, worker)
 }
 
+/// Whether a job may take an extra slot.
+pub fn is_plain(shape: &Shape) -> bool {
+    (shape.slots, shape.gang, shape.has_timeout) == (1, None, false) && shape.resources.is_empty()
+}
+
+/// Takes the new assignments in the order of decision, in which daemons come first.
+fn check_slots(worker: &WorkerSpec, before: &Database, after: &Database) {
+    let mut held: Vec<_> = after.charged_to(worker).collect();
+    let is_new = |held: &Holding| i64::from(held.assignment) > before.last_assignment;
+    held.sort_by_key(|held| (is_new(held), held.daemon.is_none(), held.assignment));
+    for (position, new) in held.iter().enumerate().filter(|(_, held)| is_new(held)) {
+        let so_far = &held[..=position];
+        let may_wait = before.queued.get(&new.job).is_some_and(|queued| is_plain(&queued.spec.shape))
+            && so_far.iter().all(|held| held.slots == 1 && held.worker == worker.id);
+        let most = worker.slots + if may_wait { worker.prefetch } else { 0 };
+        assert!(so_far.iter().map(|it| it.slots).sum::<u32>() <= most, "{} is over its slots", worker.name);
+    }
+}
+
 fn check_capacity(worker: &WorkerSpec, before: &Database, after: &Database) {
     let held: Vec<_> = after.charged_to(worker).collect();
-    assert!(held.iter().map(|it| it.slots).sum::<u32>() <= worker.slots, "{} is over its slots", worker.name);
+    check_slots(worker, before, after);
     for new in held.iter().filter(|held| i64::from(held.assignment) > before.last_assignment) {
         for (name, amount) in &new.resources {
             let total: i128 = held.iter().filter_map(|held| held.resources.get(name)).map(|amount| amount.0).sum();

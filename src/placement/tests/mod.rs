@@ -10,6 +10,7 @@ mod limits;
 mod matching;
 mod notes;
 mod pool;
+mod prefetch;
 mod reads;
 mod reference;
 mod reservations;

@@ -73,6 +73,7 @@ calls! {
     resume_worker(name: &str);
     evict_worker(name: &str);
     set_labels(worker: WorkerId, labels: Json<&Labels>);
+    set_prefetch(worker: WorkerId, slots: i64);
     unbind(sticky_key: &str, pool: &str);
     put_daemon(name: &str, job: Json<&Arguments>, restart: &str);
     stop_daemon(name: &str);

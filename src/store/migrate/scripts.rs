@@ -80,6 +80,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "workers/register",
     "workers/heartbeat",
     "workers/receive",
+    "workers/prefetch",
     "attempts/rendezvous",
     "attempts/prepare",
     "attempts/open",

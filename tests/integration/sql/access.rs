@@ -51,9 +51,9 @@ async fn each_level_has_what_it_needs_and_no_more() {
         (login(&db, "producer").await.0, login(&db, "worker").await.0, login(&db, "viewer").await.0);
     let admin = login(&db, "admin").await.0;
     assert_eq!(callable(&producer).await, ["enqueue", "enqueue_many"]);
-    let for_workers = "_log_limit_of append_log batch_results check_worker checkpoints complete complete_many \
+    let for_workers = "_log_limit_of adjust_prefetch append_log batch_results check_worker checkpoints complete complete_many \
         deregister_worker enqueue enqueue_many fail fail_many heartbeat parent_results receive register_worker release release_many \
-        save_checkpoint set_labels set_progress stops";
+        save_checkpoint set_labels set_prefetch set_progress stops";
     assert_eq!(callable(&worker).await, Vec::from_iter(for_workers.split(' ')));
     assert_eq!(
         callable(&viewer).await,

@@ -26,6 +26,7 @@ mod limits;
 mod malformed;
 mod open_transactions;
 mod placement;
+mod prefetch;
 mod records;
 mod released;
 mod rendezvous;

@@ -18,6 +18,7 @@ const CALLS: &[&str] = &[
     "register_worker('a', '{task}')",
     "register_worker('new', '{task}', pool => 'new')",
     "set_labels(:worker, '{}')",
+    "set_prefetch(:worker, 5)",
     "deregister_worker(:worker)",
     "drain_worker('a')",
     "evict_worker('a')",

@@ -7,6 +7,7 @@ mod controlled_handlers;
 mod handlers;
 mod logs;
 mod outages;
+mod prefetch;
 mod progress;
 mod reports;
 mod running;

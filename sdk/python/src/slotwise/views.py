@@ -153,6 +153,7 @@ class Worker:
     usage: Amounts | None
     metadata: Any
     kill_after: timedelta | None
+    prefetch: int
     running: int
     completed: int
     failed: int

@@ -27,6 +27,8 @@ export const WORKER = {
   host: nullable(text),
   metadata: json(),
   killAfter: nullable(duration),
+  /** Its extra slots, which `slots` does not count. */
+  prefetch: number,
   registeredAt: time,
   lastHeartbeat: time,
   completed: number,
@@ -69,6 +71,11 @@ export class Workers {
   async setLabels(workerId: string, labels: Labels, options?: CallOptions): Promise<void> {
     const given = { worker: workerId, labels: stringifyJson(labels, "labels") };
     await perform(this.#database, call("set_labels", given), options);
+  }
+
+  /** Gives a live worker so many extra slots, by the `id` of its row. An automatic prefetch overrides it. */
+  setPrefetch(workerId: string, slots: number, options?: CallOptions): Promise<void> {
+    return perform(this.#database, call("set_prefetch", { worker: workerId, slots: String(slots) }), options);
   }
 
   /** The home of each sticky key. */

@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     database::{Database, Queued},
-    invariants::{may_run, meets},
+    invariants::{is_plain, may_run, meets},
 };
 use crate::{
     ids::{JobId, WorkerId},
@@ -33,6 +33,8 @@ struct Round<'a> {
     /// One entry for each reserved member.
     reserved: Vec<(WorkerId, JobId)>,
     claims: Vec<(Shape, Option<WorkerId>)>,
+    /// The workers whose extra slots a waiting job has closed.
+    closed: Vec<WorkerId>,
 }
 
 /// What is counted as taken on a worker.
@@ -50,7 +52,8 @@ impl Reference {
         self.preceding.retain(|job| database.queued.contains_key(job));
         let mut preceding = self.preceding.clone();
         let rng = fastrand::Rng::with_seed(seed);
-        let mut round = Round { memory: self, database: database.clone(), rng, reserved: vec![], claims: vec![] };
+        let mut round =
+            Round { memory: self, database: database.clone(), rng, reserved: vec![], claims: vec![], closed: vec![] };
         let (mut placements, mut passed_over) = (Vec::new(), BTreeSet::new());
         loop {
             let open = round.database.queued.iter().filter(|(_, queued)| !passed_over.contains(&queued.class));
@@ -110,7 +113,30 @@ impl Round<'_> {
         }
         let seats =
             needs(shape).map(|(resource, need)| self.left(worker, resource, count).max(0) / need).min().unwrap();
+        if count == Count::Everything && is_plain(shape) && self.has_extra_slot(worker) {
+            return 1;
+        }
         (seats as usize).min(if shape.gang_spread { 1 } else { size(shape) })
+    }
+
+    fn has_free_slot(&self, worker: &WorkerSpec) -> bool {
+        self.left(worker, None, Count::Everything) > 0
+    }
+
+    fn has_extra_slot(&self, worker: &WorkerSpec) -> bool {
+        self.left(worker, None, Count::Everything) + i128::from(worker.prefetch) > 0
+            && !self.closed.contains(&worker.id)
+            && self.reserved.iter().all(|(on, _)| *on != worker.id)
+            && self.database.charged_to(worker).all(|held| held.slots == 1 && held.worker == worker.id)
+    }
+
+    fn lacks_only_slots(&self, worker: &WorkerSpec, shape: &Shape) -> bool {
+        let unheld = |resource| {
+            self.left(worker, resource, Count::Everything) + self.left(worker, resource, Count::Nothing)
+                - self.left(worker, resource, Count::Reserved)
+        };
+        self.seats(worker, shape, Count::Nothing) > 0
+            && needs(shape).skip(1).all(|(resource, need)| unheld(resource) >= need)
     }
 
     fn is_limited(&self, spec: &ClassSpec) -> bool {
@@ -144,13 +170,15 @@ impl Round<'_> {
             return None;
         }
         let has_room = |worker: &WorkerSpec| self.seats(worker, shape, Count::Everything) > 0;
-        let home = home.filter(|home| has_room(home) || spec.sticky_hard || waited < spec.sticky_wait);
+        let would_wait = spec.sticky_hard || waited < spec.sticky_wait;
+        let starts_at_once = |worker: &WorkerSpec| has_room(worker) && self.has_free_slot(worker);
+        let home = home.filter(|home| {
+            would_wait || starts_at_once(home) || has_room(home) && !self.database.workers.iter().any(starts_at_once)
+        });
         let seats: usize =
             self.database.workers.iter().map(|worker| self.seats(worker, shape, Count::Everything)).sum();
         if seats < size(shape) || home.as_ref().is_some_and(|home| !has_room(home)) {
-            if waited >= self.database.settings.reserve_after {
-                self.reserve(job, shape, home);
-            }
+            self.claim(job, shape, home, waited >= self.database.settings.reserve_after);
             return None;
         }
         let (mut members, mut next) = (Vec::<WorkerSpec>::new(), home);
@@ -177,7 +205,7 @@ impl Round<'_> {
                 Strategy::MostRecentlyUsed => (-recency, 0),
                 Strategy::RoundRobin | Strategy::Random => (0, 0),
             };
-            (-score, by_strategy)
+            (!self.has_free_slot(worker), -score, by_strategy)
         };
         let mut tied = self.database.workers.clone();
         tied.retain(|worker| !used.contains(worker) && self.seats(worker, shape, Count::Everything) > 0);
@@ -193,15 +221,27 @@ impl Round<'_> {
         tied.swap_remove(index)
     }
 
-    fn reserve(&mut self, job: JobId, shape: &Shape, home: Option<WorkerSpec>) {
+    fn claim(&mut self, job: JobId, shape: &Shape, home: Option<WorkerSpec>, has_waited_long: bool) {
         let (workers, home_id) = (self.database.workers.clone(), home.as_ref().map(|home| home.id));
-        if (size(shape) == 1 && shape.slots == 1 && shape.resources.is_empty())
+        let may_claim = match workers.iter().any(|worker| worker.holds_name() && worker.prefetch > 0) {
+            true => !is_plain(shape),
+            false => has_waited_long && (size(shape) > 1 || shape.slots > 1 || !shape.resources.is_empty()),
+        };
+        if !may_claim
             || workers.iter().map(|worker| self.seats(worker, shape, Count::Nothing)).sum::<usize>() < size(shape)
             || self.claims.iter().any(|(claimed, on)| claimed == shape && (on.is_none() || *on == home_id))
         {
             return;
         }
         self.claims.push((shape.clone(), home_id));
+        for worker in workers.iter().filter(|worker| size(shape) > 1 || home_id.is_none_or(|home| home == worker.id)) {
+            if self.lacks_only_slots(worker, shape) {
+                self.closed.push(worker.id);
+            }
+        }
+        if !has_waited_long {
+            return;
+        }
         let (mut members, mut next) = (Vec::new(), home.as_ref());
         while members.len() < size(shape) {
             let offer =

@@ -83,6 +83,11 @@ class Administration:
         yield from call("set_labels", worker, labels)
 
     @operation
+    def set_prefetch(self, worker: UUID, slots: int) -> Steps[None]:
+        """Gives the live worker with this id so many extra slots. An automatic prefetch overrides it."""
+        yield from call("set_prefetch", worker, slots)
+
+    @operation
     def unbind(self, sticky_key: str, pool: str | None = None) -> Steps[bool]:
         """Forgets the key's home. False if it had none."""
         return call("unbind", sticky_key, pool)

@@ -1,0 +1,1 @@
+select slotwise.set_prefetch($1, least($2, 2147483647)::int)
