@@ -65,6 +65,7 @@
 //! | `web` | `Dashboard` and `Metrics` |
 //! | `local-postgres` | `LocalPostgres`, a private server for tests and examples |
 //! | `tracing-layer` | `JobLogLayer`, which sends a handler's `tracing` events to its job's log |
+//! | `opentelemetry` | a span for each enqueue and each attempt, in one trace |
 //! | `cli` (default) | the `slotwise` binary, with `web` and `local-postgres` |
 //! | `kubernetes` | the binary's `provision --backend kubernetes` |
 
@@ -82,6 +83,7 @@ mod own_thread;
 mod placement;
 pub mod provision;
 mod scheduler;
+mod spans;
 mod store;
 pub mod testing;
 #[cfg(feature = "web")]

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Client, Executor};
 use crate::{
     Error, JobId, NewJob, Result,
+    spans::EnqueueSpan,
     store::{
         client::{
             calls,
@@ -59,7 +60,7 @@ pub fn enqueue_many<'c>(
     executor: impl Into<Executor<'c>>,
     jobs: impl IntoIterator<Item: Into<NewJob>>,
 ) -> impl Future<Output = Result<Vec<Enqueued>>> + Send {
-    store_many(executor.into(), Statements::PoolerSafe, list_of(jobs))
+    store_list(executor.into(), Statements::PoolerSafe, jobs)
 }
 
 impl Client {
@@ -73,7 +74,7 @@ impl Client {
         &self,
         jobs: impl IntoIterator<Item: Into<NewJob>>,
     ) -> impl Future<Output = Result<Vec<Enqueued>>> + Send {
-        store_many((&self.pool).into(), self.statements, list_of(jobs))
+        store_list((&self.pool).into(), self.statements, jobs)
     }
 
     /// As [`enqueue`], with this client's [`prepare_statements`](Self::prepare_statements) setting.
@@ -86,9 +87,27 @@ impl Client {
     }
 }
 
-async fn store_one(executor: Executor<'_>, statements: Statements, job: NewJob) -> Result<JobId> {
-    let arguments = job.into_arguments()?;
-    only(executor.fetch(statements, calls::enqueue(&arguments)).await?).map(|(id,)| id)
+fn store_one(
+    executor: Executor<'_>,
+    statements: Statements,
+    job: NewJob,
+) -> impl Future<Output = Result<JobId>> + Send {
+    let mut span = EnqueueSpan::start();
+    let arguments = job.into_arguments().map(|job| span.add(job));
+    span.around(async move {
+        let arguments = arguments?;
+        only(executor.fetch(statements, calls::enqueue(&arguments)).await?).map(|(id,)| id)
+    })
+}
+
+fn store_list(
+    executor: Executor<'_>,
+    statements: Statements,
+    jobs: impl IntoIterator<Item: Into<NewJob>>,
+) -> impl Future<Output = Result<Vec<Enqueued>>> + Send {
+    let mut span = EnqueueSpan::start();
+    let list = list_of(jobs, &mut span);
+    span.around(store_many(executor, statements, list))
 }
 
 pub(super) async fn store_many(
@@ -100,10 +119,10 @@ pub(super) async fn store_many(
     Ok(rows.into_iter().map(|(id, created)| Enqueued { id, created }).collect())
 }
 
-fn list_of(jobs: impl IntoIterator<Item: Into<NewJob>>) -> Result<JobList> {
+fn list_of(jobs: impl IntoIterator<Item: Into<NewJob>>, span: &mut EnqueueSpan) -> Result<JobList> {
     let mut list = JobList::default();
     for (index, job) in jobs.into_iter().enumerate() {
-        let pushed = job.into().into_arguments().and_then(|arguments| list.push(&arguments));
+        let pushed = job.into().into_arguments().and_then(|arguments| list.push(&span.add(arguments)));
         pushed.map_err(|error| match error {
             Error::LimitExceeded(_) => error,
             _ => Error::InvalidArgument(format!("jobs[{index}]: {error}")),

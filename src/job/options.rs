@@ -290,6 +290,16 @@ impl Arguments {
         self.on_conflict.as_ref().is_some_and(|action| *action != crate::OnConflict::Keep.to_string())
     }
 
+    #[cfg(feature = "opentelemetry")]
+    pub(crate) fn metadata_text(&self) -> Option<&str> {
+        self.metadata.as_ref().map(|metadata| metadata.0.get())
+    }
+
+    #[cfg(feature = "opentelemetry")]
+    pub(crate) fn set_metadata(&mut self, metadata: Box<RawValue>) {
+        self.metadata = Some(Json(metadata));
+    }
+
     fn json(&mut self, argument: &str, value: impl Serialize) -> Option<Json<Box<RawValue>>> {
         serde_json::value::to_raw_value(&value)
             .map_err(|error| self.problem = Some(format!("{argument} cannot be written as JSON: {error}")))

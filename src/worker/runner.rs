@@ -11,7 +11,7 @@ use super::{
     held::HeldAssignments,
     outcome::Outcome,
 };
-use crate::store::worker::reports::ReportKind;
+use crate::{spans::in_attempt_span, store::worker::reports::ReportKind};
 
 pub(super) struct Runners {
     pub held: HeldAssignments,
@@ -34,7 +34,7 @@ impl Runners {
         let mut start = self.held.start_first();
         while let Some((payload, context)) = start {
             let started = Instant::now();
-            let mut outcome = catch_panic(self.attempt(payload, &context)).await;
+            let mut outcome = in_attempt_span(context.assignment(), catch_panic(self.attempt(payload, &context))).await;
             // Only the database knows whether that transaction committed. If it did, this report is refused.
             if context.completed_in_transaction() && outcome.kind == ReportKind::Complete {
                 outcome = Outcome::failed("the handler completed the job in a transaction that did not commit");

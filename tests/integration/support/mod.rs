@@ -18,6 +18,8 @@ mod process;
 mod server;
 mod sql;
 mod surroundings;
+#[cfg(feature = "opentelemetry")]
+pub mod tracer;
 mod wait;
 mod worker;
 

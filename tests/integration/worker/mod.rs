@@ -16,6 +16,8 @@ mod starting;
 mod stop_reasons;
 mod stops;
 mod task;
+#[cfg(feature = "opentelemetry")]
+mod traces;
 
 use slotwise::{CancellationToken, Context, Worker, WorkerBuilder};
 
