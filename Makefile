@@ -108,4 +108,5 @@ check-package:
 compare:
 	@scripts/install.sh compare
 	cd benches/compare/node && npm ci --silent
+	$(MAKE) sdk/typescript/node_modules && cd sdk/typescript && npm run --silent build
 	cargo run --release $(COMPARE) -- $(ROWS)

@@ -87,7 +87,7 @@ impl Contender {
     }
 }
 
-fn node(mode: &str, url: &str) -> Command {
+pub fn node(mode: &str, url: &str) -> Command {
     let mut command = Command::new("node");
     command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/node/worker.js"), mode, url]);
     command

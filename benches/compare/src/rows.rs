@@ -58,6 +58,8 @@ pub enum Row {
     BatchCancel,
     Cost,
     Upgrade,
+    Typescript,
+    TypescriptMemory,
 }
 
 /// What one run measures.
@@ -138,6 +140,8 @@ impl Table<'_> {
             Row::BatchCancel => self.batches.print_cancel(self.postgres, self.runs.unwrap_or(1)).await,
             Row::Cost => self.releases.print_cost(self.postgres, self.runs.unwrap_or(15)).await,
             Row::Upgrade => self.releases.print_upgrade(self.postgres).await,
+            Row::Typescript => self.sdks.print_typescript(self.postgres, self.runs.unwrap_or(5)).await,
+            Row::TypescriptMemory => self.sdks.print_typescript_memory(self.postgres).await,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod entrant;
 mod memory;
+mod typescript;
 
 use clap::{Args, value_parser};
 
