@@ -60,18 +60,13 @@ language plpgsql as $$
 declare
     fold constant jsonb := coalesce(after, slotwise._begin_fold());
     folded_mark constant pg_snapshot := fold ->> 1;
-    first constant bigint := fold ->> 2;
-    -- The ranges between transactions that were open, so that their events, however many, are not read.
+    -- A step is as large as a pass: events are quick to remove, and a step within one transaction's has to walk past
+    -- those that the steps before it removed.
+    most_events constant int := max_rows * (select b.pass_rows / b.step_rows from slotwise._sweep_budget b);
     events cursor for
-        select e.*
-        from (
-            select coalesce(lag(bound) over (order by bound) + 1, first) as low, bound as high
-            from (select pg_snapshot_xip(folded_mark) union all select pg_snapshot_xmax(folded_mark)) as open (xid),
-                lateral (select open.xid::text::bigint) as number (bound)
-            where bound >= first
-        ) range, lateral (
+        select e.* from slotwise._ended_transactions((fold ->> 2)::xid8, folded_mark) ended, lateral (
             select e.ctid, e.xid, coalesce(pg_column_size(e.ids), 0) as bytes from slotwise.event e
-            where e.xid >= range.low::text::xid8 and e.xid < range.high::text::xid8 order by e.xid offset 0
+            where e.xid >= ended.low and e.xid < ended.below order by e.xid offset 0
         ) e;
     page tid[] := '{}';
     step slotwise.sweep_work := row(0, 0, 0, null);
@@ -82,7 +77,7 @@ begin
     for event in events loop
         page := page || event.ctid;
         step.bytes := step.bytes + event.bytes;
-        if cardinality(page) >= max_rows or step.bytes >= max_bytes then
+        if cardinality(page) >= most_events or step.bytes >= max_bytes then
             step.resume_at := jsonb_set(fold, '{2}', to_jsonb(event.xid::text));
             exit;
         end if;

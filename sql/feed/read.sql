@@ -1,12 +1,22 @@
 -- A replica's position in the feed is a snapshot and the generation in which it was taken.
 
--- Exactly the events that the snapshot could not see, however late their transactions committed. Both halves are
--- index probes, so rows that vacuum cannot remove cost nothing.
+-- The transactions from `first` on that had ended in the snapshot: the ranges between those that were open.
+create or replace function slotwise._ended_transactions(first xid8, snapshot pg_snapshot) returns table (low xid8, below xid8)
+language sql stable as $$
+    select lag((bound::text::bigint + 1)::text::xid8, 1, first) over (order by bound), bound
+    from (select pg_snapshot_xip(snapshot) union all select pg_snapshot_xmax(snapshot)) as open (bound)
+    where bound >= first
+$$;
+
+-- Exactly the events that the snapshot could not see, however late their transactions committed. It probes only for
+-- transactions that have ended since, so the events of an open one, and rows that vacuum cannot remove, cost nothing.
 create or replace function slotwise._events_since(snapshot pg_snapshot) returns setof slotwise.event
 language sql stable as $$
-    select * from slotwise.event where xid >= pg_snapshot_xmax(snapshot)
+    select e.* from slotwise._ended_transactions(pg_snapshot_xmax(snapshot), pg_current_snapshot()) ended,
+        lateral (select * from slotwise.event e where e.xid >= ended.low and e.xid < ended.below offset 0) e
     union all
-    select * from slotwise.event where xid = any (array(select pg_snapshot_xip(snapshot)))
+    select * from slotwise.event where xid = any (array(
+        select open from (select pg_snapshot_xip(snapshot)) as was (open) where pg_visible_in_snapshot(open, pg_current_snapshot())))
 $$;
 
 -- A fold removes only events from before the previous fold, so a position outlives one fold.

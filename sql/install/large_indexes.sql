@@ -9,6 +9,9 @@ create index concurrently if not exists queue_item_by_expiry_and_job on slotwise
 -- The items of a family of classes with one priority, in the order in which they start. See sql/jobs/class.sql.
 create index concurrently if not exists queue_item_by_family on slotwise.queue_item (substr(uuid_send(class), 1, 7), job_id) where class >= 'a0000000-0000-0000-0000-000000000000';
 
+-- The events that views count, among any number of others.
+create index concurrently if not exists event_that_counts on slotwise.event (topic) where topic in ('assigned', 'ended', 'finished');
+
 -- Last, since it reads every retained job.
 create index concurrently if not exists job_by_sticky_key_and_id on slotwise.job (sticky_key, id) where sticky_key is not null;
 

@@ -17,6 +17,9 @@ begin
     end loop;
 end $$;
 
+-- Its locks hold up no traffic either.
+select slotwise._hasten_vacuum();
+
 -- The notice also ends the loop once its client has gone.
 do $$ begin
     while slotwise._continue_filling() loop

@@ -33,6 +33,7 @@ execute $definitions$
 -- Empty tables need no second part.
 if installed = 0 then
     perform slotwise._identify_rows(name) from slotwise._unidentified_table;
+    perform slotwise._hasten_vacuum();
     execute $indexes$
 {large_indexes}$indexes$;
     delete from slotwise.migration_step;

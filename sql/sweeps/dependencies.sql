@@ -12,8 +12,8 @@ declare
     doomed bigint[] := '{}';
     dooms text[] := '{}';
     waiters bigint[] := '{}';
+    told tid[] := '{}';
 begin
-    edges := 0;
     for child in
         select edge.child as id, array_agg(edge.ctid) as edges, count(*) as parents,
             (select w.run_if from slotwise.waiter w where w.job_id = edge.child) as run_if,
@@ -53,9 +53,10 @@ begin
             item.ready_at := greatest(item.ready_at, clock_timestamp());
             unblocked := unblocked || item;
         end if;
-        update slotwise.dependency d set settled = true where d.ctid = any (child.edges);
-        edges := edges + child.parents;
+        told := told || child.edges;
     end loop;
+    update slotwise.dependency d set settled = true where d.ctid = any (told);
+    edges := cardinality(told);
 
     if unblocked <> '{}' then
         perform slotwise._admit(unblocked);
@@ -66,8 +67,8 @@ begin
     end if;
 end $$;
 
--- One pass, which also follows cancellations down their chains. The parents that it did not reach come first among
--- those `left_over`, and those that a lock holds up come last. `divisor` is as for `_run_sweep`.
+-- One pass, which also follows cancellations down their chains. Rounds wait for it, so a parent gets only one step of
+-- it. Those that it did not reach come first among the parents `left_over`. `divisor` is as for `_run_sweep`.
 create or replace function slotwise._settle_dependencies(
     parents bigint[], divisor int = 1, out changed boolean, out left_over bigint[]
 )
@@ -78,6 +79,7 @@ declare
     step_rows constant int := greatest(budget.step_rows / divisor, 2);
     pending bigint[] := parents[: budget.pass_rows];
     held_up bigint[] := '{}';
+    with_more bigint[] := '{}';
     page bigint[];
     step record;
     rows bigint := 0;
@@ -92,12 +94,15 @@ begin
         if step.edges = 0 then
             held_up := held_up || page;
         else
-            pending := pending || slotwise._unsettled_parents(page || step.cancelled);
+            with_more := with_more || slotwise._unsettled_parents(page);
+            if step.cancelled <> '{}' then
+                pending := pending || slotwise._unsettled_parents(step.cancelled);
+            end if;
             changed := true;
         end if;
         exit when divisor > 1 or slotwise._budget_is_spent(rows, 0, started);
     end loop;
-    left_over := parents[budget.pass_rows + 1 :] || pending || held_up;
+    left_over := parents[budget.pass_rows + 1 :] || pending || with_more || held_up;
     -- To find that some parents have nothing to tell is progress too, and the rest are then due at once.
     changed := changed or cardinality(left_over) > cardinality(held_up) and cardinality(left_over) < cardinality(parents);
 end $$;
@@ -109,6 +114,5 @@ begin
     return array(
         select distinct id
         from unnest(coalesce(parents, array(select distinct d.parent from slotwise.dependency d where not d.settled))) id
-        where (select true from slotwise.dependency d where d.parent = id and not d.settled limit 1)
-            and slotwise._final_state(id) is not null);
+        where (select slotwise._final_state(id) from slotwise.dependency d where d.parent = id and not d.settled limit 1) is not null);
 end $$;

@@ -16,7 +16,7 @@ declare
     first bigint;
     last bigint;
 begin
-    select min(id), max(id) into first, last from unnest(job_ids) id;
+    select min(id), max(id) into first, last from (select unnest(job_ids)) as listed (id);
     return exists (select from slotwise._job_record r where r.job_id between first and last);
 end $$;
 

@@ -35,8 +35,9 @@ begin
     return row(removal.rows, removal.bytes, removal.removed, null::jsonb)::slotwise.sweep_work;
 end $$;
 
--- Queues take turns of about a pass each, so that a large backlog keeps no other waiting. The position is
--- [queue, steps of its turn, turns that ended with jobs left], and after such a turn the walk goes round again.
+-- Queues take turns of about a pass each, so that a large backlog keeps no other waiting. After a turn that ended with
+-- jobs left, the walk goes round again, and among thousands of queues with turns that are worth the way. The position
+-- is [queue, steps of its turn, turns that ended with jobs left, queues passed, queues of the lap before].
 create or replace function slotwise._sweep_retention(after jsonb, max_rows int, max_bytes int) returns slotwise.sweep_work
 language plpgsql as $$
 declare
@@ -65,6 +66,8 @@ declare
             order by oldest.finished_at - rule.cutoff limit 1
         ) due on true
         where named.queue is not null;
+    passed constant bigint := slotwise._number_in(after, 3);
+    last_lap constant bigint := slotwise._number_in(after, 4);
     steps bigint;
     turns_cut_short bigint := slotwise._number_in(after, 2);
     looked_at int := 0;
@@ -73,16 +76,20 @@ begin
     for queue in queues loop
         steps := case when queue.name = from_queue then slotwise._number_in(after, 1) else 0 end;
         if looked_at >= max_rows then
-            return slotwise._page_done(looked_at, max_rows, 0, jsonb_build_array(queue.name, 0, turns_cut_short));
-        elsif queue.cutoff is not null and steps < (select b.pass_rows / b.step_rows from slotwise._sweep_budget b) then
-            step := slotwise._remove_finished(queue.name, queue.completed, queue.cutoff, max_rows, max_bytes);
-            step.rows := step.rows + looked_at;
-            step.resume_at := jsonb_build_array(queue.name, steps + 1, turns_cut_short);
-            return step;
+            return slotwise._page_done(
+                looked_at, max_rows, 0, jsonb_build_array(queue.name, 0, turns_cut_short, passed + looked_at, last_lap));
         elsif queue.cutoff is not null then
+            if steps < (select greatest(b.pass_rows / b.step_rows, last_lap / 20) from slotwise._sweep_budget b) then
+                step := slotwise._remove_finished(queue.name, queue.completed, queue.cutoff, max_rows, max_bytes);
+                step.rows := step.rows + looked_at;
+                step.resume_at := jsonb_build_array(queue.name, steps + 1, turns_cut_short, passed + looked_at, last_lap);
+                return step;
+            end if;
             turns_cut_short := turns_cut_short + 1;
         end if;
         looked_at := looked_at + 1;
     end loop;
-    return row(looked_at, 0, 0, case when turns_cut_short > 0 then '[]'::jsonb end)::slotwise.sweep_work;
+    return row(looked_at, 0, 0, case
+        when turns_cut_short > 0 then jsonb_build_array(null, 0, 0, 0, passed + looked_at)
+    end)::slotwise.sweep_work;
 end $$;

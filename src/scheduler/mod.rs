@@ -13,6 +13,7 @@ mod round;
 mod rounds;
 mod step_size;
 mod sweeps;
+mod turns;
 mod verdicts;
 mod waiter;
 

@@ -33,6 +33,10 @@ impl Periodic {
         self.due_at = self.due_at.min(Instant::now() + time);
     }
 
+    pub(super) fn not_within(&mut self, time: Duration) {
+        self.due_at = self.due_at.max(Instant::now() + time);
+    }
+
     /// Keeps to the beat, so that chores which began together share their wake-ups.
     pub(super) fn done(&mut self) {
         let beats = self.began_at.elapsed().as_nanos() / self.period.as_nanos() + 1;

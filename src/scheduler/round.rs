@@ -49,6 +49,7 @@ pub(super) async fn run(link: &mut Link, replica: &Replica, mirror: &mut Mirror,
         }
     }
 
+    pool.turn.taken(&plan, now);
     let took = started.elapsed();
     tracing::debug!(pool = pool_name, assignments = plan.placements.len(), ?took, "committed a round");
     replica.observer.iter().for_each(|observer| observer.round(pool_name, took, &mut waits(&plan, now)));

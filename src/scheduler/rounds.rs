@@ -1,4 +1,4 @@
-//! The loop of rounds: catch up with the feed, run a round on each pool that has changed, and rest.
+//! The loop of rounds: catch up with the feed, run rounds on pools that have changed, and rest.
 
 use std::{mem, time::Duration};
 
@@ -7,6 +7,7 @@ use super::{
     replica::Replica,
     round::{self, Outcome, between},
     step_size::StepSize,
+    turns::{self, COMMITS_PER_PASS},
     verdicts::Verdicts,
     waiter::Waiter,
 };
@@ -105,13 +106,17 @@ impl<'a> Rounds<'a> {
         let stand_by = self.time_to_stand_by(mirror);
         let mut unplanned = Vec::new();
         if stand_by.is_none() {
-            let now = mirror.position.now;
-            let pools = mirror.pools.0.iter();
-            let due = pools.filter(|(_, pool)| !pool.is_planned || pool.revisit_at.is_some_and(|at| at <= now));
-            for pool in due.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-                let of_pool = round::run(&mut self.link, self.replica, mirror, &pool).await?;
-                outcome = outcome.max(of_pool);
-                unplanned.extend((of_pool == Outcome::TryAgain).then_some(pool));
+            for line in turns::lines(&mirror.pools, mirror.position.now) {
+                let mut commits = 0;
+                for pool in line {
+                    let of_pool = match commits {
+                        COMMITS_PER_PASS => Outcome::TryAgain,
+                        _ => round::run(&mut self.link, self.replica, mirror, &pool).await?,
+                    };
+                    commits += usize::from(of_pool == Outcome::Committed);
+                    outcome = outcome.max(of_pool);
+                    unplanned.extend((of_pool == Outcome::TryAgain).then_some(pool));
+                }
             }
         }
         self.replica.refusals.keep_only(&unplanned);

@@ -211,6 +211,21 @@ async fn the_printed_second_part_finishes_with_psql_and_can_be_repeated() {
 }
 
 #[tokio::test]
+async fn vacuum_is_hastened_where_the_operator_has_set_no_pace() {
+    let db = Db::new().await;
+    let options = "select array_to_string(reloptions, ',') from pg_class
+        where oid in ('slotwise.history'::regclass, 'slotwise.job'::regclass) order by relname";
+    assert_eq!(db.column(options).await, ["autovacuum_vacuum_cost_delay=0.2"; 2]);
+    db.execute(
+        "alter table slotwise.history reset (autovacuum_vacuum_cost_delay);
+         alter table slotwise.job set (autovacuum_vacuum_cost_delay = 5)",
+    )
+    .await;
+    apply_with_psql(&db, &slotwise::migration_second_part()).await;
+    assert_eq!(db.column(options).await, ["autovacuum_vacuum_cost_delay=0.2", "autovacuum_vacuum_cost_delay=5"]);
+}
+
+#[tokio::test]
 async fn an_application_may_call_it_with_no_right_while_nothing_is_left_to_do() {
     let db = Db::new().await;
     let producer = slotwise::connect(&db.url_with_access("app", "producer").await).await.unwrap();

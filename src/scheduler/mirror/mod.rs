@@ -19,6 +19,7 @@ use super::{
     observer::observe_ends,
     periodic::Periodic,
     replica::Replica,
+    turns::Turn,
 };
 use crate::{
     Result,
@@ -67,6 +68,7 @@ pub(super) struct Pool {
     pub(super) explainer: Explainer,
     /// Nothing has changed since a plan came out empty.
     pub(super) is_planned: bool,
+    pub(super) turn: Turn,
     /// When time alone could lead to another plan.
     pub(super) revisit_at: Option<Micros>,
     /// Nothing has changed since its verdicts were recorded.

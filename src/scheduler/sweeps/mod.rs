@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use self::{
     evictions::Evictions,
-    timetable::{Timetable, WHEN_BUSY},
+    timetable::{Timetable, WHEN_BUSY, Walk},
 };
 use super::{periodic::Periodic, replica::Replica, step_size::StepSize};
 use crate::{
@@ -68,8 +68,11 @@ impl<'a> Sweeps<'a> {
         for sweep in Sweep::ALL.iter().flat_map(|&sweep| [Sweep::Evictions, sweep]) {
             let walk = timetable.walk(sweep);
             if walk.begin_pass() {
-                match self.pass(sweep, &mut walk.position).await {
-                    Ok(Some(_)) if walk.position.is_none() => self.replica.chores.succeeded(sweep.name()),
+                match self.pass(sweep, walk).await {
+                    Ok(Some(_)) if walk.position.is_none() => {
+                        timetable.end_walk(sweep);
+                        self.replica.chores.succeeded(sweep.name());
+                    }
                     Ok(Some(_)) => {}
                     Ok(None) => walk.give_way(),
                     Err(error) => self.replica.recover(sweep.name(), error, &mut self.link).await?,
@@ -89,16 +92,16 @@ impl<'a> Sweeps<'a> {
 
     /// Takes each sweep through all its rows, and returns whether any changed something.
     pub(super) async fn run_all(&mut self) -> Result<bool> {
-        let mut changed = false;
+        let (mut timetable, mut changed) = (Timetable::new(), false);
         for &sweep in Sweep::ALL {
-            let mut position = None;
+            let walk = timetable.walk(sweep);
             loop {
-                let Some(pass_changed) = self.pass(sweep, &mut position).await? else {
+                let Some(pass_changed) = self.pass(sweep, walk).await? else {
                     tokio::time::sleep(WHEN_BUSY).await;
                     continue;
                 };
                 changed |= pass_changed;
-                if position.is_none() {
+                if walk.position.is_none() {
                     break;
                 }
             }
@@ -108,10 +111,10 @@ impl<'a> Sweeps<'a> {
 
     /// Whether it changed anything, or `None` if it is to be tried again soon: another replica is running it, or its
     /// step was too large.
-    async fn pass(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
+    async fn pass(&mut self, sweep: Sweep, walk: &mut Walk) -> Result<Option<bool>> {
         match sweep {
-            Sweep::Evictions => self.evict(position).await.map(Some),
-            _ => self.pass_in_sql(sweep, position).await,
+            Sweep::Evictions => self.evict(&mut walk.position).await.map(Some),
+            _ => self.pass_in_sql(sweep, walk).await,
         }
     }
 
@@ -124,17 +127,18 @@ impl<'a> Sweeps<'a> {
     }
 
     /// An error ends the walk, so that the rows before the one at fault are still looked after.
-    async fn pass_in_sql(&mut self, sweep: Sweep, position: &mut Option<Position>) -> Result<Option<bool>> {
-        let after = position.take();
+    async fn pass_in_sql(&mut self, sweep: Sweep, walk: &mut Walk) -> Result<Option<bool>> {
+        let after = walk.position.take();
         let step_size = &mut self.step_sizes[sweep as usize];
         match self.evictions.beside(sweeps::run(&mut self.link, sweep, after.as_ref(), step_size.divisor())).await {
             Ok(Some(pass)) => {
                 step_size.note_success();
-                *position = pass.resume_at;
+                walk.position = pass.resume_at;
+                walk.unchanged_rows = walk.unchanged_rows.saturating_add(pass.unchanged_rows);
                 return Ok(Some(pass.changed));
             }
-            Ok(None) => *position = after,
-            Err(error) if step_size.shrink_after(&error) => *position = after.or_else(|| Some(Position::default())),
+            Ok(None) => walk.position = after,
+            Err(error) if step_size.shrink_after(&error) => walk.position = after.or_else(|| Some(Position::default())),
             Err(error) => return Err(error),
         }
         Ok(None)

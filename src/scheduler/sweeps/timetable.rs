@@ -30,6 +30,11 @@ fn period(sweep: Sweep) -> Duration {
     })
 }
 
+/// Retention looks at every queue that has finished jobs. A rest of a hundred times what that took keeps thousands of
+/// them cheap.
+const REST_PER_UNCHANGED_ROW: Duration = Duration::from_millis(2);
+const LONGEST_REST: Duration = Duration::from_secs(30);
+
 /// These also run whenever the feed says that a sweep has work.
 const ON_REQUEST: [Sweep; 5] = [Sweep::Lost, Sweep::Cancellations, Sweep::Gangs, Sweep::Daemons, Sweep::Schedules];
 
@@ -40,6 +45,8 @@ pub(super) struct Walk {
     /// `None` between walks.
     pub(super) position: Option<Position>,
     resumes_at: Instant,
+    /// What this walk has read and left as it was.
+    pub(super) unchanged_rows: u32,
 }
 
 impl Walk {
@@ -52,6 +59,7 @@ impl Walk {
         let is_due = self.due_at() <= Instant::now();
         if is_due && self.position.is_none() {
             self.next_walk.done();
+            self.unchanged_rows = 0;
         }
         is_due
     }
@@ -65,13 +73,24 @@ pub(super) struct Timetable(Vec<Walk>);
 
 impl Timetable {
     pub(super) fn new() -> Self {
-        let walk =
-            |&sweep| Walk { next_walk: Periodic::every(period(sweep)), position: None, resumes_at: Instant::now() };
+        let walk = |&sweep| Walk {
+            next_walk: Periodic::every(period(sweep)),
+            position: None,
+            resumes_at: Instant::now(),
+            unchanged_rows: 0,
+        };
         Self(Sweep::ALL.iter().map(walk).collect())
     }
 
     pub(super) fn walk(&mut self, sweep: Sweep) -> &mut Walk {
         &mut self.0[sweep as usize]
+    }
+
+    pub(super) fn end_walk(&mut self, sweep: Sweep) {
+        if sweep == Sweep::Retention {
+            let walk = self.walk(sweep);
+            walk.next_walk.not_within((REST_PER_UNCHANGED_ROW * walk.unchanged_rows).min(LONGEST_REST));
+        }
     }
 
     pub(super) fn due_times(&self) -> impl Iterator<Item = Instant> {

@@ -140,6 +140,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "released/provisioner",
     "released/scheduler",
     "install/fills",
+    "install/vacuum",
     "install/finish",
 ];
 

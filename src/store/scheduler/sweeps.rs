@@ -75,6 +75,8 @@ pub(crate) struct Position(String);
 #[derive(FromRow)]
 pub(crate) struct Pass {
     pub(crate) changed: bool,
+    #[sqlx(try_from = "i64")]
+    pub(crate) unchanged_rows: u32,
     /// `None` once the sweep has seen all its rows.
     pub(crate) resume_at: Option<Position>,
 }

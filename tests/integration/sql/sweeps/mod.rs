@@ -2,6 +2,7 @@
 
 mod batches;
 mod bytes;
+mod crowds;
 mod job_records;
 mod rows;
 mod timeouts;
