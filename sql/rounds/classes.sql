@@ -2,17 +2,21 @@
 
 -- What placement looks at beside a job's shape, and the worker that its sticky key is bound to.
 create or replace view slotwise._job_terms as
-select j.id as job_id, to_json(terms) as terms,
+select j.id as job_id, j.class, j.priority, j.tenant, j.sticky_key, j.sticky_worker,
+    j.sticky is not distinct from 'hard' as sticky_hard, coalesce(slotwise._micros(j.sticky_wait), 0) as sticky_wait,
+    j.concurrency_key, coalesce(j.concurrency_limit, 1) as concurrency_limit,
     case when j.sticky_key is not null then (
         select b.worker from slotwise.sticky_binding b
         where b.sticky_key = j.sticky_key
             and b.pool = coalesce((select q.pool from slotwise.queue q where q.name = j.queue), 'default'))
     end as home
-from slotwise.job j, lateral (
-    select j.priority, j.tenant, j.sticky_key, j.sticky_worker, j.sticky is not distinct from 'hard' as sticky_hard,
-        coalesce(slotwise._micros(j.sticky_wait), 0) as sticky_wait, j.concurrency_key,
-        coalesce(j.concurrency_limit, 1) as concurrency_limit
-) terms;
+from slotwise.job j;
+
+create or replace function slotwise._read_terms(job_ids bigint[]) returns setof slotwise._job_terms
+language plpgsql stable security definer as $$
+begin
+    return query select * from slotwise._job_terms t where t.job_id = any (job_ids);
+end $$;
 
 -- Locks up to `max_count` of the first `max_seen` items from `first` on, and passes over those that are locked.
 create or replace function slotwise._lock_items(of_class uuid, first bigint, max_seen int, max_count int)
@@ -76,7 +80,7 @@ create or replace function slotwise._read_heads(
 language plpgsql security definer as $$
 begin
     return query
-    select coalesce(free.job_ids, head.job_ids), coalesce(free.ready_at, head.ready_at), free.passed_over, t.terms, t.home,
+    select coalesce(free.job_ids, head.job_ids), coalesce(free.ready_at, head.ready_at), free.passed_over, to_json(t), t.home,
         case when w.with_shape then (select s.shape from slotwise._job_shape s where s.job_id = head.job_ids[1]) end
     from unnest(classes, from_jobs, counts, with_shapes) with ordinality as w (class, first, count, with_shape, n)
         cross join lateral (

@@ -68,6 +68,10 @@ impl ChangedClasses {
         self.0.entry(class).and_modify(|lowest| *lowest = from.min(*lowest)).or_insert(from);
     }
 
+    pub(super) fn has(&self, class: ClassId) -> bool {
+        self.0.contains_key(&class)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

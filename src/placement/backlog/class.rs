@@ -41,6 +41,12 @@ impl Class {
         self.head().map(|item| item.job).or(self.unread)
     }
 
+    /// Whether the job has been read, or will be.
+    pub fn accounts_for(&self, job: JobId) -> bool {
+        self.unread.is_some_and(|unread| unread <= job)
+            || self.items.binary_search_by_key(&job, |item| item.job).is_ok()
+    }
+
     pub fn sticky_key(&self) -> Option<&Name> {
         self.stickiness.as_ref()?.key()
     }

@@ -137,9 +137,14 @@ impl PoolState {
         self.backlog.find(id).map(|key| self.backlog.unread_from(key, from)).is_some()
     }
 
-    /// Whether the class has been put, and has not emptied since.
-    pub fn knows_class(&self, id: ClassId) -> bool {
-        self.backlog.find(id).is_some()
+    /// Takes it that a job waits in a class, which is read from there if it lacks it. Returns false if it is not known.
+    pub fn class_has(&mut self, id: ClassId, job: JobId) -> bool {
+        self.withdraw();
+        let Some(key) = self.backlog.find(id) else { return false };
+        if !self.backlog[key].accounts_for(job) {
+            self.backlog.unread_from(key, job);
+        }
+        true
     }
 
     /// What to read before planning.

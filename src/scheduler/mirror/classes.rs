@@ -6,7 +6,7 @@ use super::Mirror;
 use crate::{
     Result,
     ids::{ClassId, JobId},
-    placement::{ClassRead, ClassSpec, MAX_PLACEMENTS},
+    placement::{ClassRead, ClassSpec, MAX_PLACEMENTS, QueueItem},
     scheduler::changes::ChangedClasses,
     store::{
         link::Link,
@@ -26,7 +26,7 @@ impl Mirror {
     pub(super) async fn refresh_classes(&mut self, link: &mut Link, changed: ChangedClasses) -> Result<()> {
         let skip_locked = mem::take(&mut self.expect_locks) || !self.passed_over.is_empty();
         let unknown = self.rewind(changed);
-        self.refresh_families(link, &unknown).await?;
+        self.refresh_families(link, &unknown, skip_locked).await?;
         if self.passed_over_pace.is_due() {
             let passed_over = mem::take(&mut self.passed_over);
             self.rewind(passed_over).into_iter().for_each(|(class, from)| self.undescribed.add(class, from));
@@ -69,23 +69,28 @@ impl Mirror {
         for head in classes::read(link, &reads, ReadOptions { describe: Some(&with_shapes), skip_locked }).await? {
             let Head { class, items, more, passed_over, description } = head;
             passed_over.into_iter().for_each(|job| self.passed_over.add(class, job));
-            let Some(Description { terms, shape, home }) = description else { continue };
-            shape.into_iter().for_each(|shape| self.recent_shapes.keep(class, shape));
-            let Some(first) = items.first() else { continue };
-            let Some(shape) = self.recent_shapes.of(class).cloned() else {
-                // The class that was to bring the shape had emptied.
-                self.undescribed.add(class, first.job);
-                continue;
-            };
-
-            let state = self.pool_serving(&shape.queue).change();
-            let sticky_key = terms.sticky_key.clone();
-            state.put_class(class, ClassSpec { shape, ..terms });
-            if let Some(sticky_key) = sticky_key {
-                state.bind(&sticky_key, home);
+            if let Some(description) = description {
+                self.put_class(class, description, items, more);
             }
-            state.extend(class, items, more);
         }
         Ok(())
+    }
+
+    pub(super) fn put_class(&mut self, class: ClassId, description: Description, items: Vec<QueueItem>, more: bool) {
+        let Description { terms, shape, home } = description;
+        shape.into_iter().for_each(|shape| self.recent_shapes.keep(class, shape));
+        let Some(first) = items.first() else { return };
+        let Some(shape) = self.recent_shapes.of(class).cloned() else {
+            // Whichever class was to bring the shape had emptied.
+            return self.undescribed.add(class, first.job);
+        };
+
+        let state = self.pool_serving(&shape.queue).change();
+        let sticky_key = terms.sticky_key.clone();
+        state.put_class(class, ClassSpec { shape, ..terms });
+        if let Some(sticky_key) = sticky_key {
+            state.bind(&sticky_key, home);
+        }
+        state.extend(class, items, more);
     }
 }

@@ -2,16 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+
 use super::Mirror;
 use crate::{
     Result,
     ids::{ClassId, JobId},
-    placement::{FamilyId, FamilyRead, Place, Variety},
+    placement::{FamilyId, FamilyRead, Place, QueueItem, Variety},
     store::{
         link::Link,
-        scheduler::families::{self, Listed, Stretch},
+        scheduler::{
+            classes,
+            families::{self, Listed, Stretch},
+        },
     },
 };
+
+type SmallClasses = IndexMap<ClassId, Vec<QueueItem>, foldhash::fast::RandomState>;
 
 impl Mirror {
     pub(super) async fn list_families(&mut self, link: &mut Link) -> Result<()> {
@@ -22,11 +29,16 @@ impl Mirror {
                 Listed::LargeFamily(family) => reads.push(FamilyRead::first_few(Place::first_in(family))),
             }
         }
-        self.read_families(link, reads).await
+        self.read_families(link, reads, false).await
     }
 
     /// Takes in unknown classes that have changed, in the order of their ids, and reads on where rounds need more.
-    pub(super) async fn refresh_families(&mut self, link: &mut Link, unknown: &[(ClassId, JobId)]) -> Result<()> {
+    pub(super) async fn refresh_families(
+        &mut self,
+        link: &mut Link,
+        unknown: &[(ClassId, JobId)],
+        skip_locked: bool,
+    ) -> Result<()> {
         let mut reads = BTreeMap::new();
         // Until they are described, classes that were just found would count as missing.
         if self.undescribed.is_empty() {
@@ -44,27 +56,54 @@ impl Mirror {
                 reads.insert(family, FamilyRead::first_few(first));
             }
         }
-        self.read_families(link, reads.into_values().collect()).await
+        self.read_families(link, reads.into_values().collect(), skip_locked).await
     }
 
     fn unread_from(&self, family: FamilyId) -> Option<Place> {
         self.pools.0.values().find_map(|pool| pool.state.unread_from(family))
     }
 
-    async fn read_families(&mut self, link: &mut Link, reads: Vec<FamilyRead>) -> Result<()> {
+    async fn read_families(&mut self, link: &mut Link, reads: Vec<FamilyRead>, skip_locked: bool) -> Result<()> {
         if reads.is_empty() {
             return Ok(());
         }
-        for Stretch { family, jobs, next } in families::read(link, &reads).await? {
+        let mut small_classes = SmallClasses::default();
+        for Stretch { family, length, items, next } in families::read(link, &reads).await? {
             let pool = match &next {
                 Some(next) => Some(self.pool_serving(&next.spec.shape.queue)),
                 None => self.pools.0.values_mut().find(|pool| pool.state.unread_from(family).is_some()),
             };
             if let Some(pool) = pool {
-                pool.change().advance_family(family, jobs.len(), next);
+                pool.change().advance_family(family, length, next);
             }
-            self.get_to_know(jobs);
+            let are_small = matches!(family.variety(), Some(Variety::Keys | Variety::Priority)) && !skip_locked;
+            for (class, item) in items {
+                match self.is_known(class, item.job) {
+                    true => {}
+                    false if are_small && !self.undescribed.has(class) => {
+                        small_classes.entry(class).or_default().push(item)
+                    }
+                    false => self.undescribed.add(class, item.job),
+                }
+            }
         }
+        self.put_small_classes(link, small_classes).await
+    }
+
+    /// Most of these classes have one job, so they get just the items that were found. A later read of the family finds
+    /// any other.
+    async fn put_small_classes(&mut self, link: &mut Link, mut found: SmallClasses) -> Result<()> {
+        if found.is_empty() {
+            return Ok(());
+        }
+        let first_jobs = Vec::from_iter(found.values().map(|items| items[0].job));
+        for (class, description) in classes::describe(link, &first_jobs).await? {
+            if let Some(items) = found.swap_remove(&class) {
+                self.put_class(class, description, items, false);
+            }
+        }
+        // Their first jobs have left them meanwhile.
+        found.into_iter().for_each(|(class, items)| self.undescribed.add(class, items[0].job));
         Ok(())
     }
 
@@ -82,18 +121,19 @@ impl Mirror {
             let pools = self.pools.0.values_mut().filter(|pool| pool.state.unread_from(family).is_some());
             pools.for_each(|pool| pool.state.expect_classes(family, relatives.len()));
         }
-        self.get_to_know(found);
+        for (class, job) in found {
+            if !self.is_known(class, job) {
+                self.undescribed.add(class, job);
+            }
+        }
         while !self.undescribed.is_empty() {
             self.describe_new_classes(link, false).await?;
         }
         Ok(())
     }
 
-    fn get_to_know(&mut self, jobs: Vec<(ClassId, JobId)>) {
-        for (class, job) in jobs {
-            if !self.pools.0.values().any(|pool| pool.state.knows_class(class)) {
-                self.undescribed.add(class, job);
-            }
-        }
+    /// Whether a pool knows the class, and so takes note of the job.
+    fn is_known(&mut self, class: ClassId, job: JobId) -> bool {
+        self.pools.0.values_mut().any(|pool| pool.state.class_has(class, job))
     }
 }

@@ -6,7 +6,7 @@ use sqlx::{FromRow, types::Json};
 use crate::{
     Result,
     ids::{ClassId, JobId},
-    placement::{ClassRead, ClassSpec, QueueItem, Shape},
+    placement::{ClassRead, ClassSpec, Micros, QueueItem, Shape},
     store::link::Link,
 };
 
@@ -72,4 +72,40 @@ impl HeadRow {
             description: self.terms.map(|Json(terms)| Description { terms, shape, home }),
         }
     }
+}
+
+/// Columns, since JSON would double the cost of a class that has one job.
+#[derive(FromRow)]
+struct TermsRow {
+    class: ClassId,
+    priority: i32,
+    tenant: Option<String>,
+    sticky_key: Option<String>,
+    sticky_worker: Option<String>,
+    sticky_hard: bool,
+    sticky_wait: Micros,
+    concurrency_key: Option<String>,
+    #[sqlx(try_from = "i32")]
+    concurrency_limit: u32,
+    home: Option<String>,
+}
+
+/// The classes that these jobs are in now, without their shapes.
+pub(crate) async fn describe(link: &mut Link, jobs: &[JobId]) -> Result<Vec<(ClassId, Description)>> {
+    let rows = link.fetch::<TermsRow>(query!("scheduler/read_terms").bind(jobs)).await?;
+    let described = rows.into_iter().map(|row| {
+        let terms = ClassSpec {
+            shape: Shape::default(),
+            priority: row.priority,
+            tenant: row.tenant,
+            sticky_key: row.sticky_key,
+            sticky_worker: row.sticky_worker,
+            sticky_hard: row.sticky_hard,
+            sticky_wait: row.sticky_wait,
+            concurrency_key: row.concurrency_key,
+            concurrency_limit: row.concurrency_limit,
+        };
+        (row.class, Description { terms, shape: None, home: row.home })
+    });
+    Ok(described.collect())
 }

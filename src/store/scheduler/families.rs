@@ -1,12 +1,13 @@
 //! Finds the classes that have queue items, a family at a time.
 
+use chrono::{DateTime, Utc};
 use serde_json::json;
-use sqlx::types::Json;
+use sqlx::{FromRow, types::Json};
 
 use crate::{
     Result,
     ids::{ClassId, JobId},
-    placement::{FamilyId, FamilyRead, NextJob, Variety},
+    placement::{FamilyId, FamilyRead, NextJob, QueueItem, Variety},
     store::link::Link,
 };
 
@@ -32,8 +33,18 @@ pub(crate) async fn list(link: &mut Link) -> Result<Vec<Listed>> {
 
 pub(crate) struct Stretch {
     pub(crate) family: FamilyId,
-    pub(crate) jobs: Vec<(ClassId, JobId)>,
+    /// How many jobs it has, expired ones included.
+    pub(crate) length: usize,
+    pub(crate) items: Vec<(ClassId, QueueItem)>,
     pub(crate) next: Option<NextJob>,
+}
+
+#[derive(FromRow)]
+struct StretchRow {
+    classes: Vec<ClassId>,
+    job_ids: Vec<JobId>,
+    ready_at: Vec<Option<DateTime<Utc>>>,
+    next_job: Option<Json<NextJob>>,
 }
 
 pub(crate) async fn read(link: &mut Link, reads: &[FamilyRead]) -> Result<Vec<Stretch>> {
@@ -41,11 +52,15 @@ pub(crate) async fn read(link: &mut Link, reads: &[FamilyRead]) -> Result<Vec<St
         .bind(Vec::from_iter(reads.iter().map(|read| read.from.class)))
         .bind(Vec::from_iter(reads.iter().map(|read| read.from.job)))
         .bind(Vec::from_iter(reads.iter().map(|read| read.count.cast_signed())));
-    let rows = link.fetch::<(Vec<ClassId>, Vec<JobId>, Option<Json<NextJob>>)>(query).await?;
-    let stretches = reads.iter().zip(rows).map(|(read, (classes, jobs, next))| Stretch {
+    let rows = link.fetch::<StretchRow>(query).await?;
+    let item = |((class, job), ready): (_, Option<DateTime<Utc>>)| {
+        Some((class, QueueItem { job, ready_at: ready?.timestamp_micros() }))
+    };
+    let stretches = reads.iter().zip(rows).map(|(read, row)| Stretch {
         family: read.from.family(),
-        jobs: classes.into_iter().zip(jobs).collect(),
-        next: next.map(|Json(next)| next),
+        length: row.job_ids.len(),
+        items: row.classes.into_iter().zip(row.job_ids).zip(row.ready_at).filter_map(item).collect(),
+        next: row.next_job.map(|Json(next)| next),
     });
     Ok(stretches.collect())
 }
