@@ -74,15 +74,25 @@ lint:
 	cd benches/compare/node && npm ci --silent && npm run --silent check-types
 	$(MAKE) lint-python
 
-lint-python:
+lint-python: target/python-compare/requirements.txt
 	@scripts/install.sh lint-python
-	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance
-	target/python/bin/ruff check --no-cache sdk/python tests/conformance examples/python examples/pytorch examples/embeddings
+	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance benches/compare/python
+	target/python/bin/ruff check --no-cache sdk/python tests/conformance benches/compare/python \
+		examples/python examples/pytorch examples/embeddings
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	cd tests/conformance && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/embeddings/mypy.ini examples/embeddings
+	target/python/bin/mypy --strict --cache-dir target/mypy-compare --config-file benches/compare/python/mypy.ini \
+		--python-executable target/python-compare/bin/python benches/compare/python
+
+# An environment of its own keeps the peer out of the package's tests.
+target/python-compare/requirements.txt: benches/compare/python/requirements.txt
+	@scripts/install.sh lint-python
+	target/python/bin/python -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	cp $< $@
 
 # Biome also checks the dashboard's assets and the comparison's worker.
 lint-typescript: sdk/typescript/node_modules
@@ -105,7 +115,7 @@ check-package:
 	scripts/check-package.sh
 
 # Measures slotwise beside its peers. ROWS="work-off latency --runs 5" chooses what; ROWS=--help lists the rows.
-compare:
+compare: target/python-compare/requirements.txt
 	@scripts/install.sh compare
 	cd benches/compare/node && npm ci --silent
 	$(MAKE) sdk/typescript/node_modules && cd sdk/typescript && npm run --silent build

@@ -6,13 +6,17 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use tokio::process::Command;
 
-use crate::processes::{self, Process};
+use crate::{
+    processes::{self, Process},
+    sdks::python::pgqueuer,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contender {
     Slotwise { replicas: usize },
     GraphileRust,
     GraphileNode,
+    Pgqueuer,
 }
 
 pub const SLOTWISE: Contender = Contender::Slotwise { replicas: 1 };
@@ -30,6 +34,7 @@ impl Contender {
             Self::Slotwise { .. } => slotwise::migrate(&slotwise::connect(url).await?).await?,
             Self::GraphileRust => drop(processes::graphile(url).listen_os_shutdown_signals(false).init().await?),
             Self::GraphileNode => ensure!(node("migrate", url).status().await?.success(), "node could not migrate"),
+            Self::Pgqueuer => ensure!(pgqueuer("migrate", url).status().await?.success(), "pgqueuer could not migrate"),
         }
         Ok(())
     }
@@ -50,6 +55,7 @@ impl Contender {
             (Self::GraphileRust, Tuning::Latency) => vec![be(Process::GraphilePrompt)],
             (Self::GraphileNode, Tuning::Throughput) => vec![node("bulk", url), node("bulk", url)],
             (Self::GraphileNode, Tuning::Latency) => vec![node("prompt", url)],
+            (Self::Pgqueuer, _) => vec![pgqueuer("work", url)],
         })
     }
 
@@ -57,6 +63,10 @@ impl Contender {
     pub fn enqueue_one(self) -> &'static str {
         match self {
             Self::Slotwise { .. } => "select from slotwise.enqueue('noop', $1)",
+            Self::Pgqueuer => {
+                "insert into pgqueuer (priority, status, entrypoint, payload)
+                values (0, 'queued', 'noop', convert_to($1::jsonb::text, 'utf8'))"
+            }
             _ => "select from graphile_worker.add_job('noop', $1::json)",
         }
     }
@@ -68,6 +78,11 @@ impl Contender {
                 r#"select count(*) from slotwise.enqueue_many((
                     select ('[' || string_agg('{"kind":"noop","payload":{"n":' || n || ',"print":' || (n = $3) || '}}', ',') || ']')::jsonb
                     from generate_series($1, $2) n))"#
+            }
+            Self::Pgqueuer => {
+                r#"insert into pgqueuer (priority, status, entrypoint, payload)
+                    select 0, 'queued', 'noop', convert_to('{"n":' || n || ',"print":' || (n = $3) || '}', 'utf8')
+                    from generate_series($1, $2) n"#
             }
             _ => {
                 r#"select count(*) from graphile_worker.add_jobs(array(
@@ -82,6 +97,7 @@ impl Contender {
     pub fn all_completed(self) -> &'static str {
         match self {
             Self::Slotwise { .. } => "select coalesce(sum(completed), 0) >= $1 from slotwise.workers",
+            Self::Pgqueuer => "select $1 > 0 and not exists (select from pgqueuer)",
             _ => "select $1 > 0 and not exists (select from graphile_worker._private_jobs)",
         }
     }
@@ -99,6 +115,7 @@ impl fmt::Display for Contender {
             Self::Slotwise { .. } => "slotwise",
             Self::GraphileRust => "graphile_worker",
             Self::GraphileNode => "graphile-worker",
+            Self::Pgqueuer => "pgqueuer",
         })
     }
 }

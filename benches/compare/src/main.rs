@@ -28,7 +28,7 @@ struct Arguments {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
 
-    /// How many runs each median is taken over [default: 3; 9 for batch, 1 for batch-cancel and restart, 15 for cost]
+    /// How many runs each median is taken over [default: 3; 5 for python, 9 for batch, 1 for batch-cancel and restart, 15 for cost]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
     runs: Option<u8>,
 

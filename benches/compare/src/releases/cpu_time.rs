@@ -22,6 +22,10 @@ fn stat(pid: u32) -> Result<Stat> {
     Ok(Stat { parent: field(4)?, own: seconds(14, 15)?, ended_children: seconds(16, 17)? })
 }
 
+pub fn of_process(pid: u32) -> Result<f64> {
+    Ok(stat(pid)?.own)
+}
+
 /// Of the programs that this one has run to their end.
 pub fn of_ended_children() -> Result<f64> {
     Ok(stat(process::id())?.ended_children)

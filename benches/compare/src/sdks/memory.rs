@@ -1,12 +1,12 @@
 //! Whether a worker's memory stays flat.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use slotwise::LocalPostgres;
 use tokio::time::{Instant, sleep};
 
-use super::entrant::Entrant;
+use super::{entrant::Entrant, process_tree::resident_mebibytes};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -35,23 +35,4 @@ pub async fn print(postgres: &LocalPostgres, jobs: i64, entrant: Entrant<'_>) ->
         late / early
     );
     Ok(())
-}
-
-/// Of a process and all that descend from it.
-fn resident_mebibytes(root: u32) -> Result<f64> {
-    let processes = Vec::from_iter(fs::read_dir("/proc")?.filter_map(|entry| {
-        let status = fs::read_to_string(entry.ok()?.path().join("status")).ok()?;
-        let field = |name: &str| {
-            status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-        };
-        Some([field("Pid:")?, field("PPid:")?, field("VmRSS:")?])
-    }));
-    let mut family: Vec<[u32; 3]> =
-        vec![*processes.iter().find(|[pid, ..]| *pid == root).context("a worker has died")?];
-    let mut kibibytes = 0;
-    while let Some([pid, _, resident]) = family.pop() {
-        kibibytes += resident;
-        family.extend(processes.iter().filter(|[_, parent, _]| *parent == pid));
-    }
-    Ok(f64::from(kibibytes) / 1024.0)
 }

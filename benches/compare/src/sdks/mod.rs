@@ -2,6 +2,8 @@
 
 mod entrant;
 mod memory;
+mod process_tree;
+pub mod python;
 mod typescript;
 
 use clap::{Args, value_parser};
