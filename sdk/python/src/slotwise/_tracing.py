@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from ._endings import Backpressure, Snooze
 from ._new_job import NewJob
 
 _W3C_KEYS = ("traceparent", "tracestate")
@@ -47,5 +48,12 @@ def run_span(kind: str, job_id: int, attempt: int, metadata: object) -> Iterator
         "messaging.message.id": str(job_id),
         "slotwise.attempt": attempt,
     }
+    release = None
     with trace.get_tracer("slotwise").start_as_current_span(f"run {kind}", parent, trace.SpanKind.CONSUMER, attributes):
-        yield
+        try:
+            yield
+        except (Snooze, Backpressure) as raised:
+            # Raised outside the span, which would count it as an error.
+            release = raised
+    if release is not None:
+        raise release

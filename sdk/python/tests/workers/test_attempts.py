@@ -2,6 +2,9 @@
 
 import pytest
 from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from slotwise import App, Context, InvalidArgument, Peer, StopReason
 from slotwise.testing import Attempt, Server, work_until_empty
@@ -45,6 +48,16 @@ def test_a_handler_runs_in_the_trace_that_its_metadata_names() -> None:
         return trace.get_current_span().get_span_context().trace_id
 
     assert Attempt(metadata={"traceparent": f"00-{7:032x}-{1:016x}-01"}).run(trace_id).result == 7
+
+
+def test_a_failure_is_an_error_of_its_span_and_a_snooze_is_not(monkeypatch: pytest.MonkeyPatch) -> None:
+    spans, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(spans))
+    monkeypatch.setattr(trace, "get_tracer", provider.get_tracer)
+    end = App(opentelemetry=True).job(tasks.end.handler)
+
+    assert [Attempt().run(end, how).outcome for how in ("snooze", "raise")] == ["snoozed", "failed"]
+    assert [span.status.is_ok for span in spans.get_finished_spans()] == [True, False]
 
 
 def test_a_queue_is_worked_until_it_is_empty(slotwise_server: Server) -> None:
