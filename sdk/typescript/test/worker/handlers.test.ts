@@ -6,7 +6,7 @@ import { Pool } from "pg";
 import { z } from "zod";
 import { App, type Connection, InvalidArgumentError, NotMigratedError } from "../../src/index.js";
 import { eventually, fixture } from "../support/database.js";
-import { partsOf, startRelay } from "../support/routes.js";
+import { partsOf, startPasswordGate } from "../support/routes.js";
 import { Gate, outcomesOf, textOf, workerFixture } from "../support/worker.js";
 
 const TWICE = { maxAttempts: 2, retryDelay: 0 };
@@ -230,7 +230,7 @@ test("a worker that cannot start says why", async (t) => {
 test("a worker takes its settings from a pool, also a password that a function gives", async (t) => {
   const base = await workerFixture(t);
   const { work, defer } = base;
-  const pool = new Pool({ ...partsOf((await startRelay(base, "secret")).url), password: async () => "secret" });
+  const pool = new Pool({ ...partsOf(await startPasswordGate(base, "secret")), password: async () => "secret" });
   defer(() => pool.end());
   const app = new App({ pool });
   const greet = app.job("greet", () => "hello");
