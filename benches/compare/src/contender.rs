@@ -1,9 +1,8 @@
 //! What differs between the contenders: their SQL and their processes.
 
-use std::{env, fmt};
+use std::fmt;
 
 use anyhow::{Result, ensure};
-use clap::ValueEnum;
 use tokio::process::Command;
 
 use crate::{
@@ -41,22 +40,17 @@ impl Contender {
 
     /// Schedulers come first.
     pub fn commands(self, tuning: Tuning, url: &str) -> Result<Vec<Command>> {
-        let this_program = env::current_exe()?;
-        let be = |process: Process| {
-            let mut command = Command::new(&this_program);
-            command.arg("be").args(process.to_possible_value().iter().map(|value| value.get_name())).arg(url);
-            command
-        };
-        Ok(match (self, tuning) {
+        let be = |process: Process| process.command(url);
+        match (self, tuning) {
             (Self::Slotwise { replicas }, _) => {
                 (0..replicas).map(|_| be(Process::SlotwiseScheduler)).chain([be(Process::SlotwiseWorker)]).collect()
             }
-            (Self::GraphileRust, Tuning::Throughput) => vec![be(Process::GraphileBulk)],
-            (Self::GraphileRust, Tuning::Latency) => vec![be(Process::GraphilePrompt)],
-            (Self::GraphileNode, Tuning::Throughput) => vec![node("bulk", url), node("bulk", url)],
-            (Self::GraphileNode, Tuning::Latency) => vec![node("prompt", url)],
-            (Self::Pgqueuer, _) => vec![pgqueuer("work", url)],
-        })
+            (Self::GraphileRust, Tuning::Throughput) => Ok(vec![be(Process::GraphileBulk)?]),
+            (Self::GraphileRust, Tuning::Latency) => Ok(vec![be(Process::GraphilePrompt)?]),
+            (Self::GraphileNode, Tuning::Throughput) => Ok(vec![node("bulk", url), node("bulk", url)]),
+            (Self::GraphileNode, Tuning::Latency) => Ok(vec![node("prompt", url)]),
+            (Self::Pgqueuer, _) => Ok(vec![pgqueuer("work", url)]),
+        }
     }
 
     /// Enqueues one job with the payload `$1`.

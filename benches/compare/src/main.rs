@@ -9,6 +9,7 @@ mod releases;
 mod rows;
 mod sdks;
 mod testbed;
+mod turnaround;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum};

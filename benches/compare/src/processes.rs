@@ -1,19 +1,28 @@
 //! The processes of the Rust contenders. Like `node/worker.js`, each prints `ready`, starts at a line on standard
 //! input, prints the number of each job that asks for it, and exits when standard input ends.
 
-use std::time::Duration;
+use std::{env, time::Duration};
 
 use anyhow::Result;
 use clap::ValueEnum;
 use graphile_worker::{IntoTaskHandlerResult, LocalQueueConfig, TaskHandler, WorkerContext, WorkerOptions};
 use serde::{Deserialize, Serialize};
-use slotwise::{CancellationToken, Scheduler, Worker};
-use tokio::io::{AsyncBufReadExt, BufReader, stdin};
+use slotwise::{CancellationToken, Scheduler, Worker, WorkerBuilder};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, stdin},
+    process::Command,
+};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Process {
     SlotwiseScheduler,
     SlotwiseWorker,
+    /// The same, but its prefetch is automatic.
+    SlotwiseAuto,
+    /// These three run jobs of 10 ms, 100 at once.
+    SlotwiseShort,
+    SlotwiseShortAuto,
+    GraphileShort,
     /// With the settings that work jobs off fastest.
     GraphileBulk,
     /// With the defaults, which start a job soonest.
@@ -47,17 +56,48 @@ impl TaskHandler for NoOp {
     }
 }
 
+/// The same job, for a handler that first sleeps.
+#[derive(Serialize, Deserialize)]
+struct Short(NoOp);
+
+impl Short {
+    async fn handle(&self) {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        self.0.handle();
+    }
+}
+
+impl slotwise::Job for Short {
+    const KIND: &str = "noop";
+}
+
+impl TaskHandler for Short {
+    const IDENTIFIER: &'static str = "noop";
+
+    async fn run(self, _: WorkerContext) -> impl IntoTaskHandlerResult {
+        self.handle().await;
+    }
+}
+
 impl Process {
+    pub fn command(self, url: &str) -> Result<Command> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg("be").args(self.to_possible_value().iter().map(|value| value.get_name())).arg(url);
+        Ok(command)
+    }
+
     pub async fn run(self, url: &str) -> Result<()> {
         let never = CancellationToken::new();
         match self {
             Self::SlotwiseScheduler => on_cue(Scheduler::new(slotwise::connect(url).await?).run(never)).await,
-            Self::SlotwiseWorker => {
-                let worker = Worker::builder("worker").slots(500).prefetch(4_500).handle(async |job: NoOp, _| {
-                    job.handle();
-                    Ok(())
-                });
-                on_cue(worker.run(slotwise::connect(url).await?, never)).await
+            Self::SlotwiseWorker => work(no_op_worker().prefetch(4_500), url).await,
+            Self::SlotwiseAuto => work(no_op_worker().auto_prefetch(), url).await,
+            Self::SlotwiseShort => work(short_worker(), url).await,
+            Self::SlotwiseShortAuto => work(short_worker().auto_prefetch(), url).await,
+            Self::GraphileShort => {
+                let options = WorkerOptions::default().database_url(url).define_job::<Short>().concurrency(100);
+                let options = options.local_queue(LocalQueueConfig::default().with_size(100));
+                on_cue(options.complete_job_batch_delay(Duration::from_millis(5)).init().await?.run()).await
             }
             Self::GraphileBulk => {
                 let queues = LocalQueueConfig::default().with_size(2_500).with_queue_count(2);
@@ -67,6 +107,24 @@ impl Process {
             Self::GraphilePrompt => on_cue(graphile(url).init().await?.run()).await,
         }
     }
+}
+
+fn no_op_worker() -> WorkerBuilder {
+    Worker::builder("worker").slots(500).handle(async |job: NoOp, _| {
+        job.handle();
+        Ok(())
+    })
+}
+
+fn short_worker() -> WorkerBuilder {
+    Worker::builder("worker").slots(100).handle(async |job: Short, _| {
+        job.handle().await;
+        Ok(())
+    })
+}
+
+async fn work(worker: WorkerBuilder, url: &str) -> Result<()> {
+    on_cue(worker.run(slotwise::connect(url).await?, CancellationToken::new())).await
 }
 
 pub fn graphile(url: &str) -> WorkerOptions {

@@ -15,6 +15,7 @@ use crate::{
     releases::Releases,
     sdks::Sdks,
     testbed::Testbed,
+    turnaround,
 };
 
 const JOBS: i64 = 200_000;
@@ -37,6 +38,9 @@ pub enum Row {
     BulkEnqueue,
     SingleEnqueues,
     Latency,
+    ShortJobs,
+    AutoPrefetch,
+    Chain,
     SnapshotRate,
     SnapshotLatency,
     Crowded,
@@ -102,6 +106,9 @@ impl Table<'_> {
             Row::BulkEnqueue => self.beside_peers("Bulk enqueue", Run::BulkEnqueue).await,
             Row::SingleEnqueues => self.beside_peers("Single enqueues, 32 connections", Run::SingleEnqueues).await,
             Row::Latency => self.beside_peers("Idle, enqueue to start, p50", |who| latency(who, None)).await,
+            Row::ShortJobs => turnaround::print_short_jobs(self.postgres, self.runs.unwrap_or(5)).await,
+            Row::AutoPrefetch => turnaround::print_auto_prefetch(self.postgres, self.runs.unwrap_or(5)).await,
+            Row::Chain => turnaround::print_chain(self.postgres, self.runs.unwrap_or(3)).await,
             Row::SnapshotRate => {
                 let million = |obstacle| rate(SLOTWISE, 1_000_000, obstacle);
                 let hard = [("1,000,000 jobs beside an open snapshot", million(Obstacle::OpenSnapshot))];
