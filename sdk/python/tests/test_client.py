@@ -129,6 +129,8 @@ def test_workers_are_inspected_and_administered(app: App, sql: Sql) -> None:
     worker.call("complete", job.id)
     assert client.unbind("model")
 
+    client.set_prefetch(worker.id, 7)
+    assert [row.prefetch for row in client.workers()] == [7]
     client.set_labels(worker.id, {"zone": "a"})
     assert client.workers()[0].labels == {"zone": "a"}
     for change, status in [

@@ -73,6 +73,8 @@ test("the fleet is inspected and administered", async (t) => {
   );
   await app.queues.throughput();
 
+  await app.workers.setPrefetch(worker.id, 7);
+  assert.equal((await app.workers.list())[0]?.prefetch, 7);
   await app.workers.setLabels(worker.id, { vram: 80 });
   await app.workers.drain("gpu-1");
   assert.deepEqual([(await row())?.labels, (await row())?.status], [{ vram: 80 }, "draining"]);

@@ -61,7 +61,7 @@ struct Flags {
     #[arg(long)]
     slots: u32,
     #[arg(long)]
-    prefetch: u32,
+    prefetch: String,
     #[arg(long)]
     poll_only: bool,
     #[arg(long, value_parser = humantime::parse_duration)]
@@ -87,11 +87,12 @@ async fn main() -> anyhow::Result<()> {
     let worker = Worker::builder(flags.name)
         .take_over(flags.take_over)
         .slots(flags.slots)
-        .prefetch(flags.prefetch)
         .poll_only(flags.poll_only)
         .grace_period(flags.grace_period)
         .kill_after(flags.kill_after)
         .force_shutdown_on(force)
         .handle(obey);
+    let worker =
+        if flags.prefetch == "auto" { worker.auto_prefetch() } else { worker.prefetch(flags.prefetch.parse()?) };
     Ok(worker.run(slotwise::connect(&flags.database_url).await?, shutdown).await?)
 }

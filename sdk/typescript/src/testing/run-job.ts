@@ -91,6 +91,7 @@ function attemptOf(kind: string, payload: unknown, options: RunJobOptions): Atte
     batch: options.batch,
     afterBatch: options.afterBatch,
     bytes: 0,
+    arrivedAt: performance.now(),
   });
 }
 

@@ -18,6 +18,8 @@ export interface Assignment {
   afterBatch: string | undefined;
   /** Roughly the memory that it takes. */
   bytes: number;
+  /** By `performance.now()`. */
+  arrivedAt: number;
 }
 
 type Nullable = string | null;
@@ -61,5 +63,6 @@ export function assignmentOf(row: AssignmentRow): Assignment {
     batch: row[12] ?? undefined,
     afterBatch: row[13] ?? undefined,
     bytes: bytesOf(row),
+    arrivedAt: performance.now(),
   };
 }

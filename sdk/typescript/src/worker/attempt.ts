@@ -25,6 +25,7 @@ export class StoppedError extends SlotwiseError {
 /** The worker's side of a running attempt. */
 export class Attempt {
   readonly assignment: Assignment;
+  readonly startedAt = performance.now();
   stopReason: StopReason | undefined;
   completedInTransaction = false;
   ended = false;

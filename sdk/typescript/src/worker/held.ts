@@ -15,6 +15,15 @@ const LONGEST_TURN_MS = 10;
 const BLOCKING_TURN_MS = 50;
 const LONGEST_WAIT_FOR_REPORTS_MS = 1000;
 
+/** How jobs have gone in some period. */
+export interface Pace {
+  finished: number;
+  /** How long those ran, together. */
+  busyMs: number;
+  /** Of the jobs that are in extra slots at its end, if there are any. */
+  longestWaitMs: number | undefined;
+}
+
 /** The assignments that a worker holds, from when they arrive until their reports are answered. */
 export class HeldAssignments {
   readonly #settings: Settings;
@@ -31,6 +40,7 @@ export class HeldAssignments {
   /** Once closed, what has not started is handed back. Once stopping, what runs has been told to stop as well. */
   #phase: "open" | "closed" | "stopping" = "open";
   #turnBegan: number | undefined;
+  #ended = { finished: 0, busyMs: 0 };
 
   constructor(settings: Settings, reporter: Reporter, recorder: Recorder, run: (attempt: Attempt) => Promise<Outcome>) {
     this.#settings = settings;
@@ -52,6 +62,23 @@ export class HeldAssignments {
     }
     if (this.#phase === "open") this.#fillSlots();
     else this.#releaseWaiting(() => true, HANDED_BACK);
+  }
+
+  /** Since the last call. */
+  takePace(): Pace {
+    const [ended, first] = [this.#ended, this.#firstPrefetched];
+    this.#ended = { finished: 0, busyMs: 0 };
+    return { ...ended, longestWaitMs: first && performance.now() - first.arrivedAt };
+  }
+
+  handBackPrefetched(): void {
+    const first = this.#firstPrefetched;
+    if (first) this.#releaseWaiting((id) => BigInt(id) >= BigInt(first.id), UNSTARTED);
+  }
+
+  /** The jobs before it have a slot, and wait only for their turn or for memory. */
+  get #firstPrefetched(): Assignment | undefined {
+    return this.#waiting[this.#settings.slots - this.#running.size];
   }
 
   /** Tells those that run to stop, and reports the others without running them. */
@@ -160,6 +187,8 @@ export class HeldAssignments {
     attempt.end();
     const assignment = attempt.assignment.id;
     this.#running.delete(assignment);
+    this.#ended.finished += 1;
+    this.#ended.busyMs += performance.now() - attempt.startedAt;
     const hasFailed = outcome.type === "failed" || outcome.type === "gave_up";
     // It is not the job's fault that the worker had to go.
     const isExcused = this.#phase === "stopping" && hasFailed;

@@ -1,5 +1,6 @@
 import type { App } from "../app.js";
 import { stopReasonOf } from "./attempt.js";
+import { AutoPrefetch } from "./auto-prefetch.js";
 import { DatabaseHost } from "./database-host.js";
 import { Heartbeat } from "./heartbeat.js";
 import type { HeartbeatAnswer } from "./heartbeat-sender.js";
@@ -31,6 +32,7 @@ export class Life {
   readonly #receiver: Receiver;
   readonly #reporter: Reporter;
   readonly #shipper: Shipper;
+  readonly #autoPrefetch: AutoPrefetch | undefined;
   #ending: Ending = "shut_down";
   #lastAnswer: (HeartbeatAnswer & { at: number }) | undefined;
 
@@ -52,6 +54,7 @@ export class Life {
     );
     this.#receiver = new Receiver(id, settings, this.#held, () => this.#heartbeat.beatNow());
     this.#shipper = new Shipper(id, settings, this.#recorder);
+    if (settings.autoPrefetch) this.#autoPrefetch = new AutoPrefetch(id, settings, this.#held);
   }
 
   async run(): Promise<Ending> {
@@ -64,7 +67,7 @@ export class Life {
   }
 
   get #loops() {
-    return [this.#receiver, this.#reporter, this.#shipper];
+    return [this.#receiver, this.#reporter, this.#shipper, this.#autoPrefetch].filter((loop) => loop !== undefined);
   }
 
   /** Waits for a reason to end, and then for as long as the handlers may take. */
@@ -122,6 +125,7 @@ export class Life {
     this.#ending = ending;
     this.#offline.abort();
     this.#receiver.close();
+    this.#autoPrefetch?.close();
     this.#held.stopAll("evicted", this.#settings.timeToStopMs);
   }
 }

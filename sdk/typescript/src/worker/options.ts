@@ -12,8 +12,8 @@ export interface WorkerOptions {
   kinds?: readonly string[] | undefined;
   /** How many handlers run at once, by default 1. */
   slots?: number | undefined;
-  /** So many more jobs are held than run at once, for very short jobs. */
-  prefetch?: number | undefined;
+  /** So many more jobs are held than run at once, for very short jobs. `"auto"` suits the number to their length. */
+  prefetch?: number | "auto" | undefined;
   /** For selectors to match. */
   labels?: Labels | undefined;
   /** Amounts that running jobs share. */

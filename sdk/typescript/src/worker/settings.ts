@@ -16,6 +16,7 @@ export interface Settings {
   name: string;
   kinds: readonly string[];
   slots: number;
+  autoPrefetch: boolean;
   /** The arguments of `REGISTER`, but for the last. */
   registration: unknown[];
   connection: ClientConfig;
@@ -50,19 +51,26 @@ export function settingsOf(app: App, options: WorkerOptions & Pick<Settings, "sh
   const [misspelt] = Object.keys(unknown);
   if (misspelt) throw new InvalidArgumentError(`${misspelt}: a worker has no such option`);
   checkWhole("slots", slots, 1);
-  checkWhole("prefetch", prefetch, 0);
+  const fixedPrefetch = prefetch === "auto" ? 0 : prefetch;
+  checkWhole("prefetch", fixedPrefetch, 0);
   checkMilliseconds("gracePeriod", gracePeriod);
   checkMilliseconds("killAfter", killAfter ?? 0);
 
   const kinds = kindsOf(app, chosen);
   const json = (key: string, value: unknown) => (value === undefined ? null : stringifyJson(value, key));
-  const capacity = [slots + prefetch, json("labels", labels), json("resources", resources), json("devices", devices)];
+  const capacity = [
+    slots + fixedPrefetch,
+    json("labels", labels),
+    json("resources", resources),
+    json("devices", devices),
+  ];
   const declaredKillAfter = killAfter === undefined ? null : duration.encode(killAfter, "killAfter");
   const place = [queues, pool, address, json("metadata", metadata), takeOver, hostname()];
   return {
     name,
     kinds,
     slots,
+    autoPrefetch: prefetch === "auto",
     registration: [name, kinds, ...capacity, ...place, declaredKillAfter],
     connection: connectionOf(app.database.config),
     pollOnly,

@@ -20,6 +20,10 @@ export const RECEIVE = `
     batch, after_batch
   from slotwise.receive($1, $2, $3)`;
 
+export const ADJUST_PREFETCH = `
+  select slots, hand_back, extract(epoch from next_in)
+  from slotwise.adjust_prefetch($1, make_interval(secs => $2), $3, make_interval(secs => $4), make_interval(secs => $5))`;
+
 /** A standby refuses to give a transaction id, and so cannot answer from the past. */
 export const OPEN_ASSIGNMENTS = `
   select array_to_string(array(select assignment from slotwise.receive($1, 0, 2147483647) where assignment <= $2), ',')

@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     value("--pool", "POOL", "the pool of workers to join")
     value("--address", "ADDRESS", "where the other members of a gang can reach this worker")
     switch("--light", "run every job on a thread or the event loop of one shared process")
-    value("--prefetch", "N", "hold so many more jobs than run at once; for very short jobs", type=int)
+    value("--prefetch", "N|auto", "hold so many more jobs than run at once, or as suits their length", type=_prefetch)
     switch("--poll-only", "use nothing that a transaction-mode pooler breaks")
     value("--grace-period", "DURATION", "how long jobs have to finish at shutdown (default: 10s)", type=_duration)
     value(
@@ -127,6 +127,12 @@ def _label(text: str) -> tuple[str, object]:
 def _device(text: str) -> tuple[str, list[str]]:
     name, units = _pair(text)
     return name, [unit.strip() for unit in units.split(",")]
+
+
+def _prefetch(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise argparse.ArgumentTypeError("write a number of jobs, or auto")
+    return text if text == "auto" else int(text)
 
 
 def _duration(text: str) -> float:

@@ -1,6 +1,7 @@
 """The assignments that one life of a worker holds, from when they arrive until their reports are answered."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
@@ -36,6 +37,10 @@ class HeldAssignments:
         """By assignment, for all that is held."""
         self._waiting: deque[Assignment] = deque()
         self._waiting_bytes = 0
+        self._since: dict[int, float] = {}
+        """When each that waits arrived, and when each that runs started."""
+        self._finished = 0
+        self._busy = 0.0
         self._running: dict[int, Peer] = {}
         self._aborts: dict[int, asyncio.TimerHandle] = {}
         self._stops: Mapping[int, str] = {}
@@ -60,6 +65,7 @@ class HeldAssignments:
             await self._changed.wait()
 
     def accept(self, assignments: list[Assignment]) -> None:
+        now = time.monotonic()
         for assignment in assignments:
             if assignment.id in self._job_ids:
                 continue
@@ -69,6 +75,7 @@ class HeldAssignments:
             else:
                 self._waiting.append(assignment)
                 self._waiting_bytes += size_of(assignment)
+                self._since[assignment.id] = now
         self.fill_slots()
 
     def fill_slots(self) -> None:
@@ -76,8 +83,29 @@ class HeldAssignments:
         if count > 0 and self.reporter.queued_bytes < MAX_BYTES:
             starting = [self._waiting.popleft() for _ in range(count)]
             self._waiting_bytes -= sum(map(size_of, starting))
-            self._running.update(self.runners.start(starting, self._worker, self))
+            started = self.runners.start(starting, self._worker, self)
+            self._running.update(started)
+            self._since.update(dict.fromkeys(started, time.monotonic()))
         self._changed.set()
+
+    def take_finished(self) -> tuple[int, float]:
+        """How many jobs have finished since the last call, and for how many seconds they ran together."""
+        taken, self._finished, self._busy = (self._finished, self._busy), 0, 0.0
+        return taken
+
+    def longest_wait(self) -> float | None:
+        """Of the jobs in extra slots, if there are any."""
+        first = self._first_prefetched()
+        return None if first is None else time.monotonic() - self._since[first]
+
+    def hand_back_prefetched(self) -> None:
+        if (first := self._first_prefetched()) is not None:
+            self._release_waiting(lambda waiting: waiting.id >= first, RELEASED)
+
+    def _first_prefetched(self) -> int | None:
+        """The jobs before it have a slot, and wait only for memory."""
+        position = self._settings.slots - len(self._running)
+        return self._waiting[position].id if position < len(self._waiting) else None
 
     def runs_unstopped(self, assignments: set[int]) -> bool:
         return any(assignment in self._running and assignment not in self._aborts for assignment in assignments)
@@ -123,6 +151,7 @@ class HeldAssignments:
         for assignment in waiting:
             if is_chosen(assignment):
                 self._waiting_bytes -= size_of(assignment)
+                del self._since[assignment.id]
                 self.reporter.add(assignment.id, outcome)
             else:
                 self._waiting.append(assignment)
@@ -138,6 +167,8 @@ class HeldAssignments:
 
     def ended(self, assignment: int, outcome: Outcome) -> None:
         del self._running[assignment]
+        self._finished += 1
+        self._busy += time.monotonic() - self._since.pop(assignment)
         self._in_transaction.discard(assignment)
         if abort := self._aborts.pop(assignment, None):
             abort.cancel()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from ..errors import Error
+from .auto_prefetch import adjust_prefetch
 from .heartbeat import Ending, Heartbeat
 from .held import HeldAssignments
 from .link import Database, Link
@@ -60,6 +61,8 @@ class Life:
         loops = [self._receiver.run(), held.reporter.run(), held.recorder.run()]
         if not self._settings.poll_only:
             loops.append(self._listen())
+        if self._settings.prefetch == "auto":
+            loops.append(adjust_prefetch(Link(self._database), self._worker, held))
         try:
             await first_of(self._wind_down(heartbeat), *loops)
             if heartbeat.done():

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ..errors import InvalidArgument
 
@@ -29,7 +29,7 @@ class WorkerOptions(TypedDict, total=False):
     pool: str
     address: str
     metadata: Any
-    prefetch: int
+    prefetch: int | Literal["auto"]
     poll_only: bool
     grace_period: float | timedelta
     kill_after: float | timedelta
@@ -51,7 +51,7 @@ class Settings:
     pool: str | None = None
     address: str | None = None
     metadata: Any = None
-    prefetch: int = 0
+    prefetch: int | Literal["auto"] = 0
     poll_only: bool = False
     grace_period: float = 10.0
     kill_after: float | None = None
@@ -66,7 +66,10 @@ class Settings:
         for name in given.keys() & {"grace_period", "kill_after"}:
             if isinstance(given[name], timedelta):
                 given[name] = given[name].total_seconds()
-        for name, least in {"slots": 1, "prefetch": 0, "grace_period": 0, "kill_after": 0}.items():
+        prefetch = given.get("prefetch", 0)
+        if prefetch != "auto" and not (isinstance(prefetch, int) and prefetch >= 0):
+            raise InvalidArgument(f"prefetch must be a whole number of at least 0, or 'auto', not {prefetch!r}")
+        for name, least in {"slots": 1, "grace_period": 0, "kill_after": 0}.items():
             if not least <= given.get(name, least) < math.inf:
                 raise InvalidArgument(f"{name} must be finite and at least {least}, not {given[name]}")
         for name in given.keys() & {"kinds", "queues"}:

@@ -73,7 +73,7 @@ class Supervisor:
                 _REGISTER,
                 settings.name,
                 self._kinds(),
-                settings.slots + settings.prefetch,
+                settings.slots + (0 if settings.prefetch == "auto" else settings.prefetch),
                 _json.dumps(dict(settings.labels)),
                 _json.dumps({**detected, **settings.resources}),
                 _json.dumps(dict(settings.devices)),
