@@ -21,7 +21,11 @@ begin
         union all
         select 'schedules', min(t.at) from slotwise._schedule_turn t where t.at <= until
         union all
-        select 'batches', now from slotwise._first_batch_change
+        -- Not among the changes of open transactions, which may be many.
+        (select 'batches', now
+        from slotwise._ended_transactions(coalesce((select e.batch_changes_from from slotwise._epoch e), '0'), pg_current_snapshot()) ended,
+            lateral (select from slotwise.batch_change c where c.xid >= ended.low and c.xid < ended.below limit 1) change
+        limit 1)
     ) as next (sweep, at)
     where next.at is not null;
 end $$;

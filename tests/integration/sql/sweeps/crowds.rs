@@ -46,6 +46,17 @@ async fn the_feed_does_not_read_the_events_of_an_open_transaction() {
 }
 
 #[tokio::test]
+async fn the_forecast_does_not_read_the_batches_of_an_open_transaction() {
+    let db = fresh().await;
+    let (sql, application) = (db.connect().await, db.begin().await);
+    load(&application, BACKLOG, "jsonb_build_object('batch', 'b' || n)").await;
+    let forecast = "select count(*) from slotwise._forecast(0) where sweep = 'batches'";
+    assert_eq!(with_count(&sql, "tuples_returned", "batch_change_pkey", forecast).await, (json!({"count": 0}), 0));
+    application.commit().await;
+    assert_eq!(sql.value(forecast).await, 1);
+}
+
+#[tokio::test]
 async fn views_and_a_starting_replica_read_only_the_events_that_count() {
     let db = Db::new().await;
     configure_queue(&db, json!({"retention": "0"})).await;
