@@ -16,7 +16,10 @@ language sql stable as $$
         lateral (select * from slotwise.event e where e.xid >= ended.low and e.xid < ended.below offset 0) e
     union all
     select * from slotwise.event where xid = any (array(
-        select open from (select pg_snapshot_xip(snapshot)) as was (open) where pg_visible_in_snapshot(open, pg_current_snapshot())))
+        select open from (select pg_snapshot_xip(snapshot)) as was (open) where pg_visible_in_snapshot(open, pg_current_snapshot())
+        -- The caller's own, unless the ranges have it.
+        union all
+        select pg_current_xact_id_if_assigned() where pg_current_xact_id_if_assigned() >= pg_snapshot_xmax(pg_current_snapshot())))
 $$;
 
 -- A fold removes only events from before the previous fold, so a position outlives one fold.
