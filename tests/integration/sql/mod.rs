@@ -23,6 +23,7 @@ mod kept_parents;
 mod key_conflicts;
 mod key_races;
 mod limits;
+mod lists;
 mod malformed;
 mod open_transactions;
 mod placement;
