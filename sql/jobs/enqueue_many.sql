@@ -1,5 +1,12 @@
 -- Bulk enqueueing. Jobs whose options are the same, but for those of own_options.sql, are checked once and stored together.
 
+-- Under 1 KiB as jsonb, none can be oversized as text.
+create or replace function slotwise._is_oversized(job jsonb) returns boolean
+language sql stable as $$
+    select pg_column_size(job) >= 1024
+        and greatest(octet_length((job -> 'payload')::text), octet_length((job -> 'metadata')::text)) > 16 * 1024 * 1024
+$$;
+
 create or replace function slotwise._validated_in_list(given jsonb, index bigint) returns slotwise.job
 language plpgsql as $$
 declare
@@ -26,13 +33,6 @@ begin
     return job;
 end $$;
 
--- Under 1 KiB as jsonb, none can be oversized as text.
-create or replace function slotwise._is_oversized(job jsonb) returns boolean
-language sql stable as $$
-    select pg_column_size(job) >= 1024
-        and greatest(octet_length((job -> 'payload')::text), octet_length((job -> 'metadata')::text)) > 16 * 1024 * 1024
-$$;
-
 -- A short cut for most lists, whose jobs differ only in their input and unique keys. False, with nothing done, for another.
 create or replace function slotwise._store_if_alike(jobs jsonb, ids bigint[], has_keys boolean) returns boolean
 language plpgsql as $$
@@ -44,8 +44,10 @@ declare
 begin
     if options is null or exists (
         select from slotwise._jobs_by_place(jobs) j
-        where case when jsonb_typeof(j.job) <> 'object' then true else j.job - apart <> options or slotwise._is_oversized(j.job)
-            or has_keys and (jsonb_typeof(j.job -> 'unique_key') = 'string' and slotwise._is_name(j.job ->> 'unique_key')) is not true
+        where case
+            when jsonb_typeof(j.job) <> 'object' then true
+            when j.job - apart <> options or slotwise._is_oversized(j.job) then true
+            when has_keys then (jsonb_typeof(j.job -> 'unique_key') = 'string' and slotwise._is_name(j.job ->> 'unique_key')) is not true
         end
     ) then
         return false;
@@ -60,8 +62,8 @@ end $$;
 
 -- Checks all the jobs, and stores those that have an id.
 create or replace function slotwise._store_list(jobs jsonb, ids bigint[], own_unique_key boolean) returns void
--- Grouping by hash, in memory, keeps the input order within a group.
-language plpgsql set work_mem = '1GB' set enable_sort = off as $$
+-- Grouping by hash, within enqueue_many's work_mem, keeps the input order within a group.
+language plpgsql set enable_sort = off as $$
 declare
     own constant text[] := slotwise._own_options(jobs) || case when own_unique_key then '{unique_key}'::text[] end;
     input constant text[] := '{payload, metadata}';
