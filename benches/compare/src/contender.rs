@@ -87,6 +87,22 @@ impl Contender {
         }
     }
 
+    /// The same, but each job has its number as the option `$3`. A peer has it as the job key.
+    pub fn enqueue_keyed_range(self) -> &'static str {
+        match self {
+            Self::Slotwise { .. } => {
+                r#"select count(*) from slotwise.enqueue_many((
+                    select ('[' || string_agg('{"kind":"noop","payload":{"n":' || n || '},"' || $3 || '":"' || n || '"}', ',') || ']')::jsonb
+                    from generate_series($1, $2) n))"#
+            }
+            _ => {
+                r#"select count(*) from graphile_worker.add_jobs(array(
+                    select row('noop', ('{"n":' || n || '}')::json, null, null, null, n::text, null, null)::graphile_worker.job_spec
+                    from generate_series($1, $2) n))"#
+            }
+        }
+    }
+
     /// Whether the completions of all `$1` jobs have committed.
     pub fn all_completed(self) -> &'static str {
         match self {

@@ -43,9 +43,12 @@ pub async fn rate_since(testbed: &mut Testbed, jobs: i64, started: Instant) -> R
 }
 
 /// Jobs a second, in lists of 10,000 on one connection.
-pub async fn bulk_enqueue(testbed: &Testbed, jobs: i64) -> Result<f64> {
+pub async fn bulk_enqueue(testbed: &Testbed, own_option: Option<&str>, jobs: i64) -> Result<f64> {
     let started = Instant::now();
-    testbed.enqueue(jobs).await?;
+    match own_option {
+        Some(option) => testbed.enqueue_keyed(option, jobs).await?,
+        None => testbed.enqueue(jobs).await?,
+    }
     Ok(jobs as f64 / started.elapsed().as_secs_f64())
 }
 

@@ -36,6 +36,8 @@ const MANY_WORKERS: &str = "
 pub enum Row {
     WorkOff,
     BulkEnqueue,
+    UniqueEnqueue,
+    VariedEnqueue,
     SingleEnqueues,
     Latency,
     ShortJobs,
@@ -73,7 +75,7 @@ pub enum Row {
 #[derive(Clone, Copy)]
 enum Run {
     WorkOff { contender: Contender, jobs: i64, obstacle: Obstacle },
-    BulkEnqueue(Contender),
+    BulkEnqueue { contender: Contender, own_option: Option<&'static str> },
     SingleEnqueues(Contender),
     Latency { contender: Contender, crowd: Option<&'static str> },
     SteadyLatency(Obstacle),
@@ -100,10 +102,18 @@ impl Table<'_> {
     pub async fn print(&self, row: Row) -> Result<()> {
         let rate = |contender, jobs, obstacle| Run::WorkOff { contender, jobs, obstacle };
         let latency = |contender, crowd| Run::Latency { contender, crowd };
+        let bulk = |contender, own_option| Run::BulkEnqueue { contender, own_option };
         let usual = rate(SLOTWISE, JOBS, Obstacle::None);
         match row {
             Row::WorkOff => self.beside_peers("200,000 jobs worked off", |who| rate(who, JOBS, Obstacle::None)).await,
-            Row::BulkEnqueue => self.beside_peers("Bulk enqueue", Run::BulkEnqueue).await,
+            Row::BulkEnqueue => self.beside_peers("Bulk enqueue", |who| bulk(who, None)).await,
+            Row::UniqueEnqueue => {
+                self.beside_peers("Bulk enqueue, a unique key each", |who| bulk(who, Some("unique_key"))).await
+            }
+            Row::VariedEnqueue => {
+                let hard = [("Bulk enqueue, a concurrency key each", bulk(SLOTWISE, Some("concurrency_key")))];
+                self.beside_itself(&hard, ("plain jobs", bulk(SLOTWISE, None))).await
+            }
             Row::SingleEnqueues => self.beside_peers("Single enqueues, 32 connections", Run::SingleEnqueues).await,
             Row::Latency => self.beside_peers("Idle, enqueue to start, p50", |who| latency(who, None)).await,
             Row::ShortJobs => turnaround::print_short_jobs(self.postgres, self.runs.unwrap_or(5)).await,
@@ -198,7 +208,9 @@ impl Table<'_> {
                 }
                 measures::work_off(&mut testbed, jobs).await
             }
-            Run::BulkEnqueue(contender) => measures::bulk_enqueue(&testbed(contender).await?, JOBS).await,
+            Run::BulkEnqueue { contender, own_option } => {
+                measures::bulk_enqueue(&testbed(contender).await?, own_option, JOBS).await
+            }
             Run::SingleEnqueues(contender) => measures::single_enqueues(&mut testbed(contender).await?).await,
             Run::Latency { contender, crowd } => {
                 let mut testbed = testbed(contender).await?;

@@ -62,6 +62,14 @@ impl Testbed {
         Ok(())
     }
 
+    pub async fn enqueue_keyed(&self, option: &str, jobs: i64) -> Result<()> {
+        for (first, last) in lists(jobs) {
+            let range = sqlx::query(self.contender.enqueue_keyed_range()).bind(first).bind(last);
+            range.bind(option).execute(&self.pool).await?;
+        }
+        Ok(())
+    }
+
     /// Launches the processes, and returns when they began to work, so that the launch is not on the clock.
     pub async fn start(&mut self, tuning: Tuning) -> Result<Instant> {
         self.launch(self.contender.commands(tuning, &self.url)?).await
