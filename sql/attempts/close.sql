@@ -99,8 +99,9 @@ begin
     for alike in
         with closed as (
             delete from slotwise.assignment a where a.ctid = any ((select slotwise._held_rows(holder, assignments))::tid[])
+            returning a.id, a.job_id, a.assigned_at, a.attempt, a.failures, a.member, a.in_gang, a.of_daemon, a.queue, a.devices,
             -- A plain job that completes, as nearly all do, leaves nothing to judge.
-            returning a.*, case when reported <> 'completed' or a.in_gang or a.of_daemon then slotwise._judge_report(
+            case when reported <> 'completed' or a.in_gang or a.of_daemon then slotwise._judge_report(
                 a, now, reported,
                 case
                     when reported = 'lost' then format('lost: worker %s was %s', self.name, self.end_reason)

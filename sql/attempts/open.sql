@@ -3,56 +3,65 @@
 -- Opens an attempt for each job, and the `prepared` ones of gangs and daemons. A job whose queue item has gone, has
 -- changed its class or is locked, is left out. Returns the number of the first job's assignment if none was.
 --
+-- Each of the `classes` has its first and last job, and is `gapless` if `job_ids` has every id from one to the other.
 -- `job_ids` ascend. For each, `places` has its place in the plan from 0, `job_classes` a position in `classes`, and
 -- `job_workers` one in `workers`. `devices` is an object by job.
 create or replace function slotwise._open_attempts(
-    pool_name text, now timestamptz, workers uuid[], classes jsonb, job_ids bigint[], places int[], job_classes int[],
-    job_workers int[], devices jsonb, prepared slotwise.assignment[]
+    pool_name text, now timestamptz, workers uuid[], classes uuid[], first_jobs bigint[], last_jobs bigint[], gapless boolean[],
+    job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, prepared slotwise.assignment[]
 ) returns bigint
 -- An item can be locked in the instant between the look at it and its deletion. The round then starts over.
 language plpgsql set lock_timeout = '50ms' as $$
 declare
     first_number constant bigint := nextval('slotwise.assignment_id');
     lowest_number constant bigint := coalesce((prepared[1]).id, first_number);
-    queues text[];
+    families uuid[]; -- where each begins, in order
+    queues text[]; -- by family, like the next
     deadlines timestamptz[];
     opened bigint;
 begin
     if cardinality(job_ids) > 1 then
         perform setval('slotwise.assignment_id', first_number + cardinality(job_ids) - 1);
     end if;
-    -- Read from a job that is still in the class, since update_job may have changed the plan's first.
-    select array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)) into queues, deadlines
-    from jsonb_to_recordset(classes) as c (class uuid, first_job bigint)
-        left join lateral (
-            select j.queue, j.timeout from slotwise.job j where j.id = (
+    -- Read from a job that is still in the family, since update_job may have changed the plan's first.
+    select array_agg(slotwise._family_start(f.classes[1])), array_agg(j.queue), array_agg(slotwise._after(now, j.timeout))
+    into families, queues, deadlines
+    from (
+        select array_agg(class) as classes, array_agg(first_job) as first_jobs
+        from (select unnest(classes), unnest(first_jobs)) as c (class, first_job)
+        group by slotwise._family_of(class) order by slotwise._family_of(class)
+    ) f left join lateral (
+        select j.queue, j.timeout from slotwise.job j where j.id = (
+            select item.job_id from (select unnest(f.classes), unnest(f.first_jobs)) as c (class, first_job), lateral (
                 select i.job_id from slotwise.queue_item i where i.class = c.class and i.job_id >= c.first_job
-                order by i.job_id limit 1)
-            offset 0
-        ) j on true;
+                order by i.job_id limit 1
+            ) item limit 1)
+        offset 0
+    ) j on true;
 
     -- One range scan for each class, and no lock before the deletion, are much quicker than a probe and a lock for
     -- each job. width_bucket is a binary search, over a copy that it need not unpack for each row.
     with taken as (
         delete from slotwise.queue_item where ctid = any (array(
             select item.ctid
-            from rows from (jsonb_to_recordset(classes) as (class uuid, first_job bigint, last_job bigint, gapless boolean))
-                with ordinality as c, lateral (
+            from (select unnest(classes), unnest(first_jobs), unnest(last_jobs), unnest(gapless), generate_series(1, cardinality(classes)))
+                as c (class, first_job, last_job, gapless, position), lateral (
                 select i.ctid from slotwise.queue_item i
                 where i.class = c.class and i.job_id between c.first_job and c.last_job
                     and (c.gapless or i.job_id in (select unnest(job_ids))
-                        and job_classes[width_bucket(i.job_id, (select job_ids || '{}'::bigint[]))] = c.ordinality)
+                        and job_classes[width_bucket(i.job_id, (select job_ids || '{}'::bigint[]))] = c.position)
                     and (i.expires_at is null or i.expires_at > now)
                     and (i.xmax = '0'
                         or exists (select from slotwise.queue_item l where l.ctid = i.ctid for update skip locked))
                 offset 0
             ) item
-            where queues[c.ordinality] is not null))
-        returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n
+            where queues[width_bucket(c.class, (select families || '{}'::uuid[]))] is not null))
+        returning job_id, attempts, failures, width_bucket(job_id, (select job_ids || '{}'::bigint[])) as n,
+            width_bucket(class, (select families || '{}'::uuid[])) as family
     )
     insert into slotwise.assignment
     select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
-        queues[job_classes[n]], deadlines[job_classes[n]], case when devices is not null then devices -> job_id::text end
+        queues[family], deadlines[family], case when devices is not null then devices -> job_id::text end
     from taken
     union all
     select * from unnest(prepared);

@@ -60,12 +60,11 @@ end $$;
 --   impaired   time has changed the condition of a worker in the plan
 --   locked     another round, or a change to the pool, is committing
 --
--- `classes` sums up each class in the plan as
--- {"class", "first_job", "last_job", "gapless", "queue", "jobs", "total_wait", "max_wait"}. It is gapless if `job_ids`
--- has every id from its first job to its last.
+-- `starts` sums up each queue in the plan as {"queue", "jobs", "total_wait", "max_wait"}. _open_attempts describes the arrays.
 create or replace function slotwise._commit_round(
     revision int, pool_name text, replica uuid, since text, since_generation bigint, planned_workers uuid[],
-    classes jsonb, job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
+    classes uuid[], first_jobs bigint[], last_jobs bigint[], gapless boolean[], starts jsonb,
+    job_ids bigint[], places int[], job_classes int[], job_workers int[], devices jsonb, extras jsonb,
     out status text, out first_assignment bigint, out assigned_at bigint, out xid text
 )
 language plpgsql security definer set lock_timeout = '1s' as $$
@@ -96,18 +95,16 @@ begin
         prepared := slotwise._prepare_extras(pool_name, now, extras);
     end if;
     first_assignment := slotwise._open_attempts(
-        pool_name, now, planned_workers, classes, job_ids, places, job_classes, job_workers, devices, prepared);
+        pool_name, now, planned_workers, classes, first_jobs, last_jobs, gapless, job_ids, places, job_classes, job_workers,
+        devices, prepared);
 
-    with class as (
-        select * from jsonb_to_recordset(classes)
-            as c (class uuid, first_job bigint, queue text, jobs bigint, total_wait float8, max_wait float8)
-    )
     insert into slotwise.event (topic, subject, number, pool, name, total_wait, max_wait)
     select 'round'::slotwise.topic, replica, null::bigint, pool_name, null, null::float8, null::float8
     union all
-    select 'class', c.class, c.first_job, null, null, null, null from class c
+    select 'class', unnest(classes), unnest(first_jobs), null, null, null, null
     union all
-    select 'started', null, sum(c.jobs)::bigint, null, c.queue, sum(c.total_wait), max(c.max_wait) from class c group by c.queue;
+    select 'started', null, s.jobs, null, s.queue, s.total_wait, s.max_wait
+    from jsonb_to_recordset(starts) as s (queue text, jobs bigint, total_wait float8, max_wait float8);
 
     perform slotwise._wake_worker(worker, 'assignments') from unnest(planned_workers) worker;
     status := 'committed';

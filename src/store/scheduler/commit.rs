@@ -75,7 +75,11 @@ pub(crate) async fn commit(
         .bind(&position.snapshot)
         .bind(position.generation)
         .bind(Vec::from_iter(columns.workers))
-        .bind(Json(Vec::from_iter(columns.classes.into_values())))
+        .bind(Vec::from_iter(columns.classes.keys().copied()))
+        .bind(Vec::from_iter(columns.classes.values().map(|span| span.first_job)))
+        .bind(Vec::from_iter(columns.classes.values().map(|span| span.last_job)))
+        .bind(Vec::from_iter(columns.classes.values().map(ClassSpan::is_gapless)))
+        .bind(Json(Vec::from_iter(columns.starts.into_values())))
         .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.id)))
         .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.place)))
         .bind(Vec::from_iter(columns.jobs.iter().map(|job| job.class)))
@@ -100,7 +104,8 @@ pub(crate) async fn commit(
 #[derive(Default)]
 struct Columns<'a> {
     workers: IndexSet<WorkerId, foldhash::fast::RandomState>,
-    classes: IndexMap<ClassId, ClassSummary<'a>, foldhash::fast::RandomState>,
+    classes: IndexMap<ClassId, ClassSpan, foldhash::fast::RandomState>,
+    starts: BTreeMap<&'a str, QueueStarts<'a>>,
     /// Those that are no gangs, by id.
     jobs: Vec<PlacedJob>,
     devices: BTreeMap<JobId, &'a Devices>,
@@ -114,12 +119,21 @@ struct PlacedJob {
     worker: i32,
 }
 
-#[derive(Serialize)]
-struct ClassSummary<'a> {
-    class: ClassId,
+/// The jobs of one class in the plan. Gangs are not counted, since their items are taken one by one.
+struct ClassSpan {
     first_job: JobId,
     last_job: JobId,
-    gapless: bool,
+    jobs: i64,
+}
+
+impl ClassSpan {
+    fn is_gapless(&self) -> bool {
+        self.last_job.0 - self.first_job.0 < self.jobs
+    }
+}
+
+#[derive(Serialize)]
+struct QueueStarts<'a> {
     queue: &'a str,
     jobs: u32,
     total_wait: f64,
@@ -143,30 +157,23 @@ impl<'a> Columns<'a> {
         columns
     }
 
-    /// Adds the placement to the summary of its class, and returns that one's index.
+    /// Adds the placement to the sums of its queue and its class, and returns the class's index.
     fn count(&mut self, placement: &'a Placement, now: Micros) -> usize {
         let Placement { class, job, queue, ready_at, member, .. } = placement;
+        if member.unwrap_or(0) == 0 {
+            let none = QueueStarts { queue, jobs: 0, total_wait: 0.0, max_wait: 0.0 };
+            let starts = self.starts.entry(none.queue).or_insert(none);
+            let wait = (now - ready_at).max(0) as f64 / SECOND as f64;
+            starts.jobs += 1;
+            starts.total_wait += wait;
+            starts.max_wait = starts.max_wait.max(wait);
+        }
         let entry = self.classes.entry(*class);
         let index = entry.index();
-        let summary = entry.or_insert(ClassSummary {
-            class: *class,
-            first_job: *job,
-            last_job: *job,
-            gapless: false,
-            queue,
-            jobs: 0,
-            total_wait: 0.0,
-            max_wait: 0.0,
-        });
-        if member.unwrap_or(0) == 0 {
-            let wait = (now - ready_at).max(0) as f64 / SECOND as f64;
-            summary.first_job = summary.first_job.min(*job);
-            summary.last_job = summary.last_job.max(*job);
-            summary.jobs += 1;
-            summary.gapless = member.is_none() && summary.last_job.0 - summary.first_job.0 < summary.jobs.into();
-            summary.total_wait += wait;
-            summary.max_wait = summary.max_wait.max(wait);
-        }
+        let span = entry.or_insert(ClassSpan { first_job: *job, last_job: *job, jobs: 0 });
+        span.first_job = span.first_job.min(*job);
+        span.last_job = span.last_job.max(*job);
+        span.jobs += i64::from(member.is_none());
         index
     }
 }
