@@ -110,7 +110,7 @@ impl Shapes {
     pub fn configure(&mut self, settings: &PoolSettings) {
         for key in self.by_id.values().copied().collect::<Vec<_>>() {
             let queue = settings.queue(&self.states[key].shape.queue);
-            if std::mem::replace(&mut self.states[key].queue, queue).strategy != queue.strategy {
+            if std::mem::replace(&mut self.states[key].queue, queue).strategy != self.states[key].queue.strategy {
                 self.drop_ranking(key);
             }
         }

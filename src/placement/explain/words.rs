@@ -5,7 +5,7 @@ use serde_json::{Number, Value};
 pub(super) use crate::numbers::count;
 use crate::{
     numbers::quantity,
-    placement::{Quantity, Reason, Verdict, fleet::Room},
+    placement::{Quantity, Reason, Verdict, fleet::Room, resource_name},
 };
 
 const MAX_DETAIL_BYTES: usize = 1_000;
@@ -45,14 +45,6 @@ pub fn numbers(room: &Room) -> Value {
     let slots = (room.slots > 0).then(|| ("slots".to_owned(), Value::from(room.slots)));
     let resources = room.resources.iter().map(|(name, &amount)| (resource_name(name), units(amount)));
     Value::Object(resources.chain(slots).collect())
-}
-
-/// `slots` and `members` are taken, so resources of those names get a prefix, as do those that would collide in turn.
-fn resource_name(name: &str) -> String {
-    match name.trim_start_matches("resource.") {
-        "slots" | "members" => format!("resource.{name}"),
-        _ => name.to_owned(),
-    }
 }
 
 fn units(amount: Quantity) -> Value {

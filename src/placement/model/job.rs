@@ -80,6 +80,8 @@ pub struct ClassSpec {
     /// How many jobs with that key may run in the pool.
     #[serde(default = "one")]
     pub concurrency_limit: u32,
+    /// `None` leaves it to the queue.
+    pub preemptible: Option<bool>,
 }
 
 fn one() -> u32 {

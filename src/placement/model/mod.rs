@@ -1,5 +1,6 @@
 //! What the planner is told, and what it answers.
 
+mod amounts;
 mod decimal;
 mod family;
 mod job;
@@ -12,6 +13,7 @@ mod stickiness;
 mod verdict;
 mod worker;
 
+pub use amounts::*;
 pub use family::*;
 pub use job::*;
 pub use note::*;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, from_value, json};
 
 use crate::{
-    ids::{ClassId, JobId},
+    ids::{ClassId, JobId, WorkerId},
     placement::Name,
 };
 
@@ -18,6 +18,18 @@ pub enum Note {
     Cursor { queue: Name, worker: Option<Name> },
     /// A job that goes first at its priority while its reservation fills.
     Precedence { class: ClassId, job: Option<JobId> },
+    /// The room that a job has stopped others for.
+    HeldRoom { job: JobId, room: Option<HeldRoom> },
+}
+
+/// Where a job will run once its victims have ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldRoom {
+    pub class: ClassId,
+    /// The worker of each member.
+    pub workers: Vec<WorkerId>,
+    /// The jobs whose ends it waits for, also those that had been told to stop before.
+    pub victims: Vec<JobId>,
 }
 
 /// Those who take turns with each other: the queues at one priority, or the tenants of one of those queues.
@@ -41,6 +53,7 @@ const QUEUE_TURN: &str = "queue_turn";
 const TENANT_TURN: &str = "tenant_turn";
 const CURSOR: &str = "round_robin";
 const PRECEDENCE: &str = "reservation";
+const HELD_ROOM: &str = "held_room";
 
 /// A row of `planner_note`, whose key is all but the value. An unused part is empty.
 #[derive(Serialize, Deserialize)]
@@ -65,6 +78,7 @@ impl From<Note> for StoredNote {
             }
             Note::Cursor { queue, worker } => (CURSOR.to_owned(), queue, unused(), json!(worker)),
             Note::Precedence { class, job } => (format!("{PRECEDENCE}:{class}"), unused(), unused(), json!(job)),
+            Note::HeldRoom { job, room } => (format!("{HELD_ROOM}:{job}"), unused(), unused(), json!(room)),
         };
         Self { topic, queue, tenant, value }
     }
@@ -85,6 +99,7 @@ impl StoredNote {
             Some((QUEUE_TURN, priority)) => read_turn(priority, None, queue, value)?,
             Some((TENANT_TURN, priority)) => read_turn(priority, Some(queue), self.tenant.clone(), value)?,
             Some((PRECEDENCE, class)) => Note::Precedence { class: class.parse().ok()?, job: from_value(value).ok()? },
+            Some((HELD_ROOM, job)) => Note::HeldRoom { job: job.parse().ok()?, room: from_value(value).ok()? },
             None if self.topic == CURSOR => Note::Cursor { queue, worker: from_value(value).ok()? },
             _ => return None,
         })

@@ -25,7 +25,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Whether there is nothing to write. Bindings and grants come only with placements.
+    /// Whether there is nothing to write. Bindings and grants come only with placements or stops.
     pub fn is_empty(&self) -> bool {
         self.placements.is_empty() && self.daemon_starts.is_empty() && self.stops.is_empty() && self.notes.is_empty()
     }
@@ -61,6 +61,9 @@ pub struct DaemonStart {
 pub struct Stop {
     pub worker: WorkerId,
     pub assignment: AssignmentId,
+    /// The job that it makes room for. `None` stops a daemon's run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preempted_by: Option<JobId>,
 }
 
 /// The worker name that a sticky key is bound to.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Micros, SECOND, Shape};
+use super::{Amounts, Micros, SECOND, Shape};
 
 /// The settings of a pool, of its queues and of their daemons.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct PoolSettings {
     pub reserve_after: Micros,
+    pub fairness: Fairness,
     pub queues: BTreeMap<String, QueueSettings>,
     pub daemons: Vec<Daemon>,
 }
@@ -18,18 +19,27 @@ pub struct PoolSettings {
 impl PoolSettings {
     /// The settings of a queue, which needs no declaring.
     pub fn queue(&self, name: &str) -> QueueSettings {
-        self.queues.get(name).copied().unwrap_or_default()
+        self.queues.get(name).cloned().unwrap_or_default()
     }
 }
 
 impl Default for PoolSettings {
     fn default() -> Self {
-        Self { reserve_after: 30 * SECOND, queues: BTreeMap::new(), daemons: Vec::new() }
+        Self { reserve_after: 30 * SECOND, fairness: Fairness::Turns, queues: BTreeMap::new(), daemons: Vec::new() }
     }
 }
 
-/// The settings of a queue.
+/// What decides between queues, and between a queue's tenants, at one priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fairness {
+    Turns,
+    /// Whoever holds the least goes next.
+    Usage,
+}
+
+/// The settings of a queue.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct QueueSettings {
     pub strategy: Strategy,
@@ -38,6 +48,12 @@ pub struct QueueSettings {
     pub concurrency_limit: Option<u32>,
     pub rate_limit: Option<u32>,
     pub rate_period: Micros,
+    pub max_resources: Amounts,
+    pub tenant_max_resources: Amounts,
+    pub guarantee: Amounts,
+    /// For the jobs that do not say.
+    pub preemptible: bool,
+    pub min_runtime: Micros,
 }
 
 impl Default for QueueSettings {
@@ -49,6 +65,11 @@ impl Default for QueueSettings {
             concurrency_limit: None,
             rate_limit: None,
             rate_period: SECOND,
+            max_resources: Amounts::default(),
+            tenant_max_resources: Amounts::default(),
+            guarantee: Amounts::default(),
+            preemptible: false,
+            min_runtime: 0,
         }
     }
 }

@@ -32,6 +32,10 @@ impl Verdict {
 pub enum Obstacle {
     /// The limit is the job's own, and not its queue's.
     ConcurrencyKey,
+    MaxResources,
+    TenantMaxResources,
+    /// The queue's jobs that are not preemptible would pass its guarantee.
+    Guarantee,
     /// The job could run if this worker, among others, took work.
     NotReady(Name),
     /// The job could run but for the daemons on this worker, among others.
@@ -52,6 +56,9 @@ pub enum Reason {
     TooLarge,
     ConcurrencyLimit,
     RateLimit,
+    Quota,
+    /// Room is held for the job, and others have been told to leave it.
+    Preempting,
     Sticky,
     Reserved,
     Busy,

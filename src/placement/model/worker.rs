@@ -135,4 +135,9 @@ pub struct Holding {
     #[serde(default)]
     pub devices: Devices,
     pub daemon: Option<String>,
+    /// `None` leaves it to the queue.
+    pub preemptible: Option<bool>,
+    /// It has been told to stop, for whatever cause.
+    #[serde(default)]
+    pub stopping: bool,
 }

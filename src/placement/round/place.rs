@@ -61,7 +61,7 @@ impl Round<'_> {
                 devices: devices.clone(),
             });
             let (job, terms) = (Some(item.job), class.terms.clone());
-            running.plan(Attempt { job, worker, started_at: self.now, terms, devices }, fleet);
+            running.plan(Attempt { job, worker, started_at: self.now, terms, devices, stopping: false }, fleet);
         }
     }
 }

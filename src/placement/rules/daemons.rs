@@ -93,7 +93,11 @@ impl Daemons {
         }
         for rollout in self.rollouts.iter().filter(|rollout| rollout.unsettled.is_empty()) {
             let next = rollout.outdated.iter().min_by_key(|&(&worker, _)| fleet.rank(worker));
-            plan.stops.extend(next.map(|(&worker, &assignment)| Stop { worker: fleet[worker].spec.id, assignment }));
+            plan.stops.extend(next.map(|(&worker, &assignment)| Stop {
+                worker: fleet[worker].spec.id,
+                assignment,
+                preempted_by: None,
+            }));
         }
     }
 
@@ -104,7 +108,7 @@ impl Daemons {
         };
         let unwanted = spec.daemons.iter().filter(|run| !run.stopping && !is_wanted(run));
         let held = unwanted.filter_map(|run| held_assignment(run, worker, running));
-        plan.stops.extend(held.map(|assignment| Stop { worker: spec.id, assignment }));
+        plan.stops.extend(held.map(|assignment| Stop { worker: spec.id, assignment, preempted_by: None }));
     }
 
     /// For one daemon on one worker.
@@ -143,7 +147,10 @@ impl Daemons {
                 let devices = worker.pick_devices(need);
                 let start =
                     DaemonStart { daemon: daemon.name.clone(), worker: worker.spec.id, devices: devices.clone() };
-                running.plan(Attempt { job: None, worker: key, started_at: now, terms: terms.clone(), devices }, fleet);
+                running.plan(
+                    Attempt { job: None, worker: key, started_at: now, terms: terms.clone(), devices, stopping: false },
+                    fleet,
+                );
                 unsettled.insert(key);
                 return Some(start);
             }

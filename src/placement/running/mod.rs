@@ -26,6 +26,8 @@ pub struct Attempt {
     pub started_at: Micros,
     pub terms: Arc<Terms>,
     pub devices: Devices,
+    /// It has been told to stop.
+    pub stopping: bool,
 }
 
 /// An attempt whose room was given back.
@@ -79,6 +81,11 @@ impl Running {
                 None
             }
         }
+    }
+
+    /// Takes it that an open attempt has been told to stop.
+    pub fn mark_stopping(&mut self, assignment: AssignmentId) {
+        self.open.entry(assignment).and_modify(|attempt| attempt.stopping = true);
     }
 
     /// Enters an attempt of the plan in hand, until [`Self::keep_planned`] or [`Self::withdraw_planned`].

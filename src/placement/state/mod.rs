@@ -76,10 +76,13 @@ impl PoolState {
         self.fleet.forget_if_gone(key);
     }
 
-    /// Records an open assignment, unless it is known. Its worker need not be.
+    /// Records an open assignment, or that a known one has been told to stop. Its worker need not be known.
     pub fn hold(&mut self, holding: Holding) {
         self.withdraw();
         if self.running.get(holding.assignment).is_some() {
+            if holding.stopping {
+                self.mark_stopping(holding.worker, &[holding.assignment]);
+            }
             return;
         }
         let attempt = Attempt {
@@ -88,11 +91,23 @@ impl PoolState {
             started_at: holding.started_at,
             terms: Arc::new(Terms::of_holding(&holding)),
             devices: holding.devices,
+            stopping: holding.stopping,
         };
         if attempt.job.is_none() {
             self.daemons.revisit(attempt.worker, &self.fleet);
         }
         self.running.open(holding.assignment, attempt, &mut self.fleet);
+    }
+
+    /// Takes it that these assignments of a worker have been told to stop. Unknown ones are ignored.
+    pub fn mark_stopping(&mut self, worker: WorkerId, assignments: &[AssignmentId]) {
+        self.withdraw();
+        let worker = self.fleet.find(worker);
+        for &assignment in assignments {
+            if self.running.get(assignment).is_some_and(|attempt| Some(attempt.worker) == worker) {
+                self.running.mark_stopping(assignment);
+            }
+        }
     }
 
     /// Gives back what these assignments of a worker held. An unknown one only counts as a use of the worker.

@@ -156,6 +156,8 @@ impl Database {
             resources: shape.resources.clone(),
             devices: devices.clone(),
             daemon: None,
+            preemptible: None,
+            stopping: false,
         })
     }
 

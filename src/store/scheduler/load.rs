@@ -87,6 +87,8 @@ pub(crate) async fn holdings(
             resources: row.resources.unwrap_or_default().0,
             devices: row.devices.unwrap_or_default().0,
             daemon: row.daemon,
+            preemptible: None,
+            stopping: false,
         };
         (row.pool, holding)
     }))
