@@ -351,3 +351,33 @@ do $$ begin
         alter function slotwise.receive rename to _retired_receive;
     end if;
 end $$;
+
+-- Sharing a fleet ------------------------------------------------------------------------------------------------------
+
+-- Postgres refuses a new value of an enum until it is committed, so views and SQL functions compare these as text.
+alter type slotwise.outcome add value 'preempted';
+alter type slotwise.topic add value 'stopping'; -- assignments `ids` of worker `subject` were told to stop
+
+alter table slotwise.queue
+    add column max_resources jsonb,
+    add column tenant_max_resources jsonb,
+    add column guarantee jsonb,
+    add column preemptible boolean not null default false,
+    add column min_runtime interval not null default '0',
+    add column quotas jsonb not null default '{}'; -- the first three by their names, in thousandths
+
+alter table slotwise.pool add column fairness text not null default 'turns';
+
+-- An attempt that was told to make room for another job.
+create table slotwise.preemption (
+    job_id bigint,
+    attempt int,
+    preempted_by bigint not null,
+    constraint preemption_pkey primary key (job_id, attempt)
+);
+
+do $$ begin
+    if to_regproc('slotwise.configure_pool') is not null then
+        alter function slotwise.configure_pool rename to _retired_configure_pool;
+    end if;
+end $$;

@@ -93,8 +93,8 @@ mod web;
 mod worker;
 
 pub use client::{
-    Access, Client, Enqueued, Executor, JobChanges, JobFilter, LogFilter, NewDaemon, NewSchedule, PoolSettings,
-    QueueSettings, Restart, Strategy, enqueue, enqueue_many, views,
+    Access, Client, Enqueued, Executor, Fairness, JobChanges, JobFilter, LogFilter, NewDaemon, NewSchedule,
+    PoolSettings, QueueSettings, Restart, Strategy, enqueue, enqueue_many, views,
 };
 pub use error::{Error, Result};
 pub use ids::{AssignmentId, JobId, WorkerId};

@@ -28,7 +28,7 @@ spec:
           select (
               select coalesce(sum(waiting * slots * coalesce(gang, 1)), 0) from slotwise.demand
               where pool = 'default' and kind = 'echo' and slots <= 2 and requires is null and resources is null
-                  and reason not in ('paused', 'concurrency_limit', 'rate_limit', 'sticky')
+                  and reason not in ('paused', 'concurrency_limit', 'rate_limit', 'quota', 'sticky')
           ) + (
               select coalesce(sum(slots - free_slots), 0) from slotwise.workers
               where pool = 'default' and 'echo' = any (kinds) and status <> 'offline'

@@ -62,6 +62,8 @@ begin
         ended.state := 'completed';
     elsif job.cancelled or ended.outcome = 'cancelled' then
         ended.state := 'cancelled';
+    elsif ended.outcome = 'preempted' then
+        ended.retry_at := now;
     elsif ended.outcome = 'released' then
         ended.retry_at := slotwise._after(now, release_delay);
     elsif closed.failures + 1 >= job.max_attempts or ended.outcome = 'failed' and not may_retry then
@@ -126,7 +128,7 @@ begin
             bool_or(e.in_gang or e.of_daemon) as needs_sweep,
             array_agg(row(
                 e.job_id, (judged).retry_at, (select j.class from slotwise.job j where j.id = e.job_id), e.attempt,
-                e.failures + (e.outcome <> 'released')::int, null, 0, e.queue
+                e.failures + (e.outcome not in ('released', 'preempted'))::int, null, 0, e.queue
             )::slotwise.deferred_item) filter (where (judged).retry_at is not null and not e.in_gang) as retries
         from ended e group by e.queue, e.outcome, e.state
     loop

@@ -9,7 +9,7 @@ drop function if exists slotwise._sweep_due(), slotwise._sweep_deadlines(), slot
     slotwise._sweep_gangs(), slotwise._sweep_daemons(), slotwise._sweep_retention(), slotwise._sweep_records(),
     slotwise._sweep_feed(), slotwise._due_schedules(), slotwise._finish_gang, slotwise._settle_children(bigint[]),
     slotwise._remove_jobs(text, boolean, bigint[], timestamptz), slotwise._remove_old_workers, slotwise._remove_old_bindings;
-drop function if exists slotwise._advance_schedule;
+drop function if exists slotwise._advance_schedule, slotwise._retired_configure_pool;
 drop function if exists slotwise._list_classes, slotwise._describe_class, slotwise._read_classes, slotwise._record_verdicts;
 drop function if exists slotwise._cancel_if_requested, slotwise._retired__settle_dependencies;
 drop function if exists slotwise._retired_complete, slotwise._retired_complete_many, slotwise._retired_fail,

@@ -33,12 +33,14 @@ create or replace function slotwise.enqueue(
     batch text = null,
     after_batch text = null,
     run_if text = 'completed',
-    on_conflict text = 'keep'
+    on_conflict text = 'keep',
+    preemptible boolean = null
 ) returns bigint
 language plpgsql security definer as $$
 declare
     job slotwise.job := slotwise._validated(slotwise._without_defaults(row(
-        null, null, run_at, null, priority, max_attempts, queue, kind, null, null, requires, prefers, slots, resources, null,
+        null, null, run_at, null, priority, max_attempts, queue, kind, null, null, requires, prefers, slots, resources,
+        slotwise._own_preemptible(preemptible),
         sticky_key, sticky_worker, sticky, sticky_wait, retry_delay, retry_max_delay, timeout, schedule_timeout, unique_key,
         unique_until, concurrency_key, concurrency_limit, tenant, depends_on, gang, gang_spread, null
     )::slotwise.job), delay);
@@ -75,6 +77,12 @@ end $$;
 comment on function slotwise.enqueue is
     'Adds a job in the caller''s transaction and returns its id, or the id of the job that holds its unique key.';
 
+-- It is stored in `parsed`, and so is part of the job's shape and class. Without it, the queue's setting counts.
+create or replace function slotwise._own_preemptible(preemptible boolean) returns jsonb
+language sql immutable as $$
+    select case preemptible when true then '{"preemptible": true}'::jsonb when false then '{"preemptible": false}' end
+$$;
+
 -- Fills in the columns that every job has, and leaves the other options null where they are the default.
 create or replace function slotwise._without_defaults(job slotwise.job) returns slotwise.job
 language sql immutable as $$
@@ -110,7 +118,8 @@ begin
         perform slotwise._check_lifecycle_options(job);
     end if;
     if num_nonnulls(job.requires, job.prefers, job.resources) > 0 then
-        job.parsed := slotwise._parse_needs(job.requires, job.prefers, job.resources);
+        job.parsed := nullif(
+            coalesce(job.parsed, '{}') || coalesce(slotwise._parse_needs(job.requires, job.prefers, job.resources), '{}'), '{}');
     end if;
 
     job.class := slotwise._class_of(

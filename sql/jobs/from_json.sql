@@ -58,6 +58,8 @@ begin
                 delay := value #>> '{}';
             elsif key = 'run_at' then
                 job.run_at := slotwise._parse_time(value #>> '{}');
+            elsif key = 'preemptible' then
+                job.parsed := slotwise._own_preemptible((value #>> '{}')::boolean);
             else
                 job := jsonb_populate_record(job, jsonb_build_object(key, value));
             end if;

@@ -103,7 +103,7 @@ declare
     new slotwise.job;
 begin
     select * into new from slotwise.job j where j.id = job_ids[1];
-    select null, null, null into new.payload, new.metadata, new.parsed;
+    select null, null, nullif(new.parsed - '{requires, prefers, resources}'::text[], '{}') into new.payload, new.metadata, new.parsed;
     new := slotwise._validated(jsonb_populate_record(new, changes), null);
     update slotwise.job j set
         class = new.class, parsed = new.parsed, priority = new.priority, queue = new.queue, timeout = new.timeout,

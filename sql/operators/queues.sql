@@ -3,7 +3,9 @@
 create or replace view slotwise._queue_defaults as
 select null::text as name, 'default' as pool, false as paused, 'most_free_slots' as strategy, 1 as weight,
     null::int as concurrency_limit, null::int as rate_limit, interval '1 second' as rate_period,
-    interval '1 day' as retention, interval '14 days' as failed_retention, (4 * 1024 * 1024)::bigint as log_limit;
+    interval '1 day' as retention, interval '14 days' as failed_retention, (4 * 1024 * 1024)::bigint as log_limit,
+    null::jsonb as max_resources, null::jsonb as tenant_max_resources, null::jsonb as guarantee, false as preemptible,
+    interval '0' as min_runtime;
 
 -- A move cannot see the jobs that start after its snapshot. Each pool counts only its own against a limit, so such a
 -- queue starts nothing in its new pool until they have ended.
@@ -47,9 +49,10 @@ begin
     if new.pool <> old.pool then
         perform slotwise._move_queue(queue_name, new.pool);
     end if;
+    new.quotas := slotwise._parse_quotas(new);
     update slotwise.queue q
-    set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention, log_limit)
-        = row(new.*)
+    set (name, pool, paused, strategy, weight, concurrency_limit, rate_limit, rate_period, retention, failed_retention, log_limit,
+        max_resources, tenant_max_resources, guarantee, preemptible, min_runtime, quotas) = row(new.*)
     where q.name = queue_name;
     perform slotwise._publish('settings');
 end $$;
@@ -65,7 +68,12 @@ create or replace function slotwise.configure_queue(
     retention interval = null,
     failed_retention interval = null,
     reset text[] = null,
-    log_limit bigint = null
+    log_limit bigint = null,
+    max_resources jsonb = null,
+    tenant_max_resources jsonb = null,
+    guarantee jsonb = null,
+    preemptible boolean = null,
+    min_runtime interval = null
 ) returns void
 language plpgsql security definer as $$
 begin
@@ -79,17 +87,19 @@ begin
         slotwise._check_interval('rate_period', rate_period, false),
         slotwise._check_interval('retention', retention, true),
         slotwise._check_interval('failed_retention', failed_retention, true),
-        slotwise._check_at_least('log_limit', log_limit, 1);
+        slotwise._check_at_least('log_limit', log_limit, 1),
+        slotwise._check_interval('min_runtime', min_runtime, true);
     perform slotwise._change_queue(queue, slotwise._changes(
         jsonb_build_object(
             'pool', pool, 'strategy', strategy, 'weight', weight, 'concurrency_limit', concurrency_limit,
             'rate_limit', rate_limit, 'rate_period', rate_period, 'retention', retention, 'failed_retention', failed_retention,
-            'log_limit', log_limit),
+            'log_limit', log_limit, 'max_resources', max_resources, 'tenant_max_resources', tenant_max_resources,
+            'guarantee', guarantee, 'preemptible', preemptible, 'min_runtime', min_runtime),
         reset, (select to_jsonb(d) from slotwise._queue_defaults d)));
 end $$;
 
 comment on function slotwise.configure_queue is
-    'Sets a queue''s pool, strategy, limits and retention. A setting left out keeps its value; "reset" restores defaults.';
+    'Sets a queue''s pool, strategy, limits, guarantee and retention. A setting left out keeps its value; "reset" restores defaults.';
 
 create or replace function slotwise.pause_queue(queue text) returns void
 language sql security definer as $$

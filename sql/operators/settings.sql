@@ -5,6 +5,6 @@ begin
     perform slotwise._check_choice('reset', coalesce(setting, ''), array(select jsonb_object_keys(given))),
         case when given -> setting <> 'null' then slotwise._refuse(setting, 'is both given and named in reset') end
     from unnest(reset) setting;
-    return jsonb_strip_nulls(given)
+    return (select coalesce(jsonb_object_agg(key, value), '{}') from jsonb_each(given) where value <> 'null')
         || coalesce((select jsonb_object_agg(setting, defaults -> setting) from unnest(reset) setting), '{}');
 end $$;

@@ -1,5 +1,5 @@
 -- What the provisioners of revision 1 decide from. They have no planner, so this applies the limits of that revision.
--- Later rules belong in the planner alone.
+-- Of later rules it knows only the planner's verdicts.
 
 -- The jobs of a pool that may lack a worker, by shape, each class with the limits that bound it.
 --
@@ -46,6 +46,7 @@ language sql stable as $$
                         where (b.pool, b.sticky_key) = (pool_name, j.sticky_key)))
             ) as stickiness (sticks, home)
         where coalesce(q.pool, 'default') = pool_name and q.paused is not true
+            and (select v.reason from slotwise._job_verdict v where v.job_id = c.first_job) is distinct from 'quota'
             and (sticks and home is not null and (j.sticky = 'hard' or exists (
                 select from slotwise.worker w where w.name = home and w.ended_at is null))) is not true
     )

@@ -71,7 +71,8 @@ select
     order by m.first_job desc limit 1) as batch,
     (select w.batch from slotwise.waiter w where w.job_id = j.id) as after_batch,
     coalesce((select w.run_if from slotwise.waiter w where w.job_id = j.id), 'completed') as run_if,
-    coalesce((select k.on_conflict from slotwise.key_use k where j.unique_key is not null and k.job_id = j.id), 'keep') as on_conflict
+    coalesce((select k.on_conflict from slotwise.key_use k where j.unique_key is not null and k.job_id = j.id), 'keep') as on_conflict,
+    (j.parsed -> 'preemptible')::boolean as preemptible
 from slotwise.job j
     -- "offset 0" and "limit 1" keep these index probes, whatever the statistics say. Without the limit, a history that
     -- was never analysed looks so costly that Postgres compiles the query, which takes a second.
@@ -96,7 +97,10 @@ select
     (select coalesce(j.slots, 1) from slotwise.job j where j.id = a.job_id) as slots,
     coalesce(a.devices, '{}') as devices, a.worker_id, a.deadline, a.stop,
     (select e.status from slotwise.exit e where (e.job_id, e.attempt, e.member) = (a.job_id, a.attempt, coalesce(a.member, 0)))
-        as exit_status
+        as exit_status,
+    case when coalesce(a.outcome, a.stop) = 'preempted' then
+        (select p.preempted_by from slotwise.preemption p where (p.job_id, p.attempt) = (a.job_id, a.attempt))
+    end as preempted_by
 from (
     select a.id as assignment, a.job_id, a.attempt, case when a.in_gang then a.member::int end as member,
         (select w.name from slotwise.worker w where w.id = a.worker) as worker, null::text as outcome, a.assigned_at,

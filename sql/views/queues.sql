@@ -61,7 +61,9 @@ select c.queue as name, coalesce(q.pool, d.pool) as pool, coalesce(q.paused, d.p
     case when not isfinite(q.retention) then '1000 years' else coalesce(q.retention, d.retention) end as retention,
     case when not isfinite(q.failed_retention) then '1000 years' else coalesce(q.failed_retention, d.failed_retention) end
         as failed_retention,
-    coalesce(q.log_limit, d.log_limit) as log_limit
+    coalesce(q.log_limit, d.log_limit) as log_limit, q.max_resources, q.tenant_max_resources, q.guarantee,
+    coalesce(q.preemptible, d.preemptible) as preemptible,
+    case when not isfinite(q.min_runtime) then '1000 years' else coalesce(q.min_runtime, d.min_runtime) end as min_runtime
 from counted c left join slotwise.queue q on q.name = c.queue, slotwise._queue_defaults d;
 
 comment on view slotwise.queues is 'Each queue that has jobs or settings: what waits and runs in it, and those settings.';

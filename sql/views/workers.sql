@@ -85,7 +85,7 @@ select p.name, counted.*, amounts.resources, amounts.free_resources,
     case when not isfinite(p.evict_after) then '1000 years' else p.evict_after end as evict_after,
     case when not isfinite(p.stop_timeout) then '1000 years' else p.stop_timeout end as stop_timeout,
     case when not isfinite(p.reserve_after) then '1000 years' else p.reserve_after end as reserve_after,
-    p.busy_above, p.min_workers, p.max_workers
+    p.busy_above, p.min_workers, p.max_workers, p.fairness
 from slotwise.pool p,
     lateral (
         select count(*) filter (where status <> 'offline') as workers,

@@ -103,6 +103,9 @@ struct Handling {
     /// Whose job it is; a queue's tenants get equal turns
     #[arg(long)]
     tenant: Option<String>,
+    /// May be stopped to make room for another job, and run again later [default: as its queue says]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    preemptible: Option<bool>,
     /// Fail after this many failed, timed-out or lost attempts [default: 20]
     #[arg(long, value_name = "N")]
     max_attempts: Option<u32>,
@@ -142,6 +145,7 @@ impl Handling {
     fn apply(self, mut job: NewJob) -> NewJob {
         given!(job, self: priority, tenant, max_attempts, retry_delay, retry_max_delay, timeout, schedule_timeout);
         given!(job, self: unique_key, unique_until, on_conflict, concurrency_key, concurrency_limit, metadata);
+        given!(job, self: preemptible);
         job
     }
 }

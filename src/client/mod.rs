@@ -27,6 +27,6 @@ pub use self::{
     handle::Client,
     logs::LogFilter,
     schedule::NewSchedule,
-    settings::{JobChanges, PoolSettings, QueueSettings, Strategy},
+    settings::{Fairness, JobChanges, PoolSettings, QueueSettings, Strategy},
 };
 pub use crate::store::client::executor::Executor;

@@ -33,6 +33,20 @@ words! {
     }
 }
 
+words! {
+    /// Whose job goes next, among the queues and tenants of a pool that have jobs of one priority.
+    Fairness {
+        /// They take turns, whatever the size of their jobs.
+        Turns = "turns",
+        /// The one that holds the least of the pool now.
+        Usage = "usage",
+    }
+}
+
+fn by_name(amounts: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) -> BTreeMap<String, Quantity> {
+    amounts.into_iter().map(|(name, amount)| (name.into(), amount.into())).collect()
+}
+
 /// A builder of the named arguments of a function that changes only what is named.
 macro_rules! settings {
     ($(#[$doc:meta])* $name:ident {
@@ -97,6 +111,8 @@ settings! {
         min_workers(workers: u32) => int(workers),
         /// No more workers may register. The default is 100,000.
         max_workers(workers: u32) => int(workers),
+        /// The default is [`Fairness::Turns`].
+        fairness(fairness: Fairness) => fairness,
     }
 }
 
@@ -127,6 +143,16 @@ settings! {
         failed_retention(retention: Duration) => Interval(retention),
         /// The bytes of log kept for each attempt and member: its start and its end. The default is 4 MiB.
         log_limit(bytes: u64) => bytes.min(i64::MAX as u64),
+        /// The most that the queue's jobs hold at once, as in `[("gpu", 8), ("slots", 100)]`. Lowering it stops nothing.
+        max_resources(amounts: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) => by_name(amounts),
+        /// The same for each of its tenants.
+        tenant_max_resources(amounts: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) => by_name(amounts),
+        /// What the queue gets back from preemptible borrowers when it needs it.
+        guarantee(amounts: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) => by_name(amounts),
+        /// Whether its jobs may be stopped to make room, unless they say otherwise. The default is `false`.
+        preemptible(preemptible: bool) => preemptible,
+        /// An attempt is not preempted before it has run this long. The default is 0.
+        min_runtime(runtime: Duration) => Interval(runtime),
     }
 }
 
@@ -148,8 +174,7 @@ settings! {
         /// Replaces the whole selector that a worker must meet.
         requires(selector: impl Into<String>) => selector.into(),
         /// Replaces all the resources that the job holds.
-        resources(resources: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) =>
-            BTreeMap::<String, Quantity>::from_iter(resources.into_iter().map(|(name, amount)| (name.into(), amount.into()))),
+        resources(resources: impl IntoIterator<Item = (impl Into<String>, impl Into<Quantity>)>) => by_name(resources),
         /// Stops an attempt this long after its assignment.
         timeout(timeout: Duration) => Interval(timeout),
         /// Failed attempts still count, but the job gets its next one in any case. The default is 20.

@@ -266,6 +266,14 @@ declare_options! { job;
         field: Option<String>
     }
 
+    preemptible: bool {
+        /// Says whether the job may be stopped to make room for another, and run again later. The default is its
+        /// queue's setting.
+        fn preemptible(preemptible: bool) { Some(preemptible) }
+        /// Whether it may be preempted; `None` if its queue decides.
+        field: Option<bool>
+    }
+
     metadata: Json<Box<RawValue>> {
         /// Hands the worker something besides the payload, such as trace context.
         fn metadata(metadata: impl Serialize) { job.json("metadata", metadata) }

@@ -143,5 +143,7 @@ words! {
         Released = "released",
         /// It was told to stop.
         Cancelled = "cancelled",
+        /// It made room for another job, without charge.
+        Preempted = "preempted",
     }
 }

@@ -37,6 +37,7 @@ fn own_wording(job: &Job, option: &str) -> Option<String> {
         "concurrency_key" => {
             optional(job.concurrency_key.as_ref().map(|key| format!("{key} (at most {})", job.concurrency_limit)))
         }
+        "preemptible" => optional(job.preemptible.map(|preemptible| if preemptible { "yes" } else { "no" })),
         "run_if" => unless(job.run_if.to_string(), "completed"),
         "retry_delay" => format!("{}, doubling up to {}", duration(job.retry_delay), duration(job.retry_max_delay)),
         // Each is part of a wording above.

@@ -165,7 +165,7 @@ async fn rust_sends_each_argument_and_reads_it_back() {
 
 async fn flags_of(command: &str) -> Names {
     let help = slotwise(&[command, "-h"]).env("COLUMNS", "1000").succeeds().await.stdout;
-    let flag = |line: &str| Some(line.trim_start().strip_prefix("--")?.split(' ').next()?.replace('-', "_"));
+    let flag = |line: &str| Some(line.trim_start().strip_prefix("--")?.split([' ', '[']).next()?.replace('-', "_"));
     help.lines().filter_map(flag).collect()
 }
 

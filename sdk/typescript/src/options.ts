@@ -66,6 +66,8 @@ export const JOB_OPTIONS = {
   runIf: nullable(word<"completed" | "ended" | "failed">()),
   /** If a waiting job holds `uniqueKey`: `update` its payload and metadata, or `replace` those and its start. */
   onConflict: nullable(word<"keep" | "update" | "replace">()),
+  /** Whether it may be stopped to make room for another job. By default its queue decides. */
+  preemptible: nullable(boolean),
 };
 
 /** How a job is placed, retried and limited. */

@@ -1,7 +1,7 @@
 select to_json(found)
 from (
     select name, workers, idle, active, busy, paused, draining, unhealthy, offline, slots, free_slots, resources,
-           free_resources, busy_above, min_workers, max_workers,
+           free_resources, busy_above, min_workers, max_workers, fairness,
            extract(epoch from unhealthy_after) as unhealthy_after,
            extract(epoch from evict_after) as evict_after,
            extract(epoch from stop_timeout) as stop_timeout,

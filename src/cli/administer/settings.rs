@@ -6,19 +6,20 @@ use anyhow::{Context as _, Result};
 use clap::Args;
 
 use crate::{
-    Client, PoolSettings, QueueSettings, Strategy,
+    Client, Fairness, PoolSettings, QueueSettings, Strategy,
     cli::{
         output::{Output, fields},
-        values::{bytes, duration, given, word},
+        values::{bytes, duration, given, pair, word},
     },
     text,
-    views::{Pool, Queue},
+    views::{Needs, Pool, Queue},
 };
 
 const QUEUE_EXAMPLES: &str = "\
 Examples:
   slotwise configure-queue mail --rate-limit 100 --rate-period 1m
   slotwise configure-queue training --pool gpu --strategy pack
+  slotwise configure-queue research --guarantee gpu=4 --max-resources gpu=12 --preemptible
   slotwise configure-queue mail --reset rate-limit,rate-period";
 
 /// Change a queue's settings, and show them
@@ -56,6 +57,21 @@ pub(in crate::cli) struct ConfigureQueue {
     /// How much log is kept for each attempt and member, such as 65536, 500k or 16Mi
     #[arg(long, value_name = "BYTES", value_parser = bytes)]
     log_limit: Option<u64>,
+    /// The most that its jobs hold at once, such as gpu=8,slots=100
+    #[arg(long, value_name = "NAME=QUANTITY,...", value_delimiter = ',', value_parser = pair)]
+    max_resources: Option<Vec<(String, String)>>,
+    /// The same for each of its tenants
+    #[arg(long, value_name = "NAME=QUANTITY,...", value_delimiter = ',', value_parser = pair)]
+    tenant_max_resources: Option<Vec<(String, String)>>,
+    /// What it gets back from preemptible borrowers when it needs it
+    #[arg(long, value_name = "NAME=QUANTITY,...", value_delimiter = ',', value_parser = pair)]
+    guarantee: Option<Vec<(String, String)>>,
+    /// Its jobs may be stopped to make room for others, unless they say otherwise
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    preemptible: Option<bool>,
+    /// An attempt is not preempted before it has run this long
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    min_runtime: Option<Duration>,
     #[command(flatten)]
     reset: Reset,
     #[command(flatten)]
@@ -67,6 +83,7 @@ impl ConfigureQueue {
         let mut settings = self.reset.settings().fold(QueueSettings::new(), QueueSettings::reset);
         given!(settings, self: pool, strategy, weight, concurrency_limit, rate_limit, rate_period);
         given!(settings, self: retention, failed_retention, log_limit);
+        given!(settings, self: max_resources, tenant_max_resources, guarantee, preemptible, min_runtime);
         client.configure_queue(&self.name, settings).await?;
         let queue = client.queues().await?.into_iter().find(|queue| queue.name == self.name);
         self.output.show(&queue.context("the queue was configured, but is not listed")?, queue_settings)
@@ -75,6 +92,7 @@ impl ConfigureQueue {
 
 fn queue_settings(queue: &Queue) -> String {
     let limit = |limit: Option<u32>| limit.map_or_else(|| "none".to_owned(), |limit| limit.to_string());
+    let amounts = |amounts: &Option<Needs>| amounts.as_ref().map_or_else(|| "none".to_owned(), text::pairs);
     fields([
         ("queue", queue.name.clone()),
         ("pool", queue.pool.clone()),
@@ -86,6 +104,11 @@ fn queue_settings(queue: &Queue) -> String {
         ("retention", text::duration(queue.retention)),
         ("failed-retention", text::duration(queue.failed_retention)),
         ("log-limit", text::quantity(queue.log_limit as f64)),
+        ("max-resources", amounts(&queue.max_resources)),
+        ("tenant-max-resources", amounts(&queue.tenant_max_resources)),
+        ("guarantee", amounts(&queue.guarantee)),
+        ("preemptible", queue.preemptible.to_string()),
+        ("min-runtime", text::duration(queue.min_runtime)),
     ])
 }
 
@@ -123,6 +146,9 @@ pub(in crate::cli) struct ConfigurePool {
     /// No more workers may register
     #[arg(long, value_name = "N")]
     max_workers: Option<u32>,
+    /// At one priority, queues and tenants take turns, or the one that holds the least goes first
+    #[arg(long, value_parser = word::<Fairness>(Fairness::WORDS))]
+    fairness: Option<Fairness>,
     #[command(flatten)]
     reset: Reset,
     #[command(flatten)]
@@ -133,7 +159,7 @@ impl ConfigurePool {
     pub(super) async fn run(self, client: &Client) -> Result<()> {
         let mut settings = self.reset.settings().fold(PoolSettings::new(), PoolSettings::reset);
         given!(settings, self: unhealthy_after, evict_after, stop_timeout, reserve_after, busy_above);
-        given!(settings, self: min_workers, max_workers);
+        given!(settings, self: min_workers, max_workers, fairness);
         client.configure_pool(&self.name, settings).await?;
         let pool = client.pools().await?.into_iter().find(|pool| pool.name == self.name);
         self.output.show(&pool.context("the pool was configured, but is not listed")?, pool_settings)
@@ -150,6 +176,7 @@ fn pool_settings(pool: &Pool) -> String {
         ("busy-above", pool.busy_above.to_string()),
         ("min-workers", pool.min_workers.to_string()),
         ("max-workers", pool.max_workers.to_string()),
+        ("fairness", pool.fairness.to_string()),
     ])
 }
 

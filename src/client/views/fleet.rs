@@ -131,6 +131,8 @@ pub struct Pool {
     pub min_workers: u32,
     /// No more may register.
     pub max_workers: u32,
+    /// Whose job goes next at one priority.
+    pub fairness: crate::Fairness,
 }
 
 #[cfg(feature = "web")]

@@ -97,4 +97,6 @@ pub struct Attempt {
     pub error: Option<String>,
     /// How its command exited.
     pub exit_status: Option<i32>,
+    /// The job that it was stopped to make room for.
+    pub preempted_by: Option<JobId>,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::seconds;
+use super::{Needs, seconds};
 use crate::Strategy;
 
 /// A queue, with the settings that [`QueueSettings`](crate::QueueSettings) describes.
@@ -44,6 +44,17 @@ pub struct Queue {
     pub failed_retention: Duration,
     /// The bytes of log that are kept for each attempt and member.
     pub log_limit: u64,
+    /// The most that its jobs hold at once.
+    pub max_resources: Option<Needs>,
+    /// The most that each of its tenants' jobs hold at once.
+    pub tenant_max_resources: Option<Needs>,
+    /// What it gets back from borrowers.
+    pub guarantee: Option<Needs>,
+    /// Whether its jobs are preemptible, unless they say otherwise.
+    pub preemptible: bool,
+    /// How long an attempt runs before it can be preempted.
+    #[serde(with = "seconds")]
+    pub min_runtime: Duration,
 }
 
 /// What a queue did in one minute. It is up to 10 seconds behind.

@@ -97,5 +97,9 @@ words! {
         Cancelled = "cancelled",
         /// It has expired.
         Expired = "expired",
+        /// It would take its queue or its tenant past a maximum, or past the guarantee without being preemptible.
+        Quota = "quota",
+        /// Room is held for it, and other jobs are stopping to free that room.
+        Preempting = "preempting",
     }
 }

@@ -33,6 +33,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "values/firings",
     "values/selectors",
     "values/resources",
+    "values/quotas",
     "values/commands",
     "feed/publish",
     "feed/fence",

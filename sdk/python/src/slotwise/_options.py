@@ -52,6 +52,7 @@ class Options(ChangeableOptions, total=False):
     after_batch: str | None
     run_if: Literal["completed", "ended", "failed"] | None
     on_conflict: Literal["keep", "update", "replace"] | None
+    preemptible: bool | None
 
 
 class Changes(ChangeableOptions, total=False):
@@ -81,6 +82,11 @@ class QueueSettings(TypedDict, total=False):
     retention: Interval | None
     failed_retention: Interval | None
     log_limit: int | None
+    max_resources: Mapping[str, float | Decimal | str] | None
+    tenant_max_resources: Mapping[str, float | Decimal | str] | None
+    guarantee: Mapping[str, float | Decimal | str] | None
+    preemptible: bool | None
+    min_runtime: Interval | None
     reset: Sequence[str] | None
 
 
@@ -92,6 +98,7 @@ class PoolSettings(TypedDict, total=False):
     busy_above: float | None
     min_workers: int | None
     max_workers: int | None
+    fairness: Literal["turns", "usage"] | None
     reset: Sequence[str] | None
 
 

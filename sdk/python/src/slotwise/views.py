@@ -47,6 +47,7 @@ class Attempt:
     outcome: str | None
     error: str | None
     exit_status: int | None
+    preempted_by: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +122,11 @@ class Queue:
     retention: timedelta
     failed_retention: timedelta
     log_limit: int
+    max_resources: dict[str, Any] | None
+    tenant_max_resources: dict[str, Any] | None
+    guarantee: dict[str, Any] | None
+    preemptible: bool
+    min_runtime: timedelta
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +189,7 @@ class Pool:
     busy_above: float
     min_workers: int
     max_workers: int
+    fairness: str
 
 
 @dataclass(frozen=True, kw_only=True)

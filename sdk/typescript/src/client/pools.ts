@@ -1,7 +1,7 @@
 import { call, fetchRows, perform } from "../database/calls.js";
 import type { CallOptions, Database } from "../database/database.js";
 import { type Row, toArguments } from "../database/fields.js";
-import { duration, json, number, text } from "../database/types.js";
+import { duration, json, number, text, word } from "../database/types.js";
 import { type Changes, RESET, withReset } from "./changes.js";
 import type { Amounts } from "./workers.js";
 
@@ -20,6 +20,8 @@ export const POOL_SETTINGS = {
   minWorkers: number,
   /** Registration beyond it is refused. */
   maxWorkers: number,
+  /** At one priority, queues and tenants take `turns`, or the one with the least `usage` goes first. */
+  fairness: word<"turns" | "usage">(),
 };
 export interface PoolSettings extends Changes<typeof POOL_SETTINGS> {}
 

@@ -1,7 +1,8 @@
 import { call, fetchRows, perform } from "../database/calls.js";
 import type { CallOptions, Database } from "../database/database.js";
 import { type Row, toArguments } from "../database/fields.js";
-import { boolean, duration, nullable, number, text, time, word } from "../database/types.js";
+import { boolean, duration, json, nullable, number, text, time, word } from "../database/types.js";
+import type { Resources } from "../options.js";
 import { type Changes, RESET, withReset } from "./changes.js";
 
 /** How ties between workers are broken. */
@@ -32,6 +33,16 @@ export const QUEUE_SETTINGS = {
   failedRetention: duration,
   /** The bytes of log kept for each attempt and member. */
   logLimit: number,
+  /** The most that its jobs hold at once, such as `{ gpu: 8, slots: 100 }`. */
+  maxResources: nullable(json<Resources>()),
+  /** The same for each of its tenants. */
+  tenantMaxResources: nullable(json<Resources>()),
+  /** What it gets back from preemptible borrowers when it needs it. */
+  guarantee: nullable(json<Resources>()),
+  /** The default of its jobs' own `preemptible`. */
+  preemptible: boolean,
+  /** An attempt is not preempted before it has run this long. */
+  minRuntime: duration,
 };
 export interface QueueSettings extends Changes<typeof QUEUE_SETTINGS> {}
 

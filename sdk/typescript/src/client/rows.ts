@@ -46,9 +46,10 @@ export const ATTEMPT = {
   deadline: nullable(time),
   stop: nullable(text),
   finishedAt: nullable(time),
-  outcome: nullable(word<"completed" | "failed" | "timed_out" | "lost" | "released" | "cancelled">()),
+  outcome: nullable(word<"completed" | "failed" | "timed_out" | "lost" | "released" | "cancelled" | "preempted">()),
   error: nullable(text),
   exitStatus: nullable(number),
+  preemptedBy: nullable(id),
 };
 export interface AttemptRow extends Row<typeof ATTEMPT> {}
 

@@ -25,7 +25,7 @@ pub fn badge(word: &str) -> Markup {
         "completed" => "good",
         "running" | "active" | "busy" => "working",
         "paused" | "draining" | "stopping" | "released" | "reserved" | "sticky" => "warning",
-        "concurrency_limit" | "rate_limit" => "warning",
+        "concurrency_limit" | "rate_limit" | "quota" | "preempting" | "preempted" => "warning",
         "failed" | "expired" | "timed_out" | "lost" | "unhealthy" => "bad",
         "no_scheduler" | "no_worker" | "labels" | "too_large" => "bad",
         _ => "plain",

@@ -1,0 +1,5 @@
+//! Maxima, guarantees and preemption.
+
+mod settings;
+
+use super::*;
