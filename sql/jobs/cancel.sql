@@ -10,9 +10,14 @@ begin
         insert into slotwise.stop
         select a.worker, a.id, why, clock_timestamp() from unnest(assignments) a
         where (select true from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) limit 1) is null
-        returning worker
+        returning worker, assignment
+    ), published as (
+        insert into slotwise.event (topic, subject, pool, ids)
+        select 'stopping', r.worker, (select w.pool from slotwise.worker w where w.id = r.worker), array_agg(r.assignment)
+        from requested r group by r.worker
+        returning subject
     )
-    select array_agg(distinct worker) into workers from requested;
+    select array_agg(subject) into workers from published;
     perform slotwise._wake_worker(worker, 'stop') from unnest(workers) worker;
     return coalesce(cardinality(workers), 0);
 end $$;

@@ -77,7 +77,7 @@ end $$;
 comment on function slotwise.enqueue is
     'Adds a job in the caller''s transaction and returns its id, or the id of the job that holds its unique key.';
 
--- It is stored in `parsed`, and so is part of the job's shape and class. Without it, the queue's setting counts.
+-- It is stored in `parsed`, and so is part of the job's class. Without it, the queue's setting counts.
 create or replace function slotwise._own_preemptible(preemptible boolean) returns jsonb
 language sql immutable as $$
     select case preemptible when true then '{"preemptible": true}'::jsonb when false then '{"preemptible": false}' end

@@ -7,6 +7,7 @@ declare
     held record;
 begin
     select min(w.name) as first_worker, count(distinct w.name) as workers, min(a.stop) as stop,
+        min(a.preempted_by) as preempted_by,
         min(w.name) filter (where w.condition = 'unhealthy') as silent, min(w.name) filter (where w.condition = 'offline') as gone
     into held
     from slotwise.attempts a, lateral (select * from slotwise._worker w where w.id = a.worker_id offset 0) w
@@ -19,7 +20,7 @@ begin
         when held.silent is not null then format('attempt %s is on %s, which has fallen silent', attempt, held.silent)
         when held.workers = 1 then format('attempt %s runs on %s', attempt, held.first_worker)
         else format('attempt %s runs on %s workers, among them %s', attempt, held.workers, held.first_worker)
-    end || coalesce(', and has been told to stop as ' || held.stop, '');
+    end || coalesce(', and has been told to stop as ' || held.stop, '') || coalesce(' by job ' || held.preempted_by, '');
     if held.silent is not null then
         remedy := 'wait for the worker to be heard or evicted or, to evict it now, run: ' || slotwise._command('evict', held.silent);
     end if;
@@ -65,6 +66,25 @@ begin
     end if;
 end $$;
 
+-- Verdicts are on classes, but room is held for one job. Without a row if none is held for this one.
+create or replace function slotwise._explain_preempting(job bigint, pool_name text) returns table (detail text, remedy text)
+language plpgsql stable as $$
+declare
+    victims constant bigint[] := slotwise._awaited_victims(pool_name, job);
+begin
+    return query
+    select 'room is held for it, and ' || case cardinality(victims)
+            when 0 then 'the jobs that had it have ended'
+            when 1 then format('it waits for job %s to stop', victims[1])
+            else format('it waits for jobs %s%s to stop', array_to_string(victims[1:20], ', '),
+                case when cardinality(victims) > 20 then format(' and %s more', cardinality(victims) - 20) end)
+        end,
+        case when victims <> '{}' then
+            'wait while they save their work; to see where one runs, run: ' || slotwise._command('explain', victims[1]::text)
+        end
+    where victims is not null;
+end $$;
+
 -- It may read every running job, since no index has their keys.
 create or replace function slotwise._remedy_for_key(key text, pool_name text) returns text
 language sql stable as $$
@@ -101,6 +121,8 @@ language plpgsql stable security definer as $$
 #variable_conflict use_variable
 declare
     job record;
+    pool_name text;
+    preempting record;
 begin
     perform slotwise._check_job_exists(job_id);
     select j.state, j.run_at, j.attempt, j.finished_at, j.depends_on, j.after_batch, j.run_if, j.concurrency_key, j.daemon,
@@ -119,9 +141,14 @@ begin
         from slotwise._explain_blocked(job_id, job.depends_on, job.after_batch, job.run_if);
     when 'queued' then
         select r.reason, r.detail, r.shortfall, (select m.remedy from slotwise._waiting_remedy m where m.job_id = job_id)
-            || coalesce(case r.obstacle when 'concurrency_key' then slotwise._remedy_for_key(job.concurrency_key, r.pool) end, '')
-        into reason, detail, shortfall, remedy
+            || coalesce(case r.obstacle when 'concurrency_key' then slotwise._remedy_for_key(job.concurrency_key, r.pool) end, ''),
+            r.pool
+        into reason, detail, shortfall, remedy, pool_name
         from slotwise._waiting_reason r where r.job_id = job_id;
+        select * into preempting from slotwise._explain_preempting(job_id, pool_name);
+        if found and reason not in ('paused', 'no_scheduler') then
+            select 'preempting', preempting.detail, '{}', preempting.remedy into reason, detail, shortfall, remedy;
+        end if;
     else
         detail := format('%s at %s', job.state, date_trunc('second', job.finished_at)) || coalesce(': ' || job.error, '');
         if job.state <> 'completed' then

@@ -4,7 +4,7 @@
 create or replace view slotwise._job_terms as
 select j.id as job_id, j.class, j.priority, j.tenant, j.sticky_key, j.sticky_worker,
     j.sticky is not distinct from 'hard' as sticky_hard, coalesce(slotwise._micros(j.sticky_wait), 0) as sticky_wait,
-    j.concurrency_key, coalesce(j.concurrency_limit, 1) as concurrency_limit,
+    j.concurrency_key, coalesce(j.concurrency_limit, 1) as concurrency_limit, (j.parsed -> 'preemptible')::boolean as preemptible,
     case when j.sticky_key is not null then (
         select b.worker from slotwise.sticky_binding b
         where b.sticky_key = j.sticky_key

@@ -40,6 +40,9 @@ begin
     if extras -> 'stops' <> '[]' then
         perform slotwise._order_stops(extras -> 'stops');
     end if;
+    if extras -> 'preemptions' <> 'null' then
+        perform slotwise._order_preemptions(pool_name, now, extras -> 'preemptions');
+    end if;
     perform slotwise._bind(pool_name, now, b.sticky_key, b.worker)
     from jsonb_to_recordset(extras -> 'bindings') as b (sticky_key text, worker text);
     perform slotwise._keep_notes(pool_name, extras -> 'notes') where extras -> 'notes' <> '[]';

@@ -4,12 +4,13 @@
 create or replace function slotwise._load_settings() returns jsonb
 language sql stable security definer as $$
     select jsonb_strip_nulls(jsonb_object_agg(p.name, jsonb_build_object(
-        'reserve_after', slotwise._micros(p.reserve_after),
+        'reserve_after', slotwise._micros(p.reserve_after), 'fairness', p.fairness,
         'queues', (
             select jsonb_object_agg(q.name, jsonb_build_object(
                 'strategy', q.strategy, 'weight', q.weight, 'concurrency_limit', q.concurrency_limit,
                 'paused', q.paused or q.name in (select name from slotwise._queue_in_two_pools),
-                'rate_limit', q.rate_limit, 'rate_period', slotwise._micros(q.rate_period)))
+                'rate_limit', q.rate_limit, 'rate_period', slotwise._micros(q.rate_period),
+                'preemptible', q.preemptible, 'min_runtime', slotwise._micros(q.min_runtime)) || q.quotas)
             from slotwise.queue q where q.pool = p.name),
         'daemons', (
             select jsonb_agg(d.spec order by d.name collate "C")
@@ -65,13 +66,15 @@ end $$;
 create or replace function slotwise._load_running(workers uuid[], from_assignments bigint[])
 returns table (
     pool text, assignment bigint, worker uuid, job bigint, queue text, tenant text, priority int, started_at bigint,
-    concurrency_key text, slots int, resources jsonb, devices jsonb, daemon text
+    concurrency_key text, slots int, resources jsonb, devices jsonb, daemon text, preemptible boolean, stopping boolean
 )
 language plpgsql stable security definer as $$
 begin
     return query
     select w.pool, a.id, a.worker, a.job_id, a.queue, j.tenant, j.priority, slotwise._micros(a.assigned_at),
-        j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources', a.devices, j.daemon
+        j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources', a.devices, j.daemon,
+        (j.parsed -> 'preemptible')::boolean,
+        (select true from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) limit 1) is not null
     from unnest(workers, from_assignments) as wanted (worker, first),
         lateral (select w.pool from slotwise.worker w where w.id = wanted.worker offset 0) w,
         lateral (select * from slotwise.assignment a where a.worker = wanted.worker and a.id >= wanted.first offset 0) a,

@@ -30,6 +30,17 @@ language sql stable as $$
     ) latest
 $$;
 
+-- The value of the latest note on a topic that names no queue or tenant.
+create or replace function slotwise._note_on(pool_name text, topic text) returns jsonb
+language sql stable as $$
+    select coalesce(
+        (select n.note from slotwise.pending_notes p, jsonb_array_elements(p.notes) as n (note)
+        where p.pool = pool_name and n.note ->> 'topic' = topic order by p.number desc limit 1),
+        (select n.note from slotwise.planner_note n
+        where (n.pool, n.key) = (pool_name, slotwise._hash(jsonb_build_object('topic', topic, 'queue', '', 'tenant', '')::text)))
+    ) -> 'value'
+$$;
+
 -- With many tenants a round has a note for nearly each job, and the next has notes on the same tenants. So long lists are
 -- set aside whole, and only the last note on each subject is stored.
 create or replace function slotwise._keep_notes(pool_name text, new_notes jsonb) returns void

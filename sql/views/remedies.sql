@@ -48,6 +48,16 @@ select r.job_id,
             || slotwise._command('configure-queue', '--reset=concurrency-limit', j.queue)
         when 'rate_limit' then 'wait or, to lift the limit, run: '
             || slotwise._command('configure-queue', '--reset=rate-limit', j.queue)
+        when 'max_resources' then 'wait for the queue''s jobs to end, or ask for less with slotwise update or, to lift the maximum, run: '
+            || slotwise._command('configure-queue', '--reset=max-resources', j.queue)
+        when 'tenant_max_resources' then
+            'wait for the tenant''s jobs to end, or ask for less with slotwise update or, to lift the maximum, run: '
+                || slotwise._command('configure-queue', '--reset=tenant-max-resources', j.queue)
+        when 'guarantee' then 'wait for the queue''s jobs to end, or raise its guarantee' || case
+            when j.parsed ? 'preemptible' then ', or enqueue the job as preemptible, so that it can borrow'
+            else ' or, to let its jobs borrow and be preempted, run: ' || slotwise._command('configure-queue', '--preemptible', j.queue)
+        end
+        when 'preempting' then 'wait while the jobs that were told to stop save their work'
         when 'not_ready' then (select w.remedy from slotwise._worker_remedy w where w.name = r.worker)
         when 'daemons' then (
             select format('daemons hold the room; start more workers or, to stop daemon %s everywhere, run: %s',

@@ -6,7 +6,7 @@ use crate::{
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
     job::Outcome,
     placement::Micros,
-    store::scheduler::feed::Event,
+    store::scheduler::feed::{Event, Stopping},
 };
 
 #[derive(Default)]
@@ -15,6 +15,7 @@ pub(super) struct Changes {
     pub(super) workers: HashSet<WorkerId>,
     /// The first new assignment of each worker.
     pub(super) assigned: HashMap<WorkerId, AssignmentId>,
+    pub(super) stopping: Vec<Stopping>,
     pub(super) ended: Vec<Ended>,
     pub(super) classes: ChangedClasses,
     /// Pairs of pool and sticky key.
@@ -44,6 +45,7 @@ impl FromIterator<Event> for Changes {
                 Event::Ended { pool, worker, outcome, assignments } => {
                     changes.ended.push(Ended { pool, worker, outcome, assignments });
                 }
+                Event::Stopping(stopping) => changes.stopping.push(stopping),
                 Event::Parents(parents) => changes.parents.extend(parents),
                 Event::Worker(worker) => changes.workers.extend([worker]),
                 Event::Binding { pool, sticky_key } => changes.bindings.push((pool, sticky_key)),

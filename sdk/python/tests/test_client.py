@@ -116,6 +116,16 @@ def test_settings_are_changed_and_read_under_odd_session_settings(app: App, sql:
     assert any("gpus" in problem.detail for problem in client.health())
 
 
+def test_a_fleet_is_shared(app: App) -> None:
+    client = app.client
+    client.configure_queue("red", guarantee={"gpu": 2}, max_resources={"gpu": "4"}, preemptible=True, min_runtime=90)
+    client.configure_pool("default", fairness="usage")
+    [queue], [pool] = client.queues(), client.pools()
+    assert (queue.guarantee, queue.max_resources, queue.tenant_max_resources) == ({"gpu": 2}, {"gpu": "4"}, None)
+    assert (queue.preemptible, queue.min_runtime, pool.fairness) == (True, timedelta(seconds=90), "usage")
+    assert client.job(client.enqueue(NewJob("embed", preemptible=False))).options["preemptible"] is False
+
+
 def test_workers_are_inspected_and_administered(app: App, sql: Sql) -> None:
     client, worker = app.client, SqlWorker(sql, "embed")
     job = client.enqueue(NewJob("embed", sticky_key="model", resources={"cpu": "100m"}))

@@ -54,6 +54,16 @@ test("settings are changed, kept and put back", async (t) => {
   assert.deepEqual([pool?.evictAfter, pool?.busyAbove], [90_000, 0.5]);
 });
 
+test("a queue's share of the fleet is set and read", async (t) => {
+  const { app } = await fixture(t);
+  const share = { guarantee: { gpu: 2 }, maxResources: { gpu: "4" }, preemptible: true, minRuntime: 90_000 };
+  await app.queues.configure("red", share);
+  await app.pools.configure("default", { fairness: "usage" });
+  const [queue] = await app.queues.list();
+  assert.deepEqual(queue, { ...queue, ...share, tenantMaxResources: null });
+  assert.equal((await app.pools.list())[0]?.fairness, "usage");
+});
+
 test("the fleet is inspected and administered", async (t) => {
   const db = await fixture(t, { scheduler: true });
   const { app } = db;

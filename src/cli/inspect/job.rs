@@ -99,10 +99,13 @@ impl Tabular for Attempt {
             Column::prose("DEVICES", |attempt| devices(&attempt.devices)),
             Column::word("STARTED", |attempt| relative(attempt.assigned_at)),
             Column::number("TOOK", took),
-            Column::word("OUTCOME", |attempt| match (&attempt.outcome, &attempt.stop) {
-                (Some(outcome), _) => outcome.to_string(),
-                (None, Some(reason)) => format!("stopping ({reason})"),
-                (None, None) => "running".to_owned(),
+            Column::word("OUTCOME", |attempt| {
+                let by = optional(attempt.preempted_by.map(|job| format!(" by {job}")));
+                match (&attempt.outcome, &attempt.stop) {
+                    (Some(outcome), _) => format!("{outcome}{by}"),
+                    (None, Some(reason)) => format!("stopping ({reason}{by})"),
+                    (None, None) => "running".to_owned(),
+                }
             }),
             Column::number("EXIT", |attempt| optional(attempt.exit_status)),
             Column::prose("ERROR", |attempt| gist(attempt.error.as_deref())),

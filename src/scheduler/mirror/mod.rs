@@ -139,6 +139,9 @@ impl Mirror {
         if let Some(observer) = &replica.observer {
             observe_ends(&**observer, link, &changes.ended).await?;
         }
+        for stopping in changes.stopping {
+            self.pools.named(&stopping.pool).change().mark_stopping(stopping.worker, &stopping.assignments);
+        }
         for ended in changes.ended {
             self.pools.named(&ended.pool).change().release(ended.worker, &ended.assignments);
         }

@@ -104,6 +104,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "rounds/classes",
     "rounds/families",
     "rounds/remember",
+    "rounds/preemption",
     "rounds/commit",
     "rounds/replicas",
     "rounds/verdicts",

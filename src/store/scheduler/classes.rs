@@ -87,6 +87,7 @@ struct TermsRow {
     concurrency_key: Option<String>,
     #[sqlx(try_from = "i32")]
     concurrency_limit: u32,
+    preemptible: Option<bool>,
     home: Option<String>,
 }
 
@@ -104,6 +105,7 @@ pub(crate) async fn describe(link: &mut Link, jobs: &[JobId]) -> Result<Vec<(Cla
             sticky_wait: row.sticky_wait,
             concurrency_key: row.concurrency_key,
             concurrency_limit: row.concurrency_limit,
+            preemptible: row.preemptible,
         };
         (row.class, Description { terms, shape: None, home: row.home })
     });

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sqlx::types::Json;
 
-use super::feed::Position;
+use super::{feed::Position, preemptions::Preemptions};
 use crate::{
     Result,
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
@@ -53,7 +53,10 @@ pub(crate) async fn commit(
     position: &Position,
     plan: &Plan,
 ) -> Result<Commit> {
-    let columns = Columns::of(plan, position.now);
+    let mut columns = Columns::of(plan, position.now);
+    let (mut stops, mut notes) = (Vec::from_iter(&plan.stops), Vec::from_iter(&plan.notes));
+    let preemptions = Preemptions::take(&mut stops, &mut notes);
+    columns.workers.extend(preemptions.iter().flat_map(Preemptions::workers));
     let gangs = gangs(plan);
     let jobs_only = gangs.is_empty() && plan.daemon_starts.is_empty() && plan.stops.is_empty();
     let remembers = !plan.bindings.is_empty() || !plan.notes.is_empty() || !plan.grants.is_empty();
@@ -61,9 +64,10 @@ pub(crate) async fn commit(
         json!({
             "gangs": gangs,
             "daemon_starts": plan.daemon_starts,
-            "stops": plan.stops,
+            "stops": stops,
+            "preemptions": preemptions,
             "bindings": plan.bindings,
-            "notes": plan.notes,
+            "notes": notes,
             "grants": plan.grants,
         })
     });

@@ -48,6 +48,7 @@ pub(crate) enum Event {
         outcome: Outcome,
         assignments: Vec<AssignmentId>,
     },
+    Stopping(Stopping),
     /// These jobs have dependants, and may have finished.
     Parents(Vec<JobId>),
     Worker(WorkerId),
@@ -64,6 +65,13 @@ pub(crate) enum Event {
     SweepWanted,
 }
 
+/// Assignments that were told to stop, for whatever cause.
+pub(crate) struct Stopping {
+    pub(crate) pool: String,
+    pub(crate) worker: WorkerId,
+    pub(crate) assignments: Vec<AssignmentId>,
+}
+
 #[derive(Clone, Copy, Debug, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 enum Topic {
@@ -72,6 +80,7 @@ enum Topic {
     Class,
     Assigned,
     Ended,
+    Stopping,
     Finished,
     Awaited,
     Worker,
@@ -106,6 +115,11 @@ impl EventRow {
                 outcome: name?.parse().ok()?,
                 assignments: ids?.iter().copied().map(AssignmentId).collect(),
             },
+            Topic::Stopping => Event::Stopping(Stopping {
+                pool: pool()?,
+                worker: subject?.into(),
+                assignments: ids?.iter().copied().map(AssignmentId).collect(),
+            }),
             Topic::Finished | Topic::Awaited => Event::Parents(ids?.iter().copied().map(JobId).collect()),
             Topic::Worker => Event::Worker(subject?.into()),
             Topic::Binding => Event::Binding { pool: pool()?, sticky_key: name?.to_owned() },

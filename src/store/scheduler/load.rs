@@ -64,6 +64,8 @@ struct HoldingRow {
     resources: Option<Json<Resources>>,
     devices: Option<Json<Devices>>,
     daemon: Option<String>,
+    preemptible: Option<bool>,
+    stopping: bool,
 }
 
 /// The open assignments of each worker from a number on, each with its pool.
@@ -87,8 +89,8 @@ pub(crate) async fn holdings(
             resources: row.resources.unwrap_or_default().0,
             devices: row.devices.unwrap_or_default().0,
             daemon: row.daemon,
-            preemptible: None,
-            stopping: false,
+            preemptible: row.preemptible,
+            stopping: row.stopping,
         };
         (row.pool, holding)
     }))

@@ -6,5 +6,6 @@ pub(crate) mod families;
 pub(crate) mod feed;
 pub(crate) mod load;
 pub(crate) mod notifications;
+mod preemptions;
 pub(crate) mod replicas;
 pub(crate) mod sweeps;

@@ -113,6 +113,7 @@ fn row(attempt: &Attempt) -> Markup {
                     (None, Some(reason)) => { (badge("stopping")) " " (reason) },
                     (None, None) => (badge("running")),
                 }
+                @if let Some(job) = attempt.preempted_by { span.aside { " by " (links::job(job)) } }
                 @if let Some(status) = attempt.exit_status { span.aside { " exit " (status) } }
             }
             td.name { (links::worker(&attempt.worker)) }

@@ -1,0 +1,51 @@
+-- Stops jobs to make room for others. The planner chooses the victims, and holds the room by a note.
+
+-- Locks the queue items of `jobs`, an array of {"job", "class"}. False if one has gone, has changed its class or is
+-- locked. An event then has replicas read its class again.
+create or replace function slotwise._lock_preemptors(now timestamptz, jobs jsonb) returns boolean
+language plpgsql as $$
+begin
+    perform slotwise._carry_out_cancellations(array(select jsonb_path_query(jobs, '$[*].job')::bigint));
+    insert into slotwise.event (topic, subject, number)
+    select 'class', p.class, p.job from jsonb_to_recordset(jobs) as p (job bigint, class uuid)
+    where (
+        select true from slotwise.queue_item i
+        where (i.class, i.job_id) = (p.class, p.job) and (i.expires_at is null or i.expires_at > now)
+        for update skip locked) is null;
+    return not found;
+end $$;
+
+-- Orders all of a plan's preemptions or none, since one job can count on room that another's victim leaves.
+-- `preemptions` has their `jobs`, the `notes` that hold room, and `stops` as {"worker", "assignment", "preempted_by"}.
+create or replace function slotwise._order_preemptions(pool_name text, now timestamptz, preemptions jsonb) returns void
+language plpgsql as $$
+declare
+    victims slotwise.assignment[];
+begin
+    if not slotwise._lock_preemptors(now, preemptions -> 'jobs') then
+        return;
+    end if;
+    with victim as (
+        select held.a, s.preempted_by
+        from jsonb_to_recordset(preemptions -> 'stops') as s (worker uuid, assignment bigint, preempted_by bigint),
+            lateral (select a from slotwise.assignment a where (a.worker, a.id) = (s.worker, s.assignment) offset 0) held
+    ), recorded as (
+        insert into slotwise.preemption select (a).job_id, (a).attempt, preempted_by from victim on conflict do nothing
+    )
+    select array_agg(a) into victims from victim;
+    perform slotwise._request_stops(victims, 'preempted'), slotwise._keep_notes(pool_name, preemptions -> 'notes');
+end $$;
+
+-- The jobs that have yet to leave the room which is held for this one. Null if none is held.
+create or replace function slotwise._awaited_victims(pool_name text, job bigint) returns bigint[]
+language plpgsql stable as $$
+declare
+    victims constant jsonb := slotwise._note_on(pool_name, 'held_room:' || job) -> 'victims';
+begin
+    return case when victims is not null then array(
+        select victim::bigint from jsonb_array_elements(victims) victim
+        where (
+            select true from slotwise.assignment a, slotwise.stop s
+            where a.job_id = victim::bigint and (s.worker, s.assignment) = (a.worker, a.id) limit 1)
+        order by 1) end;
+end $$;
