@@ -31,6 +31,16 @@ begin
     perform slotwise._wake_schedulers();
 end $$;
 
+-- Does for many classes what an event with one as its subject does. A row holds as many as stay in its page, since a row
+-- for each would be a good part of the cost of a job that has a class of its own.
+create or replace function slotwise._publish_classes(classes uuid[], first_jobs bigint[]) returns void
+language plpgsql as $$
+begin
+    insert into slotwise.event (topic, name, ids)
+    select 'class', array_to_string(classes[n : n + 39], ' '), first_jobs[n : n + 39]
+    from generate_series(1, cardinality(classes), 40) n;
+end $$;
+
 -- Every way that a job can finish ends here, for retention, its batch and its dependants.
 create or replace function slotwise._publish_finished(
     queue text, state slotwise.final_state, job_ids bigint[], finished_at timestamptz

@@ -101,10 +101,9 @@ begin
         pool_name, now, planned_workers, classes, first_jobs, last_jobs, gapless, job_ids, places, job_classes, job_workers,
         devices, prepared);
 
+    perform slotwise._publish_classes(classes, first_jobs);
     insert into slotwise.event (topic, subject, number, pool, name, total_wait, max_wait)
     select 'round'::slotwise.topic, replica, null::bigint, pool_name, null, null::float8, null::float8
-    union all
-    select 'class', unnest(classes), unnest(first_jobs), null, null, null, null
     union all
     select 'started', null, s.jobs, null, s.queue, s.total_wait, s.max_wait
     from jsonb_to_recordset(starts) as s (queue text, jobs bigint, total_wait float8, max_wait float8);

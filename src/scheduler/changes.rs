@@ -38,7 +38,9 @@ impl FromIterator<Event> for Changes {
         let mut changes = Self::default();
         for event in events {
             match event {
-                Event::Class { class, from } => changes.classes.add(class, from),
+                Event::Classes(classes) => {
+                    classes.into_iter().for_each(|(class, from)| changes.classes.add(class, from))
+                }
                 Event::Assigned { worker, from } => {
                     changes.assigned.entry(worker).and_modify(|first| *first = from.min(*first)).or_insert(from);
                 }

@@ -33,11 +33,8 @@ impl Position {
 }
 
 pub(crate) enum Event {
-    /// Queue items came or went, from this job on.
-    Class {
-        class: ClassId,
-        from: JobId,
-    },
+    /// Queue items of these classes came or went, each from its job on.
+    Classes(Vec<(ClassId, JobId)>),
     Assigned {
         worker: WorkerId,
         from: AssignmentId,
@@ -107,7 +104,11 @@ impl EventRow {
         let (pool, name) = (|| self.pool.clone(), self.name.as_deref());
         Some(match self.topic {
             Topic::Position => return None,
-            Topic::Class => Event::Class { class: subject?.into(), from: self.number?.into() },
+            Topic::Class if subject.is_some() => Event::Classes(vec![(subject?.into(), self.number?.into())]),
+            Topic::Class => {
+                let changed = name?.split(' ').zip(ids?).map(|(class, &from)| Some((class.parse().ok()?, from.into())));
+                Event::Classes(changed.collect::<Option<_>>()?)
+            }
             Topic::Assigned => Event::Assigned { worker: subject?.into(), from: AssignmentId(*ids?.first()?) },
             Topic::Ended => Event::Ended {
                 pool: pool()?,
@@ -127,6 +128,11 @@ impl EventRow {
             Topic::Round => Event::Round { pool: pool()?, replica: subject?.into(), at: self.at },
             Topic::Sweep => Event::SweepWanted,
         })
+    }
+
+    /// How many events it stands for.
+    fn weight(&self) -> usize {
+        self.ids.as_ref().filter(|_| matches!(self.topic, Topic::Class)).map_or(1, Vec::len)
     }
 
     fn position(&self) -> Option<Position> {
@@ -149,7 +155,9 @@ pub(crate) async fn read(link: &mut Link, position: &mut Position) -> Result<Opt
     let query =
         query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
     let rows = link.fetch::<EventRow>(query.bind(MOST_EVENTS as i32)).await?;
-    let Some((first, events)) = rows.split_first().filter(|(_, events)| events.len() < MOST_EVENTS) else {
+    let Some((first, events)) =
+        rows.split_first().filter(|(_, events)| events.iter().map(EventRow::weight).sum::<usize>() < MOST_EVENTS)
+    else {
         return Ok(None);
     };
     *position = first.position().ok_or_else(|| first.malformed())?;

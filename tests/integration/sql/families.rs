@@ -131,6 +131,22 @@ async fn a_running_scheduler_keeps_the_order_of_what_arrives_singly_and_in_lists
 }
 
 #[tokio::test]
+async fn a_scheduler_that_finds_more_news_than_it_reads_misses_nothing() {
+    let db = Db::new().await;
+    let _replica = replica(&db);
+    let worker = db.worker("w", json!({"slots": 2})).await;
+    db.enqueue(json!({})).await;
+    next_held(&worker).await;
+
+    let open = db.begin().await;
+    open.execute("select slotwise._publish_classes(array_agg(gen_random_uuid()), array_agg(n)) from generate_series(1, 60000::bigint) n")
+        .await;
+    let job = open.enqueue(json!({"tenant": "t"})).await;
+    open.commit().await;
+    eventually_eq(async || db.state(job).await, "running").await;
+}
+
+#[tokio::test]
 async fn the_first_job_of_a_large_family_gets_its_reservation() {
     let db = Db::new().await;
     configure_pool(&db, json!({"reserve_after": "0"})).await;

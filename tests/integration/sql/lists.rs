@@ -35,7 +35,10 @@ async fn stored(db: &Db, ids: &[i64]) -> Vec<Value> {
             array_position(array{ids:?}::bigint[], j.id) as first_place, v.state, v.batch, v.after_batch, u.on_conflict,
             to_jsonb(i) - '{{job_id, ready_at}}'::text[] as item, to_jsonb(d) - '{{job_id, ready_at}}'::text[] as deferred,
             nullif(d.ready_at, j.run_at) as ready_at, exists (select from slotwise.unique_key k where k.job_id = j.id) as holds,
-            exists (select from slotwise.event e where e.subject = i.class and e.number <= j.id) as announced
+            exists (
+                select from slotwise.event e, unnest(e.subject || string_to_array(e.name, ' ')::uuid[], e.number || e.ids)
+                    as changed (class, first)
+                where e.topic = 'class' and changed.class = i.class and changed.first <= j.id) as announced
         from unnest(array{ids:?}) with ordinality as listed (id, place) join slotwise.job j using (id)
             join slotwise.jobs v using (id) left join slotwise.queue_item i on i.job_id = id
             left join slotwise.deferred_item d on d.job_id = id left join slotwise.key_use u on u.job_id = id
