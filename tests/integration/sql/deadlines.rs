@@ -85,3 +85,17 @@ async fn a_daemon_does_not_shield_a_worker_that_ignores_a_stop() {
     rounds_until(&db, async || db.state(job).await, "cancelled").await;
     assert_eq!(worker.heartbeat().await["status"], "evicted");
 }
+
+#[tokio::test]
+async fn each_job_of_a_mixed_round_gets_its_own_queue_and_deadline() {
+    let db = Db::new().await;
+    db.worker("a", json!({"slots": 60})).await;
+    let timeouts = [json!(null), json!("1 hour"), json!("2 hours")];
+    let job = |n: usize| json!({"queue": format!("q{}", n % 2), "timeout": timeouts[n % 3], "concurrency_key": n});
+    db.enqueue_many((0..60).map(job)).await;
+    db.round().await;
+    let as_enqueued = "
+        select count(*) from slotwise.assignment a join slotwise.job j on j.id = a.job_id
+        where a.queue = j.queue and a.deadline - a.assigned_at is not distinct from j.timeout";
+    assert_eq!(db.value(as_enqueued).await, 60);
+}
