@@ -134,5 +134,5 @@ mod manual {
 #[cfg(feature = "benchmarks")]
 #[doc(hidden)]
 pub mod benchmarks {
-    pub use crate::placement::{ClassSpec, Plan, PoolState, QueueItem, WorkerSpec};
+    pub use crate::placement::{ClassSpec, Plan, PoolState, Quantity, QueueItem, SECOND, WorkerSpec};
 }

@@ -6,7 +6,7 @@
 //! | `fleet` | the workers, whether a job fits on one, and the indexes that find the best |
 //! | `running` | the open attempts, and what each holds |
 //! | `backlog` | the waiting classes, in the order in which they are taken |
-//! | `rules` | limits, stickiness, gangs, reservations and daemons |
+//! | `rules` | limits, quotas, stickiness, gangs, reservations, preemption and daemons |
 //! | `state` | all of those for one pool: [`PoolState`], the way in |
 //! | `round` | one pass over the backlog, which yields a [`Plan`] |
 //! | `explain` | why a class waits |

@@ -51,6 +51,20 @@ impl Class {
         self.stickiness.as_ref()?.key()
     }
 
+    /// How many more items to read when a round needs one that lies beyond those in memory.
+    pub(super) fn items_to_get_further(&self) -> usize {
+        self.items.len().clamp(WORKING_BUFFER, MAX_PLACEMENTS)
+    }
+
+    /// Whether this job may be among the items that have not been read.
+    pub fn may_have_unread(&self, job: JobId) -> bool {
+        self.unread.is_some_and(|lowest| lowest <= job)
+    }
+
+    pub fn position(&self, job: JobId) -> Option<usize> {
+        self.items.binary_search_by_key(&job, |item| item.job).ok()
+    }
+
     /// How many more items to read when it can expect `share` of the free slots.
     pub(super) fn items_wanted(&self, share: usize) -> usize {
         let buffered = self.items.len();

@@ -8,16 +8,20 @@ use std::{
 
 use slab::Slab;
 
-use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, turns::Turns};
+use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, shares::Shares, turns::Turns};
 use crate::{
     ids::{ClassId, JobId},
-    placement::{ClassRead, ClassSpec, FamilyId, MAX_PLACEMENTS, Map, Name, QueueItem, Stickiness, running::Terms},
+    placement::{
+        ClassRead, ClassSpec, Fairness, FamilyId, MAX_PLACEMENTS, Map, Name, QueueItem, Stickiness, running::Terms,
+    },
 };
 
 #[derive(Debug, Default)]
 pub struct Backlog {
     pub order: Order,
     pub turns: Turns,
+    /// If fairness goes by usage. Nobody then pays for a turn.
+    pub shares: Option<Shares>,
     pub families: Families,
     classes: Slab<Class>,
     by_id: Map<ClassId, ClassKey>,
@@ -25,9 +29,21 @@ pub struct Backlog {
     unread_heads: BTreeSet<ClassKey>,
     /// The classes that the latest applied plan took jobs from.
     taken: BTreeSet<ClassKey>,
+    /// The classes of which a round needed more than is in memory, because of jobs that have held room.
+    cut_short: BTreeSet<ClassKey>,
 }
 
 impl Backlog {
+    /// Follows new settings.
+    pub fn set_fairness(&mut self, fairness: Fairness) {
+        self.order.go_by_share(fairness == Fairness::Usage);
+        self.shares = (fairness == Fairness::Usage).then(|| {
+            let mut shares = Shares::default();
+            self.classes.iter().for_each(|(_, class)| shares.add_class(class));
+            shares
+        });
+    }
+
     pub fn find(&self, id: ClassId) -> Option<ClassKey> {
         self.by_id.get(&id).copied()
     }
@@ -65,7 +81,7 @@ impl Backlog {
         let class = Class {
             id,
             shape,
-            path: self.order.insert(terms.priority, terms.queue.clone(), terms.tenant.clone(), shape, key),
+            path: self.order.insert(&terms, shape, key),
             stickiness: Stickiness::of(spec),
             concurrency_limit: spec.concurrency_limit,
             terms: Arc::new(terms),
@@ -76,6 +92,7 @@ impl Backlog {
             taken: 0,
         };
         self.turns.restore_passes(&class, &mut self.order);
+        self.shares.iter_mut().for_each(|shares| shares.add_class(&class));
         self.classes.insert(class)
     }
 
@@ -88,6 +105,8 @@ impl Backlog {
             self.families.remove_class(FamilyId::of(class.id));
         }
         self.taken.remove(&key);
+        self.cut_short.remove(&key);
+        self.shares.iter_mut().for_each(|shares| shares.remove_class(&class));
         self.order.remove(class.path.class);
         class
     }
@@ -102,6 +121,7 @@ impl Backlog {
 
     /// Adds what a read found.
     pub fn extend(&mut self, key: ClassKey, items: Vec<QueueItem>, more: bool) {
+        self.cut_short.remove(&key);
         self.edit(key, |class| {
             let after_last = items.last().map(|item| i64::from(item.job).checked_add(1).map(JobId::from));
             class.unread = after_last.unwrap_or(class.unread).filter(|_| more);
@@ -111,14 +131,26 @@ impl Backlog {
 
     /// Takes a class's first job, and charges its queue and tenant a turn.
     pub fn take_head(&mut self, key: ClassKey, queue_weight: u32) {
-        self.turns.take(&self.classes[key], queue_weight, &mut self.order);
-        self.edit(key, |class| {
-            class.items.pop_front();
-        });
+        if self.shares.is_none() {
+            self.turns.take(&self.classes[key], queue_weight, &mut self.order);
+        }
+        self.take_out(key, 0);
+    }
+
+    /// Takes the job at a position in its class, without a turn.
+    pub fn take_out(&mut self, key: ClassKey, position: usize) -> QueueItem {
+        let item = self.classes[key].items[position];
+        self.edit(key, |class| _ = class.items.remove(position));
+        item
     }
 
     pub fn put_back(&mut self, key: ClassKey, item: QueueItem) {
-        self.edit(key, |class| class.items.push_front(item));
+        self.edit(key, |class| class.items.insert(class.items.partition_point(|other| other.job < item.job), item));
+    }
+
+    /// Asks for more of a class's items, however many are in memory.
+    pub fn read_further(&mut self, key: ClassKey) {
+        self.cut_short.insert(key);
     }
 
     fn edit(&mut self, key: ClassKey, change: impl FnOnce(&mut Class)) {
@@ -142,9 +174,11 @@ impl Backlog {
     pub fn rehome(&mut self, key: ClassKey, home: Option<&Name>) {
         let class = &mut self.classes[key];
         if class.stickiness.as_ref().is_some_and(|sticky| sticky.hard) {
-            class.path = self.order.move_to_group(class.path, class.shape, home.cloned());
+            class.path = self.order.move_to_group(class.path, class.shape, &class.terms, home.cloned());
         }
         self.order.wake(class.path.class);
+        // It may have been passed over for having no job awake that is within its guarantee.
+        self.order.wake(class.path.queue);
         self.set_claimant(key, false);
     }
 
@@ -174,13 +208,14 @@ impl Backlog {
 
     /// The reads that find every class's first job, and that keep the classes being worked off supplied.
     pub fn wanted_reads(&self, free_slots: usize) -> Vec<ClassRead> {
-        let readers = || self.unread_heads.union(&self.taken).map(|&key| &self.classes[key]);
+        let readers = || self.unread_heads.union(&self.taken).filter(|key| !self.cut_short.contains(*key));
         let share = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
-        let read = |class: &Class| {
-            let count = class.items_wanted(share) as u32;
-            class.unread.filter(|_| count > 0).map(|from| ClassRead { class: class.id, from, count })
+        let read = |class: &Class, count: usize| {
+            class.unread.filter(|_| count > 0).map(|from| ClassRead { class: class.id, from, count: count as u32 })
         };
-        readers().filter_map(read).collect()
+        let supplies = readers().filter_map(|&key| read(&self[key], self[key].items_wanted(share)));
+        let further = self.cut_short.iter().filter_map(|&key| read(&self[key], self[key].items_to_get_further()));
+        supplies.chain(further).collect()
     }
 }
 

@@ -6,6 +6,7 @@ mod families;
 mod order;
 mod parked;
 mod shapes;
+mod shares;
 mod siblings;
 mod turns;
 mod without_room;

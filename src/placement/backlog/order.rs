@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     ids::JobId,
-    placement::{Map, Micros, Name, Pass},
+    placement::{Map, Micros, Name, Pass, running::Terms},
 };
 
 const ROOT: NodeKey = 0;
@@ -37,8 +37,9 @@ pub enum Branch {
     Root,
     Priority(i32),
     Name(Name),
-    /// With the home of its classes if they are hard sticky, so that one full worker parks them all at once.
-    ShapeGroup(ShapeKey, Option<Name>),
+    /// With the home of its classes if they are hard sticky, so that one full worker parks them all at once, and with
+    /// whether they are preemptible.
+    ShapeGroup(ShapeKey, Option<Name>, Option<bool>),
     Class(ClassKey),
 }
 
@@ -47,6 +48,8 @@ struct Node {
     parent: NodeKey,
     branch: Branch,
     pass: Pass,
+    /// What counts in place of the pass if fairness goes by usage.
+    share: Pass,
     /// For a class, its first job.
     head: Option<JobId>,
     is_parked: bool,
@@ -66,23 +69,31 @@ pub struct Order {
     parked: Parked,
     /// How many groups of each shape are awake below each queue node.
     awake_groups: BTreeMap<(NodeKey, ShapeKey), u32>,
+    goes_by_share: bool,
 }
 
 impl Default for Order {
     fn default() -> Self {
         let nodes = Slab::from_iter([(ROOT, Node::default())]);
-        Self { nodes, by_branch: Map::default(), parked: Parked::default(), awake_groups: BTreeMap::new() }
+        Self {
+            nodes,
+            by_branch: Map::default(),
+            parked: Parked::default(),
+            awake_groups: BTreeMap::new(),
+            goes_by_share: false,
+        }
     }
 }
 
 impl Order {
     /// Adds a class, so far without a job.
-    pub fn insert(&mut self, priority: i32, queue: Name, tenant: Name, shape: ShapeKey, class: ClassKey) -> Path {
-        let level = self.child_or_new(ROOT, Branch::Priority(priority));
-        self.nodes[level].pass = -Pass::from(priority);
-        let queue = self.child_or_new(level, Branch::Name(queue));
-        let tenant = self.child_or_new(queue, Branch::Name(tenant));
-        let shape_group = self.child_or_new(tenant, Branch::ShapeGroup(shape, None));
+    pub fn insert(&mut self, terms: &Terms, shape: ShapeKey, class: ClassKey) -> Path {
+        let level = self.child_or_new(ROOT, Branch::Priority(terms.priority));
+        self.nodes[level].pass = -Pass::from(terms.priority);
+        self.nodes[level].share = -Pass::from(terms.priority);
+        let queue = self.child_or_new(level, Branch::Name(terms.queue.clone()));
+        let tenant = self.child_or_new(queue, Branch::Name(terms.tenant.clone()));
+        let shape_group = self.child_or_new(tenant, Branch::ShapeGroup(shape, None, terms.preemptible));
         Path {
             priority: level,
             queue,
@@ -93,8 +104,8 @@ impl Order {
     }
 
     /// Moves a class to the shape group for a home, and returns its new path.
-    pub fn move_to_group(&mut self, path: Path, shape: ShapeKey, home: Option<Name>) -> Path {
-        let shape_group = self.child_or_new(path.tenant, Branch::ShapeGroup(shape, home));
+    pub fn move_to_group(&mut self, path: Path, shape: ShapeKey, terms: &Terms, home: Option<Name>) -> Path {
+        let shape_group = self.child_or_new(path.tenant, Branch::ShapeGroup(shape, home, terms.preemptible));
         let class = self.child_or_new(shape_group, self.nodes[path.class].branch.clone());
         if class != path.class {
             self.set_head(class, self.nodes[path.class].head);
@@ -176,6 +187,20 @@ impl Order {
         self.sort(key);
     }
 
+    pub fn set_share(&mut self, key: NodeKey, share: Pass) {
+        self.nodes[key].share = share;
+        self.sort(key);
+    }
+
+    /// Sorts by shares from now on, or by passes.
+    pub fn go_by_share(&mut self, goes_by_share: bool) {
+        if std::mem::replace(&mut self.goes_by_share, goes_by_share) != goes_by_share {
+            for key in self.nodes.iter().map(|(key, _)| key).collect::<Vec<_>>() {
+                self.sort(key);
+            }
+        }
+    }
+
     /// Passes over a node until any of the events.
     pub fn park(&mut self, key: NodeKey, events: Vec<WakeEvent>) {
         self.parked.park(key, events);
@@ -229,12 +254,13 @@ impl Order {
         while key != ROOT {
             let node = &mut self.nodes[key];
             let head = node.head.or_else(|| node.awake.first().map(|(_, job, _)| job));
-            let entry = head.filter(|_| !node.is_parked).map(|job| (node.pass, job));
+            let pass = if self.goes_by_share { node.share } else { node.pass };
+            let entry = head.filter(|_| !node.is_parked).map(|job| (pass, job));
             let (previous, parent) = (std::mem::replace(&mut node.entry, entry), node.parent);
             if entry == previous {
                 return;
             }
-            if let Branch::ShapeGroup(shape, _) = node.branch
+            if let Branch::ShapeGroup(shape, ..) = node.branch
                 && entry.is_some() != previous.is_some()
             {
                 self.count_group((self.nodes[parent].parent, shape), entry.is_some());

@@ -11,13 +11,21 @@ pub enum WakeEvent {
     /// This time has come. It sorts first, so the earliest is the first of all events.
     Time(Micros),
     RoundBegins,
+    /// The round has come to the jobs that are not within a guarantee.
+    BorrowingBegins,
+    /// A preemptible job runs at a lower priority than any before.
+    LowerVictimRuns,
+    /// Anything changes that a search for victims looks at.
+    VictimsChange,
     /// A worker is described anew, or a daemon's room comes free.
     FleetChanges,
     /// A job no longer asks for a reservation.
     ClaimEnds,
     ShapeGainsRoom(ShapeKey),
-    /// A job of the queue ends, or its recent starts are loaded anew.
+    /// A job of the queue ends or is told to stop, or its recent starts are loaded anew.
     QueueHasHeadroom(Name),
+    /// A job of the queue and tenant ends.
+    TenantHasHeadroom(Name, Name),
     /// A job with the concurrency key ends.
     KeyHasHeadroom(Name),
     /// The worker of this name changes, or gains room.

@@ -181,7 +181,8 @@ impl Shapes {
         woken
     }
 
-    fn try_again(&mut self, key: ShapeKey) {
+    /// Has a shape tried again, whatever the news. What is parked for it must be woken.
+    pub fn try_again(&mut self, key: ShapeKey) {
         self.states[key].no_room = None;
         self.without_room.remove(key);
     }

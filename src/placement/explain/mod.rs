@@ -2,6 +2,7 @@
 
 mod mismatch;
 mod no_room;
+mod sharing;
 mod words;
 
 use serde_json::json;
@@ -10,10 +11,11 @@ use uuid::Uuid;
 use self::words::{count, verdict};
 use super::{
     FamilyId, Map, Micros, Obstacle, PoolState, Reason, SECOND, Verdict,
-    backlog::{Class, ShapeKey, Shapes},
+    backlog::{Class, ShapeKey, ShapeState, Shapes},
     fleet::{Horizon, Room, WorkerStateManager},
     round::Round,
     rules::{Home, Homes, Limit, Unfit},
+    running::{Running, Terms},
 };
 use crate::ids::ClassId;
 
@@ -51,7 +53,8 @@ impl Explainer {
     pub fn verdicts(&mut self, pool: &mut PoolState, now: Micros) -> Vec<(ClassId, Verdict)> {
         let round = Round::run(pool, now, 0);
         // Before the round ends, so that its reservations stand.
-        let verdicts = self.of_classes_left(round.pool, now);
+        let mut verdicts = self.of_classes_left(round.pool, now);
+        verdicts.extend(of_classes_held(&round));
         round.finish();
         verdicts
     }
@@ -62,14 +65,17 @@ impl Explainer {
         self.lacks_of_room.expire(fleet.changes().end(), shapes);
         let mut verdict_on = |class: &Class, shape: ShapeKey, shapes: &mut Shapes| {
             let (state, id) = (&shapes[shape], shapes[shape].shape.id);
-            let headroom = limits.headroom(&class.terms, class.concurrency_limit, &state.queue, running.counts(), now);
+            let members = state.shape.members();
+            // The largest of a family asks for more than its stand-in.
+            let terms = Terms { need: state.need.clone(), ..Terms::clone(&class.terms) };
+            let headroom = limits.headroom(&terms, members, class.concurrency_limit, &state.queue, running, now);
             let limit = headroom.reached().next();
             let mismatch = match limit {
                 Some(Limit::Paused) => None,
                 _ => self.mismatches.get_or(id, || mismatch::find(state, fleet)),
             };
             mismatch
-                .or_else(|| Some(at_limit(limit?, class, state.queue.rate_period)))
+                .or_else(|| Some(at_limit(limit?, &terms, state, running)))
                 .or_else(|| away_from_home(class, shapes, homes, fleet, now))
                 .or_else(|| self.lacks_of_room.get_or(id, || without_room(shape, shapes, fleet)))
         };
@@ -94,13 +100,28 @@ impl Explainer {
     }
 }
 
+/// The verdicts on the classes of which every job has held room.
+fn of_classes_held(round: &Round<'_>) -> Map<ClassId, Verdict> {
+    let mut verdicts = Map::default();
+    for hold in round.holds.iter().filter(|hold| round.pool.backlog[hold.class].first_id().is_none()) {
+        let class = round.pool.backlog[hold.class].id;
+        if hold.is_stored {
+            verdicts.entry(class).or_insert_with(|| sharing::preempting(round.awaited_by(hold.item.job)));
+        } else {
+            verdicts.insert(class, sharing::being_freed());
+        }
+    }
+    verdicts
+}
+
 fn behind_others() -> Verdict {
     verdict(Reason::Pending, "no round has come to it yet".into(), json!({}))
 }
 
-fn at_limit(limit: Limit, class: &Class, period: Micros) -> Verdict {
-    let (queue, key) = (&class.terms.queue, class.terms.concurrency_key.as_deref().unwrap_or_default());
+fn at_limit(limit: Limit, terms: &Terms, state: &ShapeState, running: &Running) -> Verdict {
+    let (queue, key) = (&terms.queue, terms.concurrency_key.as_deref().unwrap_or_default());
     let (reason, detail) = match limit {
+        Limit::Quota(quota) => return sharing::over_quota(quota, terms, state.shape.members(), running),
         Limit::Paused => (Reason::Paused, format!("queue {queue} is paused")),
         Limit::Key { most } => (
             Reason::ConcurrencyLimit,
@@ -110,7 +131,7 @@ fn at_limit(limit: Limit, class: &Class, period: Micros) -> Verdict {
             (Reason::ConcurrencyLimit, format!("queue {queue} is at its limit of {}", count(most, "running job")))
         }
         Limit::Rate { most, .. } => {
-            let seconds = period as f64 / SECOND as f64;
+            let seconds = state.queue.rate_period as f64 / SECOND as f64;
             (Reason::RateLimit, format!("queue {queue} is at its rate limit of {} in {seconds} s", count(most, "job")))
         }
     };

@@ -47,7 +47,7 @@ pub fn numbers(room: &Room) -> Value {
     Value::Object(resources.chain(slots).collect())
 }
 
-fn units(amount: Quantity) -> Value {
+pub fn units(amount: Quantity) -> Value {
     let whole = Number::from_i128(amount.0 / Quantity::UNIT).filter(|_| amount.is_whole());
     whole.map_or_else(|| Value::from(amount.approximate()), Value::Number)
 }

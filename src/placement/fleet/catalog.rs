@@ -92,6 +92,13 @@ impl Catalog {
         self.by_size.iter().filter(|(_, with)| !with.is_disjoint(among)).map(|(size, _)| size)
     }
 
+    /// All that the workers have together.
+    pub fn total(&self) -> Room {
+        let mut total = Room::default();
+        self.by_size.iter().for_each(|(size, with)| total.add(&size.room, with.len() as i64));
+        total
+    }
+
     /// How many members of one job some workers could hold if they were empty.
     pub fn members_when_empty(&self, shape: &Shape, need: &Room, among: &WorkerSet) -> u32 {
         let mut members = 0;

@@ -1,6 +1,6 @@
 //! Arithmetic on slots and resources together.
 
-use crate::placement::{Devices, Quantity, Resources, Shape};
+use crate::placement::{Devices, Measure, Quantity, Resources, Shape};
 
 /// Slots and resources: what a job needs, or what a worker has. What is withheld can take it below zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +23,22 @@ impl Room {
 
     pub fn amount(&self, resource: &str) -> i128 {
         self.resources.get(resource).map_or(0, |amount| amount.0)
+    }
+
+    /// In thousandths, also of slots.
+    pub fn measure(&self, measure: &Measure) -> i128 {
+        match measure {
+            Measure::Slots => i128::from(self.slots) * Quantity::UNIT,
+            Measure::Resource(name) => self.amount(name),
+        }
+    }
+
+    /// The largest part that it is of anything in `whole`.
+    pub fn largest_share(&self, whole: &Room, weight: u32) -> f64 {
+        let share =
+            |part: i128, whole: i128| if whole > 0 { part as f64 / (whole as f64 * f64::from(weight)) } else { 0.0 };
+        let resources = self.resources.iter().map(|(name, amount)| share(amount.0, whole.amount(name)));
+        resources.fold(share(self.slots.into(), whole.slots.into()), f64::max)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -73,6 +73,11 @@ impl WorkerStateManager {
         if self.taken_over.is_empty() || !worker.spec.taken_over { None } else { self.named(&worker.name) }
     }
 
+    /// The life whose room an attempt on this worker keeps from queued jobs.
+    pub fn charged_for(&self, key: WorkerKey) -> WorkerKey {
+        self.successor(key).unwrap_or(key)
+    }
+
     /// The holders of all names, in the order of those.
     pub fn live(&self) -> impl Iterator<Item = WorkerKey> {
         self.live_by_name.values().copied()

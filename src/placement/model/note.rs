@@ -28,7 +28,7 @@ pub struct HeldRoom {
     pub class: ClassId,
     /// The worker of each member.
     pub workers: Vec<WorkerId>,
-    /// The jobs whose ends it waits for, also those that had been told to stop before.
+    /// The jobs that were told to stop for it.
     pub victims: Vec<JobId>,
 }
 

@@ -17,6 +17,12 @@ pub struct PoolSettings {
 }
 
 impl PoolSettings {
+    /// Whether any rule looks at the amounts that jobs hold.
+    pub fn weighs_amounts(&self) -> bool {
+        let weighs = |queue: &QueueSettings| queue.preemptible || queue.has_quota();
+        self.fairness == Fairness::Usage || self.queues.values().any(weighs)
+    }
+
     /// The settings of a queue, which needs no declaring.
     pub fn queue(&self, name: &str) -> QueueSettings {
         self.queues.get(name).cloned().unwrap_or_default()
@@ -54,6 +60,12 @@ pub struct QueueSettings {
     /// For the jobs that do not say.
     pub preemptible: bool,
     pub min_runtime: Micros,
+}
+
+impl QueueSettings {
+    pub fn has_quota(&self) -> bool {
+        !(self.max_resources.is_empty() && self.tenant_max_resources.is_empty() && self.guarantee.is_empty())
+    }
 }
 
 impl Default for QueueSettings {

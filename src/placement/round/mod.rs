@@ -3,16 +3,19 @@
 //! A round makes its decisions on the pool's state itself, so that each sees those before it. The state keeps
 //! them or takes them back, once the database has answered.
 
+mod held;
 mod place;
+mod preempt;
 mod wait;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, mem};
 
+pub use self::held::Hold;
 use super::{
-    FamilyId, MAX_PLACEMENTS, Micros, Plan, PoolState,
+    FamilyId, MAX_PLACEMENTS, Map, Micros, Name, Plan, PoolState,
     backlog::{ClassKey, ShapeKey, WakeEvent},
-    fleet::WorkerKey,
-    rules::{Headroom, Home, Limit, Reservations},
+    fleet::{Room, WorkerKey},
+    rules::{Claimant, Headroom, Home, Limit, Reservations},
     state::Proposal,
 };
 
@@ -34,6 +37,17 @@ pub struct Round<'a> {
     exhausted: BTreeSet<ShapeKey>,
     /// The worker of each member of the job being placed.
     seats: Vec<WorkerKey>,
+    /// The jobs for which room is held. They are out of the backlog until the round ends.
+    pub holds: Vec<Hold>,
+    /// How many of those got their room in this round.
+    new_holds: usize,
+    /// The lowest priority of any job that could be preempted as the round began.
+    lowest_victim: Option<i32>,
+    /// What this round's victims hold, by queue.
+    lost: Map<Name, Room>,
+    claimants: Vec<Claimant>,
+    /// What could let the class being visited preempt. If it is parked, it waits for these too.
+    also_awaited: Vec<WakeEvent>,
 }
 
 /// Whether the round goes on after a class was visited.
@@ -44,8 +58,19 @@ enum Next {
 }
 
 impl<'a> Round<'a> {
-    /// Plans the daemons, then the queued jobs.
+    /// Plans the daemons, then the jobs that have held room, then the other queued jobs.
     pub fn run(pool: &'a mut PoolState, now: Micros, seed: u64) -> Self {
+        let (mut round, missed_changes) = Self::run_once(pool, now, seed);
+        if !missed_changes {
+            return round;
+        }
+        round.end();
+        round.pool.searches.outdate();
+        Self::run_once(round.pool, now, seed).0
+    }
+
+    /// Also says whether it changed something that a job might have used, which it passed over for lack of victims.
+    fn run_once(pool: &'a mut PoolState, now: Micros, seed: u64) -> (Self, bool) {
         pool.withdraw();
         let mut round = Self {
             pool,
@@ -56,13 +81,24 @@ impl<'a> Round<'a> {
             reservations: Reservations::default(),
             exhausted: BTreeSet::new(),
             seats: Vec::new(),
+            holds: Vec::new(),
+            new_holds: 0,
+            lowest_victim: None,
+            lost: Map::default(),
+            claimants: Vec::new(),
+            also_awaited: Vec::new(),
         };
         let PoolState { fleet, daemons, running, .. } = round.pool;
         fleet.rank_names();
         daemons.plan(now, running, fleet, &mut round.plan);
+        let next = round.resume_holds();
         round.wake_parked();
-        round.take_in_order();
-        round
+        let has_sleepers = round.wake_contenders();
+        if next == Next::Continue {
+            round.take_all();
+        }
+        let has_changed = round.pool.searches.end_round(round.pool.running.version(), mem::take(&mut round.claimants));
+        (round, has_sleepers && has_changed)
     }
 
     /// Wakes what may have become placeable since the last round.
@@ -81,32 +117,71 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn take_in_order(&mut self) {
+    /// Takes the jobs that are within a guarantee, and then the others.
+    fn take_all(&mut self) {
         let mut preceding = self.pool.precedence.classes(&self.pool.backlog);
-        // What is left stays awake in a full pool, and so need not be woken for the next free slot.
-        while let Some(first) = self.pool.backlog.order.first().filter(|_| self.pool.fleet.has_free_slot()) {
-            let backlog = &self.pool.backlog;
-            let class = preceding
-                .pop_if(|class| backlog[*class].terms.priority >= backlog[first].terms.priority)
-                .unwrap_or(first);
-            if self.visit(class) == Next::Stop {
+        if self.pool.running.ledger().is_some_and(|ledger| ledger.has_guarantees()) {
+            let next = self.take_in_order(&mut preceding, true);
+            self.pool.backlog.order.wake_on(&WakeEvent::BorrowingBegins);
+            if next == Next::Stop {
                 return;
             }
         }
+        self.take_in_order(&mut preceding, false);
+    }
+
+    fn take_in_order(&mut self, preceding: &mut Vec<ClassKey>, only_within: bool) -> Next {
+        while let Some(first) = self.first_class() {
+            let priority = self.pool.backlog[first].terms.priority;
+            let may_preempt = self.lowest_victim.is_some_and(|lowest| only_within || lowest < priority);
+            // What is left stays awake in a full pool, and so need not be woken for the next free slot.
+            if !self.pool.fleet.has_free_slot() && !may_preempt {
+                break;
+            }
+            if only_within && !self.is_within_guarantee(first) {
+                self.wait_for_borrowing(first);
+                continue;
+            }
+            let ahead = preceding.iter().enumerate().rev();
+            let mut ahead = ahead.take_while(|(_, class)| self.pool.backlog[**class].terms.priority >= priority);
+            let due = ahead.find(|(_, class)| !only_within || self.is_within_guarantee(**class)).map(|(at, _)| at);
+            let class = due.map_or(first, |at| preceding.remove(at));
+            if self.visit(class) == Next::Stop {
+                return Next::Stop;
+            }
+        }
+        Next::Continue
+    }
+
+    fn first_class(&mut self) -> Option<ClassKey> {
+        let PoolState { backlog, running, fleet, .. } = self.pool;
+        if let Some(shares) = &mut backlog.shares {
+            shares.update(running, fleet, &mut backlog.order);
+        }
+        backlog.order.first()
     }
 
     /// Places a class's first job, or parks whatever waits for the same thing as it does.
     fn visit(&mut self, key: ClassKey) -> Next {
+        self.also_awaited.clear();
         let headroom = self.headroom(key);
-        if let Some(limit) = headroom.reached().find(|limit| !matches!(limit, Limit::Key { .. })) {
+        if let Some(limit) = headroom.reached().find(|limit| !matches!(limit, Limit::Key { .. } | Limit::Quota(_))) {
             self.wait_for_limit(key, limit);
             return Next::Continue;
         }
         let has_room = self.has_room(key);
+        let contends = self.contends(key);
+        if contends && let Some(next) = self.preempt(key, &headroom, has_room) {
+            return next;
+        }
+        if let Some(limit) = headroom.quota() {
+            self.wait_for_limit(key, limit);
+            return Next::Continue;
+        }
         if self.pool.backlog[key].is_stand_in {
             return self.visit_stand_in(key, has_room);
         }
-        if !has_room && self.park_if_exhausted(key) {
+        if !has_room && !contends && self.park_if_exhausted(key) {
             return Next::Continue;
         }
         // A key's limit parks one class, so it comes after all that parks many at once.
@@ -146,8 +221,8 @@ impl<'a> Round<'a> {
 
     fn headroom(&mut self, key: ClassKey) -> Headroom {
         let PoolState { backlog, shapes, limits, running, .. } = self.pool;
-        let class = &backlog[key];
-        limits.headroom(&class.terms, class.concurrency_limit, &shapes[class.shape].queue, running.counts(), self.now)
+        let (class, state) = (&backlog[key], &shapes[backlog[key].shape]);
+        limits.headroom(&class.terms, state.shape.members(), class.concurrency_limit, &state.queue, running, self.now)
     }
 
     /// Whether a job of the class has room beside the reservations of the jobs ahead of it.
@@ -162,16 +237,28 @@ impl<'a> Round<'a> {
 
     /// Ends the round. Its decisions stay in the state as its proposal.
     pub fn finish(mut self) -> Plan {
-        let PoolState { settings, fleet, backlog, shapes, limits, homes, cursors, precedence, daemons, .. } = self.pool;
-        self.reservations.lift(shapes, fleet);
+        self.end();
+        self.plan
+    }
+
+    fn end(&mut self) {
+        mem::take(&mut self.reservations).lift(&self.pool.shapes, &mut self.pool.fleet);
+        self.lift_holds(false);
+        let PoolState { settings, backlog, cursors, precedence, .. } = self.pool;
         backlog.turns.tidy(&mut backlog.order);
         cursors.tidy(settings);
         precedence.tidy(backlog);
-        self.plan.notes = backlog.turns.notes().chain(cursors.notes()).chain(precedence.notes()).collect();
+        self.lift_holds(true);
+
+        let PoolState { backlog, limits, homes, cursors, precedence, daemons, held_rooms, .. } = self.pool;
+        for queue in self.lost.keys() {
+            backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(queue.clone()));
+        }
+        let notes = backlog.turns.notes().chain(cursors.notes()).chain(precedence.notes());
+        self.plan.notes = notes.chain(held_rooms.notes()).collect();
         self.plan.bindings = homes.bindings();
         self.plan.grants = limits.grants();
         self.plan.revisit_at = backlog.order.earliest_time().into_iter().chain(daemons.earliest_time()).min();
-        self.pool.proposal = Some(self.proposal);
-        self.plan
+        self.pool.proposal = Some(mem::take(&mut self.proposal));
     }
 }

@@ -4,6 +4,7 @@ use super::Round;
 use crate::placement::{
     Placement, PoolState, QueueItem, Strategy,
     backlog::ClassKey,
+    fleet::WorkerKey,
     rules::{Home, gang},
     running::Attempt,
 };
@@ -11,25 +12,41 @@ use crate::placement::{
 impl Round<'_> {
     pub(super) fn place(&mut self, key: ClassKey, item: QueueItem, home: Home) {
         self.choose_seats(key, item, home);
-        self.take_seats(key, item);
+        self.start(key, item, home);
+        self.take_turn(key);
+    }
 
-        let PoolState { backlog, shapes, fleet, limits, homes, cursors, precedence, .. } = self.pool;
+    /// Starts a job on the seats that were chosen.
+    pub(super) fn start(&mut self, key: ClassKey, item: QueueItem, home: Home) {
+        self.take_seats(key, item);
+        let PoolState { backlog, shapes, fleet, limits, cursors, .. } = self.pool;
         let (class, settings) = (&backlog[key], &shapes[backlog[key].shape].queue);
-        limits.plan_starts(&class.terms, settings, 1);
+        limits.plan_start(&class.terms, settings);
         if settings.strategy == Strategy::RoundRobin {
             cursors.advance(&class.terms.queue, &fleet[self.seats[self.seats.len() - 1]].name);
         }
-        for &holder in self.reservations.holders() {
-            precedence.protect(&backlog[holder], class, backlog);
-        }
-        if let Some(sticky_key) = class.sticky_key().cloned() {
-            homes.bind(sticky_key, home, &fleet[self.seats[0]].name, backlog);
-        }
-        backlog.take_head(key, settings.weight);
+        self.bind(key, home, self.seats[0]);
         self.proposal.push((key, item));
     }
 
-    fn choose_seats(&mut self, key: ClassKey, item: QueueItem, home: Home) {
+    /// Binds the sticky key of a job that goes to `worker`, if it has one.
+    pub(super) fn bind(&mut self, key: ClassKey, home: Home, worker: WorkerKey) {
+        let PoolState { backlog, fleet, homes, .. } = self.pool;
+        if let Some(sticky_key) = backlog[key].sticky_key().cloned() {
+            homes.bind(sticky_key, home, &fleet[worker].name, backlog);
+        }
+    }
+
+    /// Takes a class's first job from the backlog, at the cost of a turn.
+    pub(super) fn take_turn(&mut self, key: ClassKey) {
+        let PoolState { backlog, shapes, precedence, .. } = self.pool;
+        for &holder in self.reservations.holders() {
+            precedence.protect(&backlog[holder], &backlog[key], backlog);
+        }
+        backlog.take_head(key, shapes[backlog[key].shape].queue.weight);
+    }
+
+    pub(super) fn choose_seats(&mut self, key: ClassKey, item: QueueItem, home: Home) {
         let PoolState { backlog, shapes, fleet, cursors, .. } = self.pool;
         let class = &backlog[key];
         let ranking = shapes.with_room(class.shape, fleet).expect("the job was found to have room");

@@ -4,12 +4,13 @@ use super::Round;
 use crate::placement::{
     Micros, PoolState, QueueItem,
     backlog::{ClassKey, NodeKey, Path, WakeEvent},
-    rules::{Claim, Home, Limit, Reservations},
+    rules::{Claim, Home, Limit, Quota, Reservations},
 };
 
 impl Round<'_> {
     /// Parks a class, or a node above it.
-    fn park(&mut self, key: ClassKey, node: fn(Path) -> NodeKey, events: Vec<WakeEvent>) {
+    pub(super) fn park(&mut self, key: ClassKey, node: fn(Path) -> NodeKey, mut events: Vec<WakeEvent>) {
+        events.append(&mut self.also_awaited);
         let backlog = &mut self.pool.backlog;
         backlog.set_claimant(key, events.contains(&WakeEvent::RoundBegins));
         backlog.order.park(node(backlog[key].path), events);
@@ -26,9 +27,36 @@ impl Round<'_> {
             Limit::Rate { until, .. } => self.park(key, |path| path.queue, vec![in_queue, WakeEvent::Time(until)]),
             Limit::Key { .. } => {
                 let events = Vec::from_iter(terms.concurrency_key.clone().map(WakeEvent::KeyHasHeadroom));
+                // No victim could help.
+                self.also_awaited.clear();
                 self.park(key, |path| path.class, events);
             }
+            Limit::Quota(quota) => self.wait_for_quota(key, quota, |path| path.shape_group),
         }
+    }
+
+    /// A job that waits for a quota asks for no reservation, and so delays no other.
+    pub(super) fn wait_for_quota(&mut self, key: ClassKey, quota: Quota, node: fn(Path) -> NodeKey) {
+        let terms = &self.pool.backlog[key].terms;
+        let event = match quota {
+            Quota::Queue | Quota::Guarantee => WakeEvent::QueueHasHeadroom(terms.queue.clone()),
+            Quota::Tenant => WakeEvent::TenantHasHeadroom(terms.queue.clone(), terms.tenant.clone()),
+        };
+        // Of jobs that could preempt, another tenant's may fare better.
+        let holds_back_all = quota == Quota::Queue && !self.could_preempt(key);
+        self.park(key, node, vec![event]);
+        if holds_back_all {
+            self.exhaust(key);
+        }
+    }
+
+    /// Parks a class that is not within its guarantee, with as much of its queue as is not either.
+    pub(super) fn wait_for_borrowing(&mut self, key: ClassKey) {
+        let class = &self.pool.backlog[key];
+        let is_any_within =
+            self.pool.backlog.order.awake_shapes(class.path.queue).any(|shape| self.is_shape_within_guarantee(shape));
+        let node = if is_any_within { class.path.shape_group } else { class.path.queue };
+        self.pool.backlog.order.park(node, vec![WakeEvent::BorrowingBegins]);
     }
 
     /// Parks the shape group of a class without room if no job of its shape could reserve, and says whether it did.
@@ -57,7 +85,7 @@ impl Round<'_> {
         self.exhausted.insert(backlog[key].shape);
         let shapes = || backlog.order.awake_shapes(queue);
         if shapes().next().is_some() && shapes().all(|shape| self.exhausted.contains(&shape)) {
-            backlog.order.park(queue, vec![WakeEvent::RoundBegins]);
+            backlog.order.park(queue, vec![WakeEvent::RoundBegins, WakeEvent::BorrowingBegins]);
         }
     }
 
@@ -106,7 +134,9 @@ impl Round<'_> {
         } else if !Reservations::is_attainable(claim, &self.pool.shapes[claim.shape], &self.pool.fleet) {
             WakeEvent::FleetChanges
         } else {
-            self.reservations.claim(claim, self.now >= self.reserves_at(item.ready_at));
+            let has_waited_long = self.now >= self.reserves_at(item.ready_at);
+            self.reservations.claim(claim, has_waited_long);
+            self.claimants.push((item.job, claim.home, has_waited_long));
             WakeEvent::RoundBegins
         }
     }

@@ -1,10 +1,11 @@
-//! Pauses, concurrency limits and rate limits. They count jobs, a gang as one, and leave daemons out.
+//! Pauses, concurrency limits, rate limits and quotas. They count a gang as one job, and leave daemons out.
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::quota::{self, Quota};
 use crate::placement::{
     Grant, Map, Micros, Name, PastGrant, QueueSettings,
-    running::{JobCounts, Terms},
+    running::{Running, Terms},
 };
 
 /// A bound on how many jobs may start, whatever room there is.
@@ -22,14 +23,20 @@ pub enum Limit {
         most: u32,
         until: Micros,
     },
+    Quota(Quota),
 }
 
 /// The limits on a class, in the order in which they are explained, each with how many more jobs it lets start.
-pub struct Headroom([Option<(Limit, u64)>; 4]);
+pub struct Headroom([Option<(Limit, u64)>; 5]);
 
 impl Headroom {
     pub fn jobs(&self) -> u64 {
         self.0.iter().flatten().map(|&(_, jobs)| jobs).min().unwrap_or(u64::MAX)
+    }
+
+    /// The quota that is reached, if any is.
+    pub fn quota(&self) -> Option<Limit> {
+        self.reached().find(|limit| matches!(limit, Limit::Quota(_)))
     }
 
     pub fn reached(&self) -> impl Iterator<Item = Limit> {
@@ -56,11 +63,13 @@ impl Limits {
     pub fn headroom(
         &mut self,
         terms: &Terms,
+        members: u32,
         key_limit: u32,
         queue: &QueueSettings,
-        running: &JobCounts,
+        running: &Running,
         now: Micros,
     ) -> Headroom {
+        let (account, running) = (running.ledger().and_then(|ledger| ledger.account(&terms.queue)), running.counts());
         let left = |most: u32, used: u64| u64::from(most).saturating_sub(used);
         let of_key = |key: &Name| (Limit::Key { most: key_limit }, left(key_limit, running.with_key(key)));
         Headroom([
@@ -69,7 +78,13 @@ impl Limits {
             queue.concurrency_limit.map(|most| (Limit::Queue { most }, left(most, running.in_queue(&terms.queue)))),
             queue.rate_limit.map(|most| {
                 let (starts, oldest) = self.recent_starts(&terms.queue, queue.rate_period, now);
+                // A job that has held room must not find its start given to another.
+                let starts = starts + account.map_or(0, |account| account.anticipated);
                 (Limit::Rate { most, until: oldest.saturating_add(queue.rate_period) }, left(most, starts))
+            }),
+            account.and_then(|account| {
+                let bounds = quota::bounds(terms, members, account);
+                bounds.map(|bound| (Limit::Quota(bound.quota), bound.jobs())).min_by_key(|&(_, jobs)| jobs)
             }),
         ])
     }
@@ -84,10 +99,10 @@ impl Limits {
         (planned + window.total, window.starts.front().map_or(now, |&(at, _)| at))
     }
 
-    /// Counts planned starts against their queue's rate limit, if it has one.
-    pub fn plan_starts(&mut self, terms: &Terms, queue: &QueueSettings, jobs: u32) {
+    /// Counts a planned start against its queue's rate limit, if it has one.
+    pub fn plan_start(&mut self, terms: &Terms, queue: &QueueSettings) {
         if queue.rate_limit.is_some() {
-            *self.planned.entry(terms.queue.clone()).or_default() += jobs;
+            *self.planned.entry(terms.queue.clone()).or_default() += 1;
         }
     }
 

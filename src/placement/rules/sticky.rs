@@ -39,6 +39,14 @@ impl Home {
         }
     }
 
+    /// The worker that a job must have a seat on, if it would wait for room there.
+    pub fn required(self, stickiness: &Stickiness, ready_at: Micros, now: Micros) -> Option<WorkerKey> {
+        match self {
+            Self::Eligible(worker) | Self::Full(worker) if stickiness.waits_for_room(ready_at, now) => Some(worker),
+            _ => None,
+        }
+    }
+
     /// Whether a job waits for this home, and may go nowhere else.
     pub fn is_awaited(self, stickiness: &Stickiness, ready_at: Micros, now: Micros) -> bool {
         match self {

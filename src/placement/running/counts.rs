@@ -3,7 +3,7 @@
 use super::terms::Terms;
 use crate::placement::{Map, Name};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct JobCounts {
     by_queue: Map<Name, u64>,
     by_key: Map<Name, u64>,

@@ -2,14 +2,28 @@
 //!
 //! Nothing else takes an attempt's room from a worker or counts it against a limit, so each is given back exactly once.
 
+mod account;
 mod counts;
+mod ledger;
 mod terms;
 
-use std::{collections::hash_map::Entry, mem, sync::Arc};
+use std::{
+    collections::{BTreeSet, hash_map::Entry},
+    mem,
+    sync::Arc,
+};
 
-pub use self::{counts::JobCounts, terms::Terms};
+pub use self::{
+    account::Account,
+    ledger::{Job, Ledger},
+    terms::Terms,
+};
+use self::{
+    counts::JobCounts,
+    ledger::{NOT_STARTED, Part},
+};
 use super::{
-    Devices, Map, Micros,
+    Devices, Map, Micros, Name, PoolSettings,
     fleet::{WorkerKey, WorkerStateManager},
 };
 use crate::ids::{AssignmentId, JobId};
@@ -45,6 +59,11 @@ pub struct Running {
     /// How many attempts each job has: limits count a gang once.
     members: Map<JobId, u32>,
     counts: JobCounts,
+    ledger: Option<Ledger>,
+    /// The open attempts that the plan in hand would stop.
+    planned_stops: Vec<AssignmentId>,
+    /// Advances with each change to the attempts.
+    version: u64,
 }
 
 impl Running {
@@ -57,9 +76,42 @@ impl Running {
         &self.counts
     }
 
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_ref()
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Starts the ledger anew. No plan may be in hand.
+    pub fn keep_ledger(&mut self, settings: &PoolSettings) {
+        let mut ledger = Ledger::new(settings);
+        self.open.iter().for_each(|(&assignment, attempt)| enter(&mut ledger, assignment.into(), attempt));
+        self.ledger = Some(ledger);
+    }
+
+    /// The queues and tenants whose holdings changed since the last call, if fairness goes by usage.
+    pub fn take_changed(&mut self) -> BTreeSet<(Name, Name)> {
+        self.ledger.as_mut().map(Ledger::take_changed).unwrap_or_default()
+    }
+
+    /// Counts so many waiting jobs from `first` on as if they ran, or no longer if `jobs` is negative. They take no room.
+    pub fn anticipate(&mut self, first: JobId, terms: &Arc<Terms>, members: u32, jobs: i64) {
+        self.version += 1;
+        self.counts.add(terms, jobs);
+        let Some(ledger) = &mut self.ledger else { return };
+        ledger.count_anticipated(&terms.queue, jobs);
+        if jobs > 0 {
+            ledger.add(first, terms, Part { start: NOT_STARTED, members: jobs * i64::from(members), stopping: false });
+        } else {
+            ledger.remove(first, NOT_STARTED.1);
+        }
+    }
+
     /// Enters an attempt that the database has, and that is not known yet.
     pub fn open(&mut self, assignment: AssignmentId, attempt: Attempt, fleet: &mut WorkerStateManager) {
-        self.charge(&attempt, fleet);
+        self.charge(assignment.into(), &attempt, fleet);
         note_use(attempt.worker, assignment, fleet);
         self.open.insert(assignment, attempt);
     }
@@ -74,7 +126,7 @@ impl Running {
         match self.open.entry(assignment) {
             Entry::Occupied(entry) if entry.get().worker == worker => {
                 let attempt = entry.remove();
-                Some(self.refund(attempt, fleet))
+                Some(self.refund(assignment.into(), attempt, fleet))
             }
             _ => {
                 note_use(worker, assignment, fleet);
@@ -83,17 +135,32 @@ impl Running {
         }
     }
 
-    /// Takes it that an open attempt has been told to stop.
-    pub fn mark_stopping(&mut self, assignment: AssignmentId) {
-        self.open.entry(assignment).and_modify(|attempt| attempt.stopping = true);
+    /// Records whether an open attempt has been told to stop.
+    pub fn set_stopping(&mut self, assignment: AssignmentId, stopping: bool) {
+        let Some(attempt) = self.open.get_mut(&assignment).filter(|attempt| attempt.stopping != stopping) else {
+            return;
+        };
+        attempt.stopping = stopping;
+        self.version += 1;
+        if let (Some(ledger), Some(job)) = (&mut self.ledger, attempt.job) {
+            ledger.remove(job, assignment.into());
+            enter(ledger, assignment.into(), attempt);
+        }
+    }
+
+    /// Takes an open attempt as told to stop, until [`Self::keep_planned`] or [`Self::withdraw_planned`].
+    pub fn plan_stop(&mut self, assignment: AssignmentId) {
+        self.set_stopping(assignment, true);
+        self.planned_stops.push(assignment);
     }
 
     /// Enters an attempt of the plan in hand, until [`Self::keep_planned`] or [`Self::withdraw_planned`].
     pub fn plan(&mut self, attempt: Attempt, fleet: &mut WorkerStateManager) {
-        self.charge(&attempt, fleet);
+        let number = PLANNED_ASSIGNMENT + self.planned.len() as i64;
+        self.charge(number, &attempt, fleet);
         let recency = fleet[attempt.worker].recency;
         if attempt.job.is_some() {
-            fleet.set_recency(attempt.worker, Some(PLANNED_ASSIGNMENT + self.planned.len() as i64));
+            fleet.set_recency(attempt.worker, Some(number));
         }
         self.planned.push((attempt, recency));
     }
@@ -103,30 +170,44 @@ impl Running {
     /// Those of daemons are ended and returned: the database numbers them apart, and they come back by [`Self::open`].
     pub fn keep_planned(&mut self, first: AssignmentId, at: Micros, fleet: &mut WorkerStateManager) -> Vec<Ended> {
         let (mut number, mut daemons) = (i64::from(first), Vec::new());
-        for (attempt, _) in mem::take(&mut self.planned) {
-            if attempt.job.is_none() {
-                daemons.push(self.refund(attempt, fleet));
+        self.planned_stops.clear();
+        for (planned, (attempt, _)) in (PLANNED_ASSIGNMENT..).zip(mem::take(&mut self.planned)) {
+            let Some(job) = attempt.job else {
+                daemons.push(self.refund(planned, attempt, fleet));
                 continue;
+            };
+            let attempt = Attempt { started_at: at, ..attempt };
+            self.version += 1;
+            if let Some(ledger) = &mut self.ledger {
+                ledger.remove(job, planned);
+                enter(ledger, number, &attempt);
             }
             fleet.set_recency(attempt.worker, Some(number));
-            self.open.insert(number.into(), Attempt { started_at: at, ..attempt });
+            self.open.insert(number.into(), attempt);
             number += 1;
         }
         daemons
     }
 
-    /// Takes back the planned attempts.
+    /// Takes back the planned attempts and stops.
     pub fn withdraw_planned(&mut self, fleet: &mut WorkerStateManager) -> Vec<Ended> {
-        let planned = mem::take(&mut self.planned).into_iter().rev();
-        let withdraw = |(attempt, recency): (Attempt, _)| {
+        for assignment in mem::take(&mut self.planned_stops) {
+            self.set_stopping(assignment, false);
+        }
+        let planned = mem::take(&mut self.planned).into_iter().enumerate().rev();
+        let withdraw = |(position, (attempt, recency)): (usize, (Attempt, _))| {
             fleet.set_recency(attempt.worker, recency);
-            self.refund(attempt, fleet)
+            self.refund(PLANNED_ASSIGNMENT + position as i64, attempt, fleet)
         };
         planned.map(withdraw).collect()
     }
 
-    fn charge(&mut self, attempt: &Attempt, fleet: &mut WorkerStateManager) {
+    fn charge(&mut self, number: i64, attempt: &Attempt, fleet: &mut WorkerStateManager) {
         fleet.take(attempt.worker, &attempt.terms.need, &attempt.devices, attempt.job.is_none(), 1);
+        self.version += 1;
+        if let Some(ledger) = &mut self.ledger {
+            enter(ledger, number, attempt);
+        }
         let Some(job) = attempt.job else { return };
         let members = self.members.entry(job).or_default();
         *members += 1;
@@ -135,8 +216,12 @@ impl Running {
         }
     }
 
-    fn refund(&mut self, attempt: Attempt, fleet: &mut WorkerStateManager) -> Ended {
+    fn refund(&mut self, number: i64, attempt: Attempt, fleet: &mut WorkerStateManager) -> Ended {
         fleet.take(attempt.worker, &attempt.terms.need, &attempt.devices, attempt.job.is_none(), -1);
+        self.version += 1;
+        if let (Some(ledger), Some(job)) = (&mut self.ledger, attempt.job) {
+            ledger.remove(job, number);
+        }
         let ends_job = attempt.job.is_some_and(|job| match self.members.remove(&job) {
             Some(members @ 2..) => {
                 self.members.insert(job, members - 1);
@@ -149,6 +234,13 @@ impl Running {
         }
         Ended { attempt, ends_job }
     }
+}
+
+/// Daemons count toward no maximum or guarantee.
+fn enter(ledger: &mut Ledger, number: i64, attempt: &Attempt) {
+    let Some(job) = attempt.job else { return };
+    let started_at = if number < PLANNED_ASSIGNMENT { attempt.started_at } else { Micros::MAX };
+    ledger.add(job, &attempt.terms, Part { start: (started_at, number), members: 1, stopping: attempt.stopping });
 }
 
 fn note_use(worker: WorkerKey, assignment: AssignmentId, fleet: &mut WorkerStateManager) {

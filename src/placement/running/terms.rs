@@ -1,15 +1,17 @@
 //! Whose an attempt is, and what it takes.
 
-use crate::placement::{ClassSpec, Holding, Name, Shape, fleet::Room};
+use crate::placement::{ClassSpec, Holding, Name, QueueSettings, Shape, fleet::Room};
 
 /// The same for all jobs of a class, which share one copy whether they wait or run.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Terms {
     pub queue: Name,
     /// Empty for the jobs that have none.
     pub tenant: Name,
     pub priority: i32,
     pub concurrency_key: Option<Name>,
+    /// `None` leaves it to the queue.
+    pub preemptible: Option<bool>,
     /// What one member takes from its worker.
     pub need: Room,
 }
@@ -20,13 +22,14 @@ impl Terms {
             tenant: spec.tenant.as_deref().unwrap_or_default().into(),
             priority: spec.priority,
             concurrency_key: spec.concurrency_key.as_deref().map(Name::from),
+            preemptible: spec.preemptible,
             ..Self::of_shape(&spec.shape)
         }
     }
 
     pub fn of_shape(shape: &Shape) -> Self {
         let (queue, need) = (shape.queue.as_str().into(), Room::needed_by(shape));
-        Self { queue, tenant: Name::default(), priority: 0, concurrency_key: None, need }
+        Self { queue, tenant: Name::default(), priority: 0, concurrency_key: None, preemptible: None, need }
     }
 
     pub fn of_holding(holding: &Holding) -> Self {
@@ -35,7 +38,12 @@ impl Terms {
             tenant: holding.tenant.as_deref().unwrap_or_default().into(),
             priority: holding.priority,
             concurrency_key: holding.concurrency_key.as_deref().map(Name::from),
+            preemptible: holding.preemptible,
             need: Room::new(holding.slots, &holding.resources),
         }
+    }
+
+    pub fn is_preemptible(&self, queue: &QueueSettings) -> bool {
+        self.preemptible.unwrap_or(queue.preemptible)
     }
 }

@@ -1,6 +1,6 @@
 //! How many of the waiting jobs lack nothing but a worker, by the rules that a round applies.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -34,12 +34,15 @@ pub struct Demand<'a> {
 /// Shares out the headroom of limits among `classes`, the most urgent first, and sums it up by shape.
 pub fn startable<'a>(mut classes: Vec<&'a WaitingClass>, pool: &mut PoolState, now: Micros) -> Vec<Demand<'a>> {
     classes.sort_by_key(|class| (Reverse(class.spec.priority), class.first_job));
-    let (mut counts, mut keys_to_bind) = (pool.running.counts().clone(), BTreeSet::new());
+    // It counts the jobs that are taken to start against rate limits and quotas.
+    pool.running.keep_ledger(&pool.settings);
+    let mut keys_to_bind = BTreeSet::new();
     let mut by_shape = IndexMap::new();
     for class in classes {
         let WaitingClass { spec, reserved, .. } = class;
-        let (terms, queue) = (Terms::of_class(spec), pool.settings.queue(&spec.shape.queue));
-        let headroom = pool.limits.headroom(&terms, spec.concurrency_limit, &queue, &counts, now);
+        let (terms, queue) = (Arc::new(Terms::of_class(spec)), pool.settings.queue(&spec.shape.queue));
+        let members = spec.shape.members();
+        let headroom = pool.limits.headroom(&terms, members, spec.concurrency_limit, &queue, &pool.running, now);
         let allowed = class.jobs.min(headroom.jobs().try_into().unwrap_or(u32::MAX));
         let jobs = match tie(class, &terms, pool, now) {
             _ if allowed == 0 => continue,
@@ -47,8 +50,7 @@ pub fn startable<'a>(mut classes: Vec<&'a WaitingClass>, pool: &mut PoolState, n
             Tie::ToFirstWorker(key) if keys_to_bind.insert(key.clone()) => 1,
             Tie::ToFirstWorker(_) | Tie::ToHome => continue,
         };
-        counts.add(&terms, jobs.into());
-        pool.limits.plan_starts(&terms, &queue, jobs);
+        pool.running.anticipate(class.first_job, &terms, members, jobs.into());
         let empty = Demand { shape: &spec.shape, reserved: *reserved, jobs: 0 };
         by_shape.entry((spec.shape.id, *reserved)).or_insert(empty).jobs += u64::from(jobs);
     }

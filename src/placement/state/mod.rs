@@ -10,7 +10,7 @@ use super::{
     ClassRead, ClassSpec, Condition, Holding, Memory, Name, PoolSettings, QueueItem, WorkerSpec,
     backlog::{Backlog, ClassKey, Shapes, WakeEvent},
     fleet::{WorkerKey, WorkerStateManager},
-    rules::{Cursors, Daemons, Homes, Limits, Precedence},
+    rules::{Cursors, Daemons, HeldRooms, Homes, Limits, Precedence, Searches},
     running::{Attempt, Ended, Running, Terms},
 };
 use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
@@ -30,6 +30,8 @@ pub struct PoolState {
     pub(super) cursors: Cursors,
     pub(super) precedence: Precedence,
     pub(super) daemons: Daemons,
+    pub(super) held_rooms: HeldRooms,
+    pub(super) searches: Searches,
     /// Set from a plan until it is applied or withdrawn.
     pub(super) proposal: Option<Proposal>,
 }
@@ -41,11 +43,25 @@ impl PoolState {
         if settings.daemons != self.settings.daemons {
             self.daemons.configure(&settings.daemons, &self.fleet);
         }
-        if (settings.reserve_after, &settings.queues) != (self.settings.reserve_after, &self.settings.queues) {
-            self.shapes.configure(&settings);
+        let old = std::mem::replace(&mut self.settings, settings);
+        let new = &self.settings;
+        self.searches.outdate();
+        if (new.reserve_after, new.fairness, &new.queues) != (old.reserve_after, old.fairness, &old.queues) {
+            self.shapes.configure(new);
+            self.backlog.set_fairness(new.fairness);
+            self.backlog.order.wake_all();
+            if new.weighs_amounts() || self.running.ledger().is_some() {
+                self.running.keep_ledger(new);
+            }
+        }
+    }
+
+    /// Starts the ledger, which a pool is spared until it needs one.
+    fn require_ledger(&mut self) {
+        if self.running.ledger().is_none() {
+            self.running.keep_ledger(&self.settings);
             self.backlog.order.wake_all();
         }
-        self.settings = settings;
     }
 
     /// Adds or updates a worker, which keeps what it holds. Whichever life held its name before counts as offline.
@@ -67,6 +83,7 @@ impl PoolState {
         self.daemons.forget(key, &mut self.fleet);
         let had_extra_slots = self.fleet.has_extra_slots();
         self.fleet.update(key, spec);
+        self.searches.outdate();
         if had_extra_slots != self.fleet.has_extra_slots() {
             self.backlog.order.wake_all();
         }
@@ -84,6 +101,9 @@ impl PoolState {
                 self.mark_stopping(holding.worker, &[holding.assignment]);
             }
             return;
+        }
+        if holding.preemptible == Some(true) {
+            self.require_ledger();
         }
         let attempt = Attempt {
             job: holding.daemon.is_none().then_some(holding.job),
@@ -104,8 +124,10 @@ impl PoolState {
         self.withdraw();
         let worker = self.fleet.find(worker);
         for &assignment in assignments {
-            if self.running.get(assignment).is_some_and(|attempt| Some(attempt.worker) == worker) {
-                self.running.mark_stopping(assignment);
+            let Some(attempt) = self.running.get(assignment) else { continue };
+            if Some(attempt.worker) == worker && !attempt.stopping {
+                self.backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(attempt.terms.queue.clone()));
+                self.running.set_stopping(assignment, true);
             }
         }
     }
@@ -124,15 +146,26 @@ impl PoolState {
 
     /// Wakes what waited for an attempt's end. What waited only for its room is woken by the fleet's news.
     fn wake_after(&mut self, Ended { attempt, ends_job }: &Ended) {
-        let order = &mut self.backlog.order;
         if attempt.job.is_none() {
             self.daemons.revisit(attempt.worker, &self.fleet);
-            order.wake_on(&WakeEvent::FleetChanges);
-        } else if *ends_job && order.has_parked() {
-            order.wake_on(&WakeEvent::QueueHasHeadroom(attempt.terms.queue.clone()));
-            if let Some(key) = &attempt.terms.concurrency_key {
-                order.wake_on(&WakeEvent::KeyHasHeadroom(key.clone()));
-            }
+            self.backlog.order.wake_on(&WakeEvent::FleetChanges);
+        } else if *ends_job || self.running.ledger().is_some() {
+            self.wake_for_headroom(&attempt.terms);
+        }
+    }
+
+    /// Wakes what waited for the limits and quotas that count a job with these terms.
+    pub(super) fn wake_for_headroom(&mut self, terms: &Terms) {
+        let order = &mut self.backlog.order;
+        if !order.has_parked() {
+            return;
+        }
+        order.wake_on(&WakeEvent::QueueHasHeadroom(terms.queue.clone()));
+        if self.running.ledger().is_some() {
+            order.wake_on(&WakeEvent::TenantHasHeadroom(terms.queue.clone(), terms.tenant.clone()));
+        }
+        if let Some(key) = &terms.concurrency_key {
+            order.wake_on(&WakeEvent::KeyHasHeadroom(key.clone()));
         }
     }
 
@@ -140,6 +173,9 @@ impl PoolState {
     pub fn put_class(&mut self, id: ClassId, spec: ClassSpec) {
         if self.class_changed(id, JobId::from(0)) {
             return;
+        }
+        if spec.preemptible == Some(true) {
+            self.require_ledger();
         }
         let shape = self.shapes.acquire(&spec.shape, &self.settings);
         let key = self.backlog.insert(id, &spec, shape);
@@ -202,6 +238,11 @@ impl PoolState {
         self.backlog.turns.remember(&memory.notes, &mut self.backlog.order);
         self.cursors.remember(&memory.notes);
         self.precedence.remember(&memory.notes);
+        self.held_rooms.remember(&memory.notes);
+        self.searches.outdate();
+        if !self.held_rooms.all().is_empty() {
+            self.require_ledger();
+        }
     }
 
     /// On how many workers each daemon is wanted.

@@ -27,6 +27,7 @@ impl PoolState {
         self.homes.keep();
         self.cursors.keep();
         self.precedence.keep();
+        self.held_rooms.keep();
         self.backlog.turns.keep();
         if !jobs.is_empty() {
             for class in self.backlog.record_taken(jobs.into_iter().map(|(class, _)| class)) {
@@ -48,6 +49,7 @@ impl PoolState {
         self.limits.undo();
         self.cursors.undo();
         self.precedence.undo();
+        self.held_rooms.undo();
         self.backlog.turns.undo(&mut self.backlog.order);
     }
 }

@@ -1,6 +1,6 @@
 //! What the database would hold, as plain data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, from_value, json};
 
@@ -25,6 +25,10 @@ pub struct Database {
     pub workers: Vec<WorkerSpec>,
     pub holdings: Vec<Holding>,
     pub queued: BTreeMap<JobId, Queued>,
+    /// The jobs that have started, as they were when they waited.
+    pub started: BTreeMap<JobId, Queued>,
+    /// The jobs that will wait again once they have stopped.
+    pub preempted: BTreeSet<JobId>,
     pub bindings: BTreeMap<String, String>,
     pub notes: BTreeMap<(String, String, String), Value>,
     pub grants: Vec<PastGrant>,
@@ -77,6 +81,13 @@ impl Database {
         Memory { notes: self.notes.clone().into_iter().map(note).collect(), grants: self.grants.clone() }
     }
 
+    pub fn held_rooms(&self) -> BTreeMap<JobId, HeldRoom> {
+        let rooms = self.notes.iter().filter_map(|((topic, ..), value)| {
+            Some((topic.strip_prefix("held_room:")?.parse().unwrap(), from_value(value.clone()).unwrap()))
+        });
+        rooms.collect()
+    }
+
     /// The state of a scheduler that has just started, and has read no queue items.
     pub fn load(&self) -> PoolState {
         let mut state = PoolState::default();
@@ -121,8 +132,15 @@ impl Database {
             let spec = self.queued[&placement.job].spec.clone();
             let held = self.assign(placement.worker, placement.job, &spec.shape, &placement.devices);
             (held.tenant, held.priority, held.concurrency_key) = (spec.tenant, spec.priority, spec.concurrency_key);
+            held.preemptible = spec.preemptible;
         }
-        plan.placements.iter().for_each(|placement| _ = self.queued.remove(&placement.job));
+        self.started.extend(plan.placements.iter().filter_map(|placement| self.queued.remove_entry(&placement.job)));
+        for held in &mut self.holdings {
+            if plan.stops.iter().any(|stop| stop.assignment == held.assignment && stop.preempted_by.is_some()) {
+                held.stopping = true;
+                self.preempted.insert(held.job);
+            }
+        }
         plan.daemon_starts.iter().for_each(|start| self.start_daemon(start));
         for run in self.workers.iter_mut().flat_map(|worker| &mut worker.daemons) {
             run.stopping |=

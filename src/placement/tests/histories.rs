@@ -9,11 +9,15 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::{pool::Pool, reference::Reference};
-use crate::placement::{Condition, Labels, Plan, Restart, RunEnd, SECOND};
+use super::{
+    pool::Pool,
+    reference::{Decisions, Reference},
+};
+use crate::placement::{Condition, Fairness, Labels, Plan, Restart, RunEnd, SECOND};
 
 const NAMES: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
 const QUEUES: &[&str] = &["default", "other"];
+const TEAMS: &[&str] = &["default", "other", "third"];
 const TERMS: &[&str] =
     &["zone in x", "zone in x y", "zone not_in x", "ram ge 16", "ram lt 16", "ram exists", "zone absent"];
 const STRATEGIES: &[&str] = &[
@@ -40,6 +44,10 @@ enum Event {
     Enqueue(usize, Index, Value),
     Cancel(Index),
     Finish(Index),
+    TellToStop(Index),
+    /// All that were told to stop end.
+    GiveWay,
+    Pool(Fairness, i64),
     Unbind,
     Queue(&'static str, Value),
     Daemon(&'static str, Option<(Restart, Value)>),
@@ -113,16 +121,15 @@ fn queue() -> impl Strategy<Value = Value> {
     )
 }
 
-fn history(
-    queues: &'static [&str],
-    tenants: &'static [&str],
-    daemons: bool,
-) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
+fn register() -> impl Strategy<Value = Event> {
+    (select(NAMES), worker()).prop_map(|(name, spec)| Event::Register(name, spec))
+}
+
+fn any_event(queues: &'static [&str], tenants: &'static [&str], daemons: bool) -> impl Strategy<Value = Event> {
     use Condition::*;
     let condition = select(&[Offline, Unhealthy, Draining, Ready, Ready, Ready]);
     let daemon = weighted(0.8, (select(&[Restart::Always, Restart::OnFailure, Restart::Never]), shape()));
-    let register = || (select(NAMES), worker()).prop_map(|(name, spec)| Event::Register(name, spec));
-    let event = prop_oneof![
+    prop_oneof![
         2 => register(),
         2 => (select(NAMES), worker()).prop_map(|(name, spec)| Event::TakeOver(name, spec)),
         1 => any::<Index>().prop_map(Event::Evict),
@@ -141,12 +148,70 @@ fn history(
         4 => (0..3 * SECOND).prop_map(Event::Pass),
         4 => select(vec![Event::Unbind, Event::Refused, Event::Explain, Event::Remember]),
         12 => Just(Event::Round),
-    ];
-    (vec(shape(), 1..5), vec(register(), 1..12), vec(event, 0..120))
+    ]
+}
+
+fn history(
+    queues: &'static [&str],
+    tenants: &'static [&str],
+    daemons: bool,
+) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
+    (vec(shape(), 1..5), vec(register(), 1..12), vec(any_event(queues, tenants, daemons), 0..120))
         .prop_map(|(shapes, fleet, events)| (shapes, [fleet, events].concat()))
 }
 
-fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut Pool)) {
+fn amounts() -> impl Strategy<Value = Value> {
+    let all = (weighted(0.5, 0..7_u32), weighted(0.3, 1..5_u32), weighted(0.4, 0..3_u32));
+    all.prop_map(|(slots, cpu, gpu): (Option<u32>, Option<u32>, Option<u32>)| {
+        let named = [("slots", slots), ("cpu", cpu), ("gpu", gpu)].into_iter();
+        Value::Object(named.filter_map(|(name, amount)| Some((name.to_owned(), Value::from(amount?)))).collect())
+    })
+}
+
+fn sharing_queue() -> impl Strategy<Value = Value> {
+    let quotas = (weighted(0.25, amounts()), weighted(0.15, amounts()), weighted(0.7, amounts()));
+    let settings = (queue(), quotas, prop::bool::weighted(0.8), weighted(0.25, Just(2 * SECOND)));
+    settings.prop_map(|(mut queue, (most, tenant_most, guarantee), preemptible, min_runtime)| {
+        (queue["max_resources"], queue["tenant_max_resources"]) = (json!(most), json!(tenant_most));
+        (queue["guarantee"], queue["preemptible"]) = (json!(guarantee), json!(preemptible));
+        queue["min_runtime"] = json!(min_runtime);
+        queue
+    })
+}
+
+/// A small fleet that is mostly full, with quotas and many priorities.
+fn contended_history(
+    queues: &'static [&str],
+    tenants: &'static [&str],
+    daemons: bool,
+) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
+    let class = (class(queues, tenants), -1..3, weighted(0.2, any::<bool>())).prop_map(|(mut class, priority, own)| {
+        (class["priority"], class["preemptible"]) = (json!(priority), json!(own));
+        class
+    });
+    let pool = || {
+        let settings = (select(&[Fairness::Turns, Fairness::Usage]), select(&[2 * SECOND, 3_600 * SECOND]));
+        settings.prop_map(|(fairness, reserve_after)| Event::Pool(fairness, reserve_after))
+    };
+    let event = prop_oneof![
+        12 => (1..4_usize, any::<Index>(), class).prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
+        1 => (select(queues), sharing_queue()).prop_map(|(name, settings)| Event::Queue(name, settings)),
+        1 => pool(),
+        1 => any::<Index>().prop_map(Event::TellToStop),
+        6 => Just(Event::GiveWay),
+        16 => Just(Event::Round),
+    ];
+    let start =
+        (vec(worker(), 1..5), vec(sharing_queue(), queues.len()), pool()).prop_map(move |(fleet, settings, pool)| {
+            let fleet = NAMES.iter().copied().zip(fleet).map(|(name, spec)| Event::Register(name, spec));
+            let queues = queues.iter().copied().zip(settings).map(|(name, settings)| Event::Queue(name, settings));
+            fleet.chain(queues).chain([pool]).collect::<Vec<_>>()
+        });
+    let events = vec(prop_oneof![3 => event, 2 => any_event(queues, tenants, daemons)], 20..120);
+    (vec(shape(), 1..5), start, events).prop_map(|(shapes, start, events)| (shapes, [start, events].concat()))
+}
+
+fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut Pool)) -> Pool {
     let mut pool = Pool::default();
     pool.configure(|settings| settings.reserve_after = 2 * SECOND);
     for (revision, event) in (0..).zip(events) {
@@ -155,7 +220,7 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
             Event::Relabel(name, _) | Event::Prefetch(name, _) | Event::Become(name, ..)
                 if pool.database.live(name).is_none() => {}
             Event::Cancel(_) if queued.is_empty() => {}
-            Event::Finish(_) if holdings.is_empty() => {}
+            Event::Finish(_) | Event::TellToStop(_) if holdings.is_empty() => {}
             Event::Register(name, spec) => pool.worker(name, spec),
             Event::TakeOver(name, spec) => pool.take_over(name, spec),
             Event::Evict(index) => pool.end_life(index.get(&pool.database.workers).id),
@@ -168,6 +233,11 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
             }
             Event::Cancel(index) => pool.cancel(*queued.keys().nth(index.index(queued.len())).unwrap()),
             Event::Finish(index) => pool.release(index.get(holdings).assignment),
+            Event::TellToStop(index) => pool.tell_to_stop(index.get(holdings).job),
+            Event::GiveWay => pool.give_way(),
+            Event::Pool(fairness, after) => {
+                pool.configure(|pool| (pool.fairness, pool.reserve_after) = (fairness, after))
+            }
             Event::Unbind => pool.unbind("a"),
             Event::Queue(name, settings) => pool.queue(name, settings),
             Event::Daemon(name, Some((restart, shape))) => pool.daemon(name, revision, restart, shape),
@@ -180,20 +250,38 @@ fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut
             Event::Round => round(&mut pool),
         }
     }
+    pool
 }
 
 fn agrees_with_the_reference() -> impl FnMut(&mut Pool) {
     let mut reference = Reference::default();
     move |pool| {
         let expected = reference.plan(&pool.database, pool.seed());
-        let Plan { placements, .. } = pool.round();
-        assert_eq!(placements.iter().map(|placed| (placed.job, placed.worker)).collect::<Vec<_>>(), expected);
+        let Plan { placements, stops, .. } = pool.round();
+        let placements = placements.iter().map(|placed| (placed.job, placed.worker)).collect();
+        assert_eq!(Decisions { placements, stops }, expected);
     }
+}
+
+/// With no arrivals and no completions, while victims give way all at once or one by one, and time passes.
+fn preemption_ends(mut pool: Pool, at_once: bool) {
+    let is_at_rest = |_| {
+        pool.pass(3 * SECOND);
+        let plan = pool.round_alone();
+        let stopping = pool.database.holdings.iter().find(|held| held.stopping).map(|held| held.assignment);
+        match stopping {
+            Some(assignment) if !at_once => pool.release(assignment),
+            _ => pool.give_way(),
+        }
+        plan.is_empty() && stopping.is_none()
+    };
+    assert!((0..300).any(is_at_rest), "preemption goes on");
+    assert!(pool.database.held_rooms().is_empty(), "room is held with nobody left to wait for");
 }
 
 /// Runs rounds until nothing changes. Then every job that is left must have a reason to wait.
 fn leaves_no_job_without_a_reason(pool: &mut Pool) {
-    assert!((0..5).any(|_| pool.round_alone().is_empty()), "the rounds do not come to rest");
+    assert!((0..20).any(|_| pool.round_alone().is_empty()), "the rounds do not come to rest");
     let fresh = pool.restarted().plan(pool.database.now, 0);
     assert!(fresh.is_empty(), "a new scheduler finds more to do: {fresh:?}");
     let verdicts = pool.verdicts();
@@ -230,5 +318,27 @@ proptest! {
     #[test]
     fn rounds_keep_the_invariants_and_leave_no_job_without_a_reason(history in history(QUEUES, &["t", "u"], true)) {
         replay(history, leaves_no_job_without_a_reason);
+    }
+
+    #[test]
+    fn queues_share_a_fleet_as_the_reference_has_them(history in contended_history(TEAMS, &["t"], false)) {
+        replay(history, agrees_with_the_reference());
+    }
+
+    #[test]
+    fn tenants_share_a_queue_as_the_reference_has_them(history in contended_history(&["default"], &["t", "u", "v"], false)) {
+        replay(history, agrees_with_the_reference());
+    }
+
+    #[test]
+    fn a_new_scheduler_preempts_beside_daemons_as_a_long_lived_one_does(history in contended_history(TEAMS, &["t"], true)) {
+        replay(history, |pool| _ = pool.round());
+    }
+
+    #[test]
+    fn in_a_shared_fleet_every_job_has_a_reason_and_preemption_ends(
+        history in contended_history(TEAMS, &["t", "u"], true), at_once in any::<bool>()
+    ) {
+        preemption_ends(replay(history, leaves_no_job_without_a_reason), at_once);
     }
 }

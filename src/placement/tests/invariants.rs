@@ -15,6 +15,7 @@ pub fn check(before: &Database, plan: &Plan) {
     given.collect::<BTreeSet<_>>().into_iter().for_each(|worker| check_capacity(after.worker(worker), before, &after));
     check_jobs(before, &after, plan);
     check_daemons(before, &after, plan);
+    super::invariants_of_sharing::check(before, &after, plan);
 }
 
 /// The planner knows each open assignment as the database has it.
@@ -24,6 +25,7 @@ pub fn check_running(database: &Database, state: &PoolState) {
         let (terms, tenant) = (&attempt.terms, held.tenant.as_deref().unwrap_or(""));
         assert_eq!((&*terms.queue, &*terms.tenant, terms.priority), (&*held.queue, tenant, held.priority));
         assert_eq!((state.fleet[attempt.worker].spec.id, attempt.started_at), (held.worker, held.started_at));
+        assert_eq!((attempt.stopping, terms.preemptible), (held.stopping, held.preemptible));
         assert_eq!((terms.need.slots, &attempt.devices), (held.slots.into(), &held.devices));
     }
 }
@@ -95,6 +97,8 @@ fn check_jobs(before: &Database, after: &Database, plan: &Plan) {
         .map(|held| (held.job, (&held.queue, &held.concurrency_key)))
         .collect();
     let mut priority = i32::MAX;
+    let held_rooms = before.held_rooms();
+    let has_stopping = after.holdings.iter().any(|held| held.stopping);
     for members in plan.placements.chunk_by(|left, right| left.job == right.job) {
         let (job, spec) = (members[0].job, &before.queued[&members[0].job].spec);
         let (shape, settings) = (&spec.shape, before.settings.queue(&spec.shape.queue));
@@ -109,12 +113,14 @@ fn check_jobs(before: &Database, after: &Database, plan: &Plan) {
             assert_eq!(&before.worker(members[0].worker).name, home);
         }
 
-        // A key that moves can let in a job that was passed over.
-        if spec.sticky_key.is_none() {
+        // A key that moves can let in a job that was passed over. Held room and guarantees go before priority.
+        if spec.sticky_key.is_none() && !held_rooms.contains_key(&job) && settings.guarantee.is_empty() {
             assert!(spec.priority <= priority, "{job} comes after a lower priority");
             priority = spec.priority;
         }
-        assert!(after.items(members[0].class, 0.into()).all(|left| left.job > job), "{job} is ahead of its class");
+        let is_passed = |left: QueueItem| left.job < job && !held_rooms.contains_key(&left.job);
+        let may_pass = has_stopping || held_rooms.contains_key(&job);
+        assert!(may_pass || !after.items(members[0].class, 0.into()).any(is_passed), "{job} is ahead of its class");
         assert!(!settings.paused);
         let of_queue = running.values().filter(|(queue, _)| **queue == shape.queue).count() as u32;
         assert!(settings.concurrency_limit.is_none_or(|limit| of_queue <= limit), "{job} passes its queue's limit");
@@ -134,7 +140,7 @@ fn check_daemons(before: &Database, after: &Database, plan: &Plan) {
         let runs = after.holdings.iter().filter(|held| held.daemon.as_ref() == Some(&daemon.name));
         assert_eq!(runs.filter(|held| after.worker(held.worker).name == worker.name).count(), 1);
     }
-    for stop in &plan.stops {
+    for stop in plan.stops.iter().filter(|stop| stop.preempted_by.is_none()) {
         assert!(
             before
                 .holdings

@@ -24,7 +24,7 @@ impl Pool {
     }
 
     pub fn queue(&mut self, name: &str, settings: Value) {
-        self.configure(|pool| _ = pool.queues.insert(name.into(), serde_json::from_value(settings).unwrap()));
+        self.configure(|pool| _ = pool.queues.insert(name.into(), specs::queue(settings)));
     }
 
     pub fn daemon(&mut self, name: &str, revision: i64, restart: Restart, shape: Value) {
@@ -116,6 +116,48 @@ impl Pool {
     pub fn release(&mut self, assignment: AssignmentId) {
         let holding = self.database.holdings.extract_if(.., |held| held.assignment == assignment).next().unwrap();
         self.state.release(holding.worker, &[assignment]);
+        let job = holding.job;
+        if self.database.holdings.iter().all(|held| held.job != job) && self.database.preempted.remove(&job) {
+            let queued = self.database.started[&job].clone();
+            self.database.queued.insert(job, queued.clone());
+            self.reread(job, queued);
+        }
+    }
+
+    /// Tells a job to stop for good, as a cancellation does.
+    pub fn tell_to_stop(&mut self, job: JobId) {
+        for held in self.database.holdings.iter_mut().filter(|held| held.job == job && held.daemon.is_none()) {
+            held.stopping = true;
+            self.state.mark_stopping(held.worker, &[held.assignment]);
+        }
+    }
+
+    /// Ends every attempt that has been told to stop.
+    pub fn give_way(&mut self) {
+        let stopping = self.database.holdings.iter().filter(|held| held.stopping).map(|held| held.assignment);
+        stopping.collect::<Vec<_>>().into_iter().for_each(|assignment| self.release(assignment));
+    }
+
+    pub fn finish(&mut self, job: JobId) {
+        let attempts = self.database.holdings.iter().filter(|held| held.job == job).map(|held| held.assignment);
+        attempts.collect::<Vec<_>>().into_iter().for_each(|assignment| self.release(assignment));
+    }
+
+    /// Enqueues a job, and runs a round that starts it.
+    pub fn run(&mut self, spec: Value) -> JobId {
+        let job = self.enqueue(spec);
+        assert_eq!(self.jobs_taken(), [job]);
+        job
+    }
+
+    /// Runs a round, and returns the jobs that it preempts.
+    pub fn victims(&mut self) -> Vec<JobId> {
+        let job_of = |stop: &Stop, pool: &Self| {
+            pool.database.holdings.iter().find(|held| held.assignment == stop.assignment).unwrap().job
+        };
+        let mut jobs: Vec<_> = self.round().stops.iter().map(|stop| job_of(stop, self)).collect();
+        jobs.dedup();
+        jobs
     }
 
     /// Records the end of every daemon run whose assignment is closed.

@@ -100,3 +100,18 @@ fn sticky_jobs_count_only_where_a_round_would_let_them_go_to_a_new_worker() {
     assert_eq!(startable(&pool, [(json!({"sticky_worker": "home", "sticky_hard": true}), 5)]), 0);
     assert_eq!(startable(&pool, [(json!({"sticky_key": "unbound", "sticky_hard": true}), 5)]), 1);
 }
+
+#[test]
+fn jobs_that_would_pass_a_quota_are_no_demand() {
+    let mut pool = pool([("a", json!({"slots": 4}))]);
+    pool.queue("default", json!({"max_resources": {"slots": 16}}));
+    pool.queue("shared", json!({"tenant_max_resources": {"slots": 8}}));
+    pool.queue("firm", json!({"guarantee": {"slots": 4}}));
+    pool.run(json!({"slots": 4}));
+    assert_eq!(startable(&pool, [(json!({}), 2), (json!({"priority": 1}), 2)]), 3);
+    assert_eq!(startable(&pool, ["t", "u"].map(|tenant| (json!({"queue": "shared", "tenant": tenant}), 9))), 4);
+    assert_eq!(
+        startable(&pool, [(json!({"queue": "firm"}), 9), (json!({"queue": "firm", "preemptible": true}), 2)]),
+        3
+    );
+}

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::placement::{ClassSpec, Shape, WorkerSpec};
+use crate::placement::{ClassSpec, QueueSettings, Shape, WorkerSpec};
 
 pub fn hash(value: &impl std::fmt::Debug) -> Uuid {
     let mut hasher = DefaultHasher::new();
@@ -20,8 +20,12 @@ fn parse<T: DeserializeOwned>(mut defaults: Value, given: &Value) -> T {
     serde_json::from_value(defaults).unwrap()
 }
 
-fn with_thousandths(mut spec: Value) -> Value {
-    for amount in spec["resources"].as_object_mut().into_iter().flat_map(|resources| resources.values_mut()) {
+fn with_thousandths(spec: Value) -> Value {
+    in_thousandths(spec, "resources")
+}
+
+fn in_thousandths(mut spec: Value, field: &str) -> Value {
+    for amount in spec[field].as_object_mut().into_iter().flat_map(|resources| resources.values_mut()) {
         if let Some(units) = amount.as_f64() {
             *amount = json!((units * 1000.0).round().to_string());
         }
@@ -47,6 +51,10 @@ pub fn shape(given: &Value) -> Shape {
 pub fn class(given: &Value) -> ClassSpec {
     let placeholder = json!({"shape": {"id": Uuid::nil(), "queue": "", "kind": "", "slots": 1}});
     ClassSpec { shape: shape(given), ..parse(placeholder, given) }
+}
+
+pub fn queue(given: Value) -> QueueSettings {
+    parse(json!({}), &["max_resources", "tenant_max_resources", "guarantee"].into_iter().fold(given, in_thousandths))
 }
 
 pub fn worker(life: u128, name: &str, given: &Value) -> WorkerSpec {

@@ -16,6 +16,7 @@ use crate::{
     placement::*,
 };
 
+mod sharing;
 mod turns;
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ pub struct Reference {
     turns: turns::Turns,
     cursors: BTreeMap<String, String>,
     preceding: BTreeSet<JobId>,
+    held_rooms: BTreeMap<JobId, HeldRoom>,
 }
 
 /// One round, on a copy of the database to which each decision is committed at once.
@@ -35,6 +37,14 @@ struct Round<'a> {
     claims: Vec<(Shape, Option<WorkerId>)>,
     /// The workers whose extra slots a waiting job has closed.
     closed: Vec<WorkerId>,
+    decisions: Decisions,
+    sharing: sharing::State,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Decisions {
+    pub placements: Vec<(JobId, WorkerId)>,
+    pub stops: Vec<Stop>,
 }
 
 /// What is counted as taken on a worker.
@@ -46,43 +56,63 @@ enum Count {
 }
 
 impl Reference {
-    /// The job and the worker of each placement.
-    pub fn plan(&mut self, database: &Database, seed: u64) -> Vec<(JobId, WorkerId)> {
+    pub fn plan(&mut self, database: &Database, seed: u64) -> Decisions {
         self.cursors.retain(|queue, _| database.settings.queue(queue).strategy == Strategy::RoundRobin);
-        self.preceding.retain(|job| database.queued.contains_key(job));
-        let mut preceding = self.preceding.clone();
-        let rng = fastrand::Rng::with_seed(seed);
-        let mut round =
-            Round { memory: self, database: database.clone(), rng, reserved: vec![], claims: vec![], closed: vec![] };
-        let (mut placements, mut passed_over) = (Vec::new(), BTreeSet::new());
+        let mut round = Round {
+            memory: self,
+            database: database.clone(),
+            rng: fastrand::Rng::with_seed(seed),
+            reserved: vec![],
+            claims: vec![],
+            closed: vec![],
+            decisions: Decisions::default(),
+            sharing: sharing::State::new(database),
+        };
+        round.resume_holds();
+        let mut preceding = round.still_preceding();
+        let mut passed_over = BTreeSet::new();
         loop {
-            let open = round.database.queued.iter().filter(|(_, queued)| !passed_over.contains(&queued.class));
+            let mut seen = passed_over.clone();
+            let firsts = round.database.queued.iter().filter(|(_, queued)| seen.insert(queued.class));
+            let jobs = round.jobs();
             let turn = |(&job, queued): (&JobId, &Queued)| {
-                let passes = (!preceding.contains(&job)).then(|| round.memory.turns.passes(&queued.spec));
-                (Reverse(queued.spec.priority), passes, job)
+                let passes = (!preceding.contains(&job)).then(|| round.passes(&queued.spec, &jobs));
+                (!round.is_within(job, &queued.spec, &jobs), Reverse(queued.spec.priority), passes, job)
             };
-            let Some((_, _, job)) = open.map(turn).min() else { break };
+            let Some((.., job)) = firsts.map(turn).min() else { break };
             preceding.remove(&job);
-            let queued = round.database.queued[&job].clone();
-            let Some(workers) = round.decide(job, &queued) else {
-                passed_over.insert(queued.class);
-                continue;
-            };
-            let bindings = round.database.bindings.clone();
-            round.commit(job, &queued, &workers);
+            let (queued, bindings) = (round.database.queued[&job].clone(), round.database.bindings.clone());
+            if !round.preempt(job, &queued) {
+                let Some(workers) = round.decide(job, &queued) else {
+                    passed_over.insert(queued.class);
+                    continue;
+                };
+                round.take_turn(&queued.spec);
+                round.commit(job, &queued, &workers);
+            }
             if bindings != round.database.bindings {
                 for other in round.database.queued.values().filter(|it| it.spec.sticky_key == queued.spec.sticky_key) {
                     passed_over.remove(&other.class);
                 }
             }
-            placements.extend(workers.iter().map(|worker| (job, worker.id)));
         }
+        round.end_passing_holds();
         round.memory.turns.forget_idle(&round.database);
-        placements
+        round.memory.preceding = round.still_preceding();
+        round.decisions
     }
 }
 
 impl Round<'_> {
+    /// The jobs with precedence that are the first of their classes.
+    fn still_preceding(&self) -> BTreeSet<JobId> {
+        let is_first = |job: &JobId| {
+            let first_of = |queued: &Queued| self.database.items(queued.class, 0.into()).next();
+            self.database.queued.get(job).and_then(first_of).is_some_and(|first| first.job == *job)
+        };
+        self.memory.preceding.iter().copied().filter(is_first).collect()
+    }
+
     /// The slots, or the thousandths of a resource, that a worker has left.
     fn left(&self, worker: &WorkerSpec, resource: Option<&str>, count: Count) -> i128 {
         let amount = |slots: u32, resources: &Resources| match resource {
@@ -92,6 +122,7 @@ impl Round<'_> {
         let held = self.database.charged_to(worker).filter(|_| count == Count::Everything);
         let reserved = self.reserved.iter().filter(|(on, _)| *on == worker.id && count != Count::Nothing);
         let reserved = reserved.map(|(_, job)| &self.database.queued[job].spec.shape);
+        let reserved = reserved.chain(self.held_on(worker.id).filter(|_| count != Count::Nothing));
         amount(worker.slots, &worker.resources)
             - held.map(|held| amount(held.slots, &held.resources)).sum::<i128>()
             - reserved.map(|shape| amount(shape.slots, &shape.resources)).sum::<i128>()
@@ -106,6 +137,14 @@ impl Round<'_> {
     }
 
     fn seats(&self, worker: &WorkerSpec, shape: &Shape, count: Count) -> usize {
+        let may_wait = count == Count::Everything && is_plain(shape) && may_run(worker, shape);
+        if may_wait && !self.is_overloaded(worker) && self.has_extra_slot(worker) {
+            return 1;
+        }
+        self.own_seats(worker, shape, count)
+    }
+
+    fn own_seats(&self, worker: &WorkerSpec, shape: &Shape, count: Count) -> usize {
         let splits =
             shape.resources.iter().any(|(name, amount)| worker.devices.contains_key(name) && amount.0 % 1000 > 0);
         if !may_run(worker, shape) || splits || (count == Count::Everything && self.is_overloaded(worker)) {
@@ -113,9 +152,6 @@ impl Round<'_> {
         }
         let seats =
             needs(shape).map(|(resource, need)| self.left(worker, resource, count).max(0) / need).min().unwrap();
-        if count == Count::Everything && is_plain(shape) && self.has_extra_slot(worker) {
-            return 1;
-        }
         (seats as usize).min(if shape.gang_spread { 1 } else { size(shape) })
     }
 
@@ -125,6 +161,7 @@ impl Round<'_> {
 
     fn has_extra_slot(&self, worker: &WorkerSpec) -> bool {
         self.left(worker, None, Count::Everything) + i128::from(worker.prefetch) > 0
+            && self.held_on(worker.id).next().is_none()
             && !self.closed.contains(&worker.id)
             && self.reserved.iter().all(|(on, _)| *on != worker.id)
             && self.database.charged_to(worker).all(|held| held.slots == 1 && held.worker == worker.id)
@@ -146,11 +183,14 @@ impl Round<'_> {
             holdings.iter().filter(counts).map(|held| held.job).collect::<BTreeSet<_>>().len() as u32
         };
         let recent = grants.iter().filter(|grant| grant.queue == *queue && grant.at + settings.rate_period > *now);
+        let holders = || self.sharing.holds.iter().map(|hold| &hold.queued.spec);
+        let in_queue = holders().filter(|holder| holder.shape.queue == *queue).count() as u32;
+        let with_key = holders().filter(|holder| holder.concurrency_key == spec.concurrency_key).count() as u32;
         settings.paused
-            || settings.concurrency_limit.is_some_and(|limit| jobs(&|held| held.queue == *queue) >= limit)
-            || settings.rate_limit.is_some_and(|limit| recent.map(|grant| grant.count).sum::<u32>() >= limit)
+            || settings.concurrency_limit.is_some_and(|limit| jobs(&|held| held.queue == *queue) + in_queue >= limit)
+            || settings.rate_limit.is_some_and(|limit| recent.map(|grant| grant.count).sum::<u32>() + in_queue >= limit)
             || (spec.concurrency_key.is_some()
-                && jobs(&|held| held.concurrency_key == spec.concurrency_key) >= spec.concurrency_limit)
+                && jobs(&|held| held.concurrency_key == spec.concurrency_key) + with_key >= spec.concurrency_limit)
     }
 
     fn home_name(&self, spec: &ClassSpec) -> Option<String> {
@@ -163,10 +203,16 @@ impl Round<'_> {
         (self.seats(home, &spec.shape, Count::Nothing) > 0).then(|| home.clone())
     }
 
+    /// Whether a job lacks something other than room or quota.
+    fn is_barred(&self, spec: &ClassSpec) -> bool {
+        self.is_limited(spec)
+            || (spec.sticky_hard && self.home_name(spec).is_some() && self.usable_home(spec).is_none())
+    }
+
     fn decide(&mut self, job: JobId, Queued { spec, ready_at, .. }: &Queued) -> Option<Vec<WorkerSpec>> {
         let (shape, waited) = (&spec.shape, self.database.now - ready_at);
         let home = self.usable_home(spec);
-        if self.is_limited(spec) || (spec.sticky_hard && self.home_name(spec).is_some() && home.is_none()) {
+        if self.is_barred(spec) || self.lacks_quota(job, spec) {
             return None;
         }
         let has_room = |worker: &WorkerSpec| self.seats(worker, shape, Count::Everything) > 0;
@@ -262,20 +308,30 @@ impl Round<'_> {
         self.reserved.extend(members.into_iter().map(|worker| (worker, job)));
     }
 
-    fn commit(&mut self, job: JobId, Queued { class, spec, .. }: &Queued, workers: &[WorkerSpec]) {
-        let (queue, settings) = (&spec.shape.queue, self.database.settings.queue(&spec.shape.queue));
+    fn take_turn(&mut self, spec: &ClassSpec) {
         for (_, holder) in &self.reserved {
             if turns::costs_turn(spec, &self.database.queued[holder].spec, &self.database) {
                 self.memory.preceding.insert(*holder);
             }
         }
-        self.memory.turns.take(spec, &self.database);
+        if self.database.settings.fairness == Fairness::Turns {
+            self.memory.turns.take(spec, &self.database);
+        }
+    }
+
+    fn bind(&mut self, spec: &ClassSpec, worker: &WorkerSpec) {
+        if let Some(key) = spec.sticky_key.clone().filter(|_| self.usable_home(spec).is_none()) {
+            self.database.bindings.insert(key, worker.name.clone());
+        }
+    }
+
+    fn commit(&mut self, job: JobId, Queued { class, spec, .. }: &Queued, workers: &[WorkerSpec]) {
+        let (queue, settings) = (&spec.shape.queue, self.database.settings.queue(&spec.shape.queue));
         if settings.strategy == Strategy::RoundRobin {
             self.memory.cursors.insert(queue.clone(), workers[workers.len() - 1].name.clone());
         }
-        if let Some(key) = spec.sticky_key.clone().filter(|_| self.usable_home(spec).is_none()) {
-            self.database.bindings.insert(key, workers[0].name.clone());
-        }
+        self.bind(spec, &workers[0]);
+        self.decisions.placements.extend(workers.iter().map(|worker| (job, worker.id)));
         let place = |it: &WorkerSpec| Placement {
             job,
             class: *class,

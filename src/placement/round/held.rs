@@ -1,0 +1,201 @@
+//! The jobs for which room is held: each round starts them, holds their room again, or lets it go.
+
+use std::{cmp::Reverse, mem};
+
+use super::{Next, Round, preempt::Whereabouts};
+use crate::{
+    ids::{AssignmentId, JobId},
+    placement::{
+        FamilyId, MAX_PLACEMENTS, Map, Place, PoolState, QueueItem,
+        backlog::{ClassKey, WakeEvent},
+        fleet::{Horizon, WorkerKey},
+        rules::{Home, Limit, quota},
+    },
+};
+
+/// A job that counts as running, and whose room is withheld.
+pub struct Hold {
+    pub class: ClassKey,
+    pub item: QueueItem,
+    /// The worker of each member.
+    pub seats: Vec<WorkerKey>,
+    /// Whether it has stopped others. If not, it counts on room that is being freed anyway, and only for this round.
+    pub is_stored: bool,
+}
+
+/// The attempts that will end, by the worker whose room they have.
+type Leaving = Map<WorkerKey, Vec<AssignmentId>>;
+
+impl Round<'_> {
+    /// Takes up the room that earlier rounds held. Nothing may be placed while such a job has yet to be read.
+    pub(super) fn resume_holds(&mut self) -> Next {
+        if self.pool.held_rooms.all().is_empty() {
+            return Next::Continue;
+        }
+        if self.ask_for_unread_holders() {
+            return Next::Stop;
+        }
+        let mut holds = self.take_out_holders();
+        // Before any room is withheld, since a worker has less than none while some job's victims are still on it.
+        holds.retain(|hold| !self.start_in_held_room(hold));
+        let leaving = self.leaving();
+        holds.retain(|hold| self.renew(hold, &leaving));
+        holds.retain(|hold| !self.start_elsewhere(hold));
+        self.holds = holds;
+        Next::Continue
+    }
+
+    /// Says whether there are any.
+    fn ask_for_unread_holders(&mut self) -> bool {
+        let PoolState { held_rooms, backlog, .. } = self.pool;
+        let mut is_any_unread = false;
+        for (&job, room) in held_rooms.all() {
+            let family = FamilyId::of(room.class);
+            let is_in_rest = backlog.families.rest(family).is_some_and(|rest| rest.from <= Place::of(room.class, job));
+            match backlog.find(room.class) {
+                Some(key) if backlog[key].may_have_unread(job) => backlog.read_further(key),
+                None if is_in_rest => backlog.families.reach(family),
+                _ => continue,
+            }
+            is_any_unread = true;
+        }
+        is_any_unread
+    }
+
+    /// The most urgent first. Room is no longer held for a job that has gone, or on a worker that has.
+    fn take_out_holders(&mut self) -> Vec<Hold> {
+        let PoolState { held_rooms, backlog, shapes, fleet, .. } = self.pool;
+        let (mut holds, mut void) = (Vec::new(), Vec::new());
+        for (&job, room) in held_rooms.all() {
+            let class = backlog.find(room.class);
+            let class = class.filter(|&key| shapes[backlog[key].shape].shape.members() as usize == room.workers.len());
+            let seats: Option<Vec<_>> = room.workers.iter().map(|&worker| fleet.find(worker)).collect();
+            match (class.and_then(|key| Some((key, backlog[key].position(job)?))), seats) {
+                (Some((class, position)), Some(seats)) => {
+                    holds.push(Hold { class, item: backlog.take_out(class, position), seats, is_stored: true });
+                }
+                _ => void.push(job),
+            }
+        }
+        void.into_iter().for_each(|job| held_rooms.set(job, None));
+        holds.sort_by_key(|hold| Reverse(backlog[hold.class].terms.priority));
+        holds
+    }
+
+    /// The victims of a job that have yet to end.
+    pub fn awaited_by(&self, job: JobId) -> impl Iterator<Item = JobId> {
+        let victims = self.pool.held_rooms.all().get(&job).into_iter().flat_map(|room| &room.victims);
+        victims.copied().filter(|&victim| self.pool.running.ledger().is_some_and(|ledger| ledger.is_stopping(victim)))
+    }
+
+    fn start_in_held_room(&mut self, hold: &Hold) -> bool {
+        let has_ended_all = self.awaited_by(hold.item.job).next().is_none();
+        let starts = has_ended_all && self.may_start(hold) && self.suits(hold, &Leaving::default());
+        if starts {
+            self.seats.clone_from(&hold.seats);
+            self.start_holder(hold, self.whereabouts(hold.class, hold.item).home);
+        }
+        starts
+    }
+
+    /// Holds a job's room again, unless it could not start even with that room free. Says whether it did.
+    fn renew(&mut self, hold: &Hold, leaving: &Leaving) -> bool {
+        let is_limited = self.headroom(hold.class).reached().any(|limit| !matches!(limit, Limit::Quota(_)));
+        let terms = &self.pool.backlog[hold.class].terms;
+        let account = self.pool.running.ledger().and_then(|ledger| ledger.account(&terms.queue));
+        let gets_quota = account.is_none_or(|account| {
+            quota::bounds(terms, hold.seats.len() as u32, account).all(|bound| bound.excess() <= bound.stopping)
+        });
+        let stands = !is_limited && gets_quota && self.suits(hold, leaving);
+        if stands {
+            self.count_hold(hold, 1);
+        } else {
+            self.pool.held_rooms.set(hold.item.job, None);
+            self.pool.backlog.put_back(hold.class, hold.item);
+        }
+        stands
+    }
+
+    /// Starts a job that has found room without its victims' ends, and says whether it did.
+    fn start_elsewhere(&mut self, hold: &Hold) -> bool {
+        self.count_hold(hold, -1);
+        let Whereabouts { home, required, .. } = self.whereabouts(hold.class, hold.item);
+        let PoolState { backlog, shapes, fleet, .. } = self.pool;
+        let shape = backlog[hold.class].shape;
+        shapes.try_again(shape);
+        backlog.order.wake_on(&WakeEvent::ShapeGainsRoom(shape));
+        let has_room = shapes.with_room(shape, fleet).is_some_and(|ranking| ranking.has_free_slot(fleet))
+            && required.is_none_or(|worker| home == Home::Eligible(worker) && fleet[worker].has_free_slot());
+        let starts = has_room && self.may_start(hold);
+        if starts {
+            self.choose_seats(hold.class, hold.item, home);
+            self.start_holder(hold, home);
+        } else {
+            self.count_hold(hold, 1);
+        }
+        starts
+    }
+
+    fn may_start(&mut self, hold: &Hold) -> bool {
+        self.plan.placements.len() + hold.seats.len() <= MAX_PLACEMENTS && self.headroom(hold.class).jobs() > 0
+    }
+
+    /// It has paid for its turn already.
+    fn start_holder(&mut self, hold: &Hold, home: Home) {
+        self.start(hold.class, hold.item, home);
+        self.pool.held_rooms.set(hold.item.job, None);
+    }
+
+    /// Whether a job could run on its seats once those attempts have ended.
+    fn suits(&self, hold: &Hold, leaving: &Leaving) -> bool {
+        let PoolState { backlog, shapes, fleet, running, .. } = &*self.pool;
+        let state = &shapes[backlog[hold.class].shape];
+        let has_room = |members: &[WorkerKey]| {
+            let mut worker = fleet[members[0]].clone();
+            for attempt in leaving.get(&members[0]).into_iter().flatten().filter_map(|&ending| running.get(ending)) {
+                worker.take(&attempt.terms.need, &attempt.devices, false, -1);
+            }
+            worker.spec.matches(&state.shape) && worker.seats(&state.need, Horizon::Now) as usize >= members.len()
+        };
+        let Whereabouts { required, is_stranded, .. } = self.whereabouts(hold.class, hold.item);
+        !is_stranded
+            && required.is_none_or(|home| home == hold.seats[0])
+            && hold.seats.chunk_by(|left, right| left == right).all(has_room)
+    }
+
+    fn leaving(&self) -> Leaving {
+        let PoolState { running, fleet, .. } = &*self.pool;
+        let mut leaving = Leaving::default();
+        let stopping = running.ledger().into_iter().flat_map(|ledger| ledger.stopping());
+        for assignment in stopping.flat_map(|(_, job)| job.assignments()) {
+            if let Some(attempt) = running.get(assignment) {
+                leaving.entry(fleet.charged_for(attempt.worker)).or_default().push(assignment);
+            }
+        }
+        leaving
+    }
+
+    /// Withholds a job's room and counts it as running, or undoes that if `times` is -1.
+    pub(super) fn count_hold(&mut self, hold: &Hold, times: i64) {
+        let PoolState { backlog, fleet, running, .. } = self.pool;
+        let terms = &backlog[hold.class].terms;
+        hold.seats.iter().for_each(|&worker| fleet.withhold(worker, &terms.need, times));
+        running.anticipate(hold.item.job, terms, hold.seats.len() as u32, times);
+    }
+
+    /// Puts the jobs whose room is stored, or the others, back among those that wait.
+    pub(super) fn lift_holds(&mut self, stored: bool) {
+        let (lifted, left): (Vec<_>, _) = mem::take(&mut self.holds).into_iter().partition(|it| it.is_stored == stored);
+        self.holds = left;
+        for hold in lifted {
+            self.count_hold(&hold, -1);
+            let backlog = &mut self.pool.backlog;
+            if backlog[hold.class].head().is_none() && backlog[hold.class].first_id().is_some() {
+                backlog.read_further(hold.class);
+            }
+            backlog.put_back(hold.class, hold.item);
+            let terms = backlog[hold.class].terms.clone();
+            self.pool.wake_for_headroom(&terms);
+        }
+    }
+}

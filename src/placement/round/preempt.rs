@@ -1,0 +1,186 @@
+//! Making room for a job by stopping others.
+
+use super::{Hold, Next, Round};
+use crate::{
+    ids::JobId,
+    placement::{
+        FamilyId, HeldRoom, PoolState, QueueItem, Stop,
+        backlog::{ClassKey, ShapeKey, WakeEvent},
+        fleet::WorkerKey,
+        rules::{
+            Contender, Headroom, Home, Limit, quota,
+            victims::{self, Preemption, TooFewVictims},
+        },
+    },
+};
+
+/// For how many jobs one round finds victims. Each costs a pass over the jobs that are stopping.
+const MAX_NEW_HOLDS: usize = 128;
+
+/// Where a job's stickiness lets it go.
+#[derive(Clone, Copy)]
+pub(super) struct Whereabouts {
+    pub home: Home,
+    pub required: Option<WorkerKey>,
+    /// It waits for a home that lacks more than room.
+    pub is_stranded: bool,
+}
+
+impl Round<'_> {
+    /// Wakes the jobs that may now be able to preempt, and says whether any that failed to sleeps on.
+    pub(super) fn wake_contenders(&mut self) -> bool {
+        let PoolState { running, searches, backlog, .. } = self.pool;
+        let Some(ledger) = running.ledger() else { return false };
+        self.lowest_victim = ledger.preemptible().next().map(|(_, job, _)| job.terms.priority);
+        if searches.note_lowest_victim(self.lowest_victim) {
+            backlog.order.wake_on(&WakeEvent::LowerVictimRuns);
+        }
+        if searches.begin_round(running.version()) {
+            backlog.order.wake_on(&WakeEvent::VictimsChange);
+        }
+        searches.has_failures()
+    }
+
+    pub(super) fn is_within_guarantee(&self, key: ClassKey) -> bool {
+        self.is_shape_within_guarantee(self.pool.backlog[key].shape)
+    }
+
+    /// This round's victims count until the next, so that no job comes to be within after it was passed over.
+    pub(super) fn is_shape_within_guarantee(&self, shape: ShapeKey) -> bool {
+        let state = &self.pool.shapes[shape];
+        let queue = state.shape.queue.as_str();
+        let account = self.pool.running.ledger().and_then(|ledger| ledger.account(queue));
+        account.is_some_and(|account| {
+            quota::is_within_guarantee(&state.need, state.shape.members(), account, self.lost.get(queue))
+        })
+    }
+
+    /// Whether a class might have grounds to stop some job.
+    pub(super) fn could_preempt(&self, key: ClassKey) -> bool {
+        let Some(lowest) = self.lowest_victim else { return false };
+        let class = &self.pool.backlog[key];
+        !self.pool.shapes[class.shape].never_fits() && (lowest < class.terms.priority || self.is_within_guarantee(key))
+    }
+
+    /// As [`Self::could_preempt`], and notes what could change its prospects.
+    pub(super) fn contends(&mut self, key: ClassKey) -> bool {
+        if self.pool.running.ledger().is_none() {
+            return false;
+        }
+        if self.could_preempt(key) {
+            self.also_awaited.push(WakeEvent::VictimsChange);
+            return true;
+        }
+        let class = &self.pool.backlog[key];
+        let state = &self.pool.shapes[class.shape];
+        if state.never_fits() {
+            self.also_awaited.push(WakeEvent::ShapeGainsRoom(class.shape));
+            return false;
+        }
+        self.also_awaited.push(WakeEvent::LowerVictimRuns);
+        if !state.queue.guarantee.is_empty() {
+            self.also_awaited.push(WakeEvent::QueueHasHeadroom(class.terms.queue.clone()));
+        }
+        false
+    }
+
+    /// Holds room for a class's first job if it needs to stop others and can. `None` leaves it to be placed or parked.
+    pub(super) fn preempt(&mut self, key: ClassKey, headroom: &Headroom, has_room: bool) -> Option<Next> {
+        if let Some(limit @ Limit::Key { .. }) = headroom.reached().next() {
+            self.wait_for_limit(key, limit);
+            return Some(Next::Continue);
+        }
+        let class = &self.pool.backlog[key];
+        let (item, lacks_nothing) = (class.head(), has_room && headroom.quota().is_none());
+        if class.is_stand_in {
+            let family = FamilyId::of(class.id);
+            if lacks_nothing || self.search(key, None).is_none() {
+                return None;
+            }
+            self.pool.backlog.families.reach(family);
+            return Some(Next::Stop);
+        }
+        let Some(item) = item else { return Some(Next::Stop) };
+        let Whereabouts { home, required, is_stranded } = self.whereabouts(key, item);
+        if is_stranded || lacks_nothing && (required.is_none() || matches!(home, Home::Eligible(_))) {
+            return None;
+        }
+        if let Some(preemption) = self.search(key, required) {
+            self.make_room(key, item, home, preemption);
+            return Some(Next::Continue);
+        }
+        // A soft home holds back this class only, and not for ever.
+        let gives_up_at = self.pool.backlog[key].stickiness.as_ref().and_then(|it| it.gives_up_at(item.ready_at));
+        let (Some(Limit::Quota(quota)), Some(_), Some(time)) = (headroom.quota(), required, gives_up_at) else {
+            return None;
+        };
+        self.also_awaited.push(WakeEvent::Time(time));
+        self.wait_for_quota(key, quota, |path| path.class);
+        Some(Next::Continue)
+    }
+
+    pub(super) fn whereabouts(&self, key: ClassKey, item: QueueItem) -> Whereabouts {
+        let PoolState { backlog, shapes, fleet, homes, .. } = &*self.pool;
+        let Some(sticky) = &backlog[key].stickiness else {
+            return Whereabouts { home: Home::Anywhere, required: None, is_stranded: false };
+        };
+        let home = homes.home(sticky, &shapes[backlog[key].shape], fleet);
+        let required = home.required(sticky, item.ready_at, self.now);
+        let is_stranded = required.is_none() && home.is_awaited(sticky, item.ready_at, self.now);
+        Whereabouts { home, required, is_stranded }
+    }
+
+    fn search(&mut self, key: ClassKey, home: Option<WorkerKey>) -> Option<Preemption> {
+        if self.new_holds == MAX_NEW_HOLDS {
+            return None;
+        }
+        let (is_within_guarantee, claims) = (self.is_within_guarantee(key), self.claimants.len());
+        let PoolState { backlog, shapes, fleet, running, searches, .. } = self.pool;
+        let class = &backlog[key];
+        let contender = Contender { terms: &class.terms, state: &shapes[class.shape], home, is_within_guarantee };
+        let outcome = searches.recall(contender, claims, self.now).map(Err).or_else(|| {
+            self.reservations.withhold(shapes, fleet);
+            let outcome = victims::choose(contender, running.ledger()?, running, fleet, self.now);
+            if let Err(failure) = outcome {
+                searches.record(contender, claims, failure);
+            }
+            Some(outcome)
+        })?;
+        if let Err(TooFewVictims { until }) = outcome {
+            self.also_awaited.extend(until.map(WakeEvent::Time));
+        }
+        outcome.ok()
+    }
+
+    fn make_room(&mut self, key: ClassKey, item: QueueItem, home: Home, Preemption { victims, seats }: Preemption) {
+        self.new_holds += 1;
+        let is_stored = !victims.is_empty();
+        if is_stored {
+            victims.iter().for_each(|&victim| self.stop(victim, item.job));
+            // Or another job could take the key elsewhere in the meantime.
+            self.bind(key, home, seats[0]);
+            self.take_turn(key);
+            let PoolState { backlog, fleet, held_rooms, .. } = self.pool;
+            let workers = seats.iter().map(|&worker| fleet[worker].spec.id).collect();
+            held_rooms.set(item.job, Some(HeldRoom { class: backlog[key].id, workers, victims }));
+        } else {
+            self.pool.backlog.take_out(key, 0);
+        }
+        let hold = Hold { class: key, item, seats, is_stored };
+        self.count_hold(&hold, 1);
+        self.holds.push(hold);
+    }
+
+    fn stop(&mut self, victim: JobId, preempted_by: JobId) {
+        let PoolState { running, fleet, .. } = self.pool;
+        let Some(job) = running.ledger().map(|ledger| ledger.job(victim)) else { return };
+        self.lost.entry(job.terms.queue.clone()).or_default().add(&job.terms.need, job.members());
+        let mut assignments: Vec<_> = job.assignments().collect();
+        assignments.sort_unstable();
+        for assignment in assignments {
+            let worker = running.get(assignment).map(|attempt| fleet[attempt.worker].spec.id);
+            self.plan.stops.extend(worker.map(|worker| Stop { worker, assignment, preempted_by: Some(preempted_by) }));
+            running.plan_stop(assignment);
+        }
+    }
+}

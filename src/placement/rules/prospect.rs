@@ -1,0 +1,95 @@
+//! Whether a waiting job would fit if some running jobs had ended.
+
+use super::quota::{self, Bound};
+use crate::placement::{
+    Map,
+    backlog::ShapeState,
+    fleet::{Horizon, WorkerKey, WorkerSet, WorkerState, WorkerStateManager},
+    running::{Job, Running, Terms},
+};
+
+/// A job that lacks room or quota.
+#[derive(Clone, Copy)]
+pub struct Contender<'a> {
+    pub terms: &'a Terms,
+    pub state: &'a ShapeState,
+    /// The worker that must hold it, or its first members.
+    pub home: Option<WorkerKey>,
+    pub is_within_guarantee: bool,
+}
+
+pub struct Prospect<'a> {
+    job: Contender<'a>,
+    running: &'a Running,
+    fleet: &'a WorkerStateManager,
+    workers: WorkerSet,
+    /// Copies of the workers that jobs are taken from.
+    changed: Map<WorkerKey, WorkerState>,
+    /// On all the workers together.
+    seats: u32,
+    /// The bounds that the job would pass as things are.
+    bounds: Vec<Bound<'a>>,
+}
+
+impl<'a> Prospect<'a> {
+    pub fn new(job: Contender<'a>, running: &'a Running, fleet: &'a WorkerStateManager) -> Self {
+        let members = job.state.shape.members();
+        let workers = match job.home {
+            Some(home) if members == 1 => WorkerSet::from([home]),
+            _ => job.state.workers(fleet).into_owned(),
+        };
+        let account = running.ledger().and_then(|ledger| ledger.account(&job.terms.queue));
+        let bounds = account.into_iter().flat_map(|account| quota::bounds(job.terms, members, account));
+        Self {
+            seats: workers.iter().map(|worker| seats(&fleet[worker], job.state)).sum(),
+            bounds: bounds.filter(|bound| bound.excess() > 0).collect(),
+            changed: Map::default(),
+            job,
+            running,
+            fleet,
+            workers,
+        }
+    }
+
+    /// Takes a running job as ended, or as running again if `times` is -1.
+    pub fn end(&mut self, other: &Job, times: i32) {
+        let (running, fleet, Contender { terms, state, .. }) = (self.running, self.fleet, self.job);
+        for bound in self.bounds.iter_mut().filter(|bound| bound.counts(&other.terms, terms)) {
+            bound.held -= other.terms.need.measure(bound.measure) * i128::from(other.members() * i64::from(times));
+        }
+        for attempt in other.assignments().filter_map(|assignment| running.get(assignment)) {
+            let key = fleet.charged_for(attempt.worker);
+            if self.workers.contains(key) {
+                let worker = self.changed.entry(key).or_insert_with(|| fleet[key].clone());
+                self.seats -= seats(worker, state);
+                worker.take(&attempt.terms.need, &attempt.devices, false, -times);
+                self.seats += seats(worker, state);
+            }
+        }
+    }
+
+    pub fn fits(&self) -> bool {
+        self.seats >= self.job.state.shape.members()
+            && self.job.home.is_none_or(|home| seats(self.worker(home), self.job.state) > 0)
+            && self.bounds.iter().all(|bound| bound.excess() <= 0)
+    }
+
+    /// The worker of each member: the home, then those that jobs leave, so that free room stays free.
+    pub fn seat(&self) -> Vec<WorkerKey> {
+        let (state, fleet) = (self.job.state, self.fleet);
+        let mut workers: Vec<_> = self.workers.iter().filter(|&key| seats(self.worker(key), state) > 0).collect();
+        let is_unchanged = |key: WorkerKey| self.worker(key).running == fleet[key].running;
+        workers.sort_by_cached_key(|&key| (Some(key) != self.job.home, is_unchanged(key), fleet.rank(key)));
+        let all = workers.into_iter().flat_map(|key| std::iter::repeat_n(key, seats(self.worker(key), state) as usize));
+        all.take(state.shape.members() as usize).collect()
+    }
+
+    fn worker(&self, key: WorkerKey) -> &WorkerState {
+        self.changed.get(&key).unwrap_or(&self.fleet[key])
+    }
+}
+
+/// Extra slots do not count: nobody is stopped so that a job can wait in one.
+fn seats(worker: &WorkerState, state: &ShapeState) -> u32 {
+    state.shape.usable(worker.seats(&state.need, Horizon::Now))
+}

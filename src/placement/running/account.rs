@@ -1,0 +1,117 @@
+//! What one queue's jobs hold, and which of them are within its guarantee.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, OnceLock},
+};
+
+use super::{
+    Terms,
+    ledger::{Job, Start},
+};
+use crate::{
+    ids::JobId,
+    placement::{Map, Name, QueueSettings, fleet::Room},
+};
+
+#[derive(Debug, Default)]
+pub struct Held {
+    pub all: Room,
+    /// By the jobs that have not been told to stop.
+    pub staying: Room,
+}
+
+/// Those that are not preemptible come first, then the highest priority, then the earliest start.
+type Rank = (bool, Reverse<i32>, Start, JobId);
+
+#[derive(Debug, Default)]
+pub struct Account {
+    pub settings: QueueSettings,
+    pub held: Held,
+    /// By the staying jobs that are not preemptible.
+    pub not_preemptible: Room,
+    /// How many jobs count as running though they have yet to start.
+    pub anticipated: u64,
+    by_tenant: Map<Name, Held>,
+    /// The staying jobs with their numbers of members, if the queue has a guarantee.
+    ranked: BTreeMap<Rank, (Arc<Terms>, i64)>,
+    within: OnceLock<BTreeSet<JobId>>,
+}
+
+impl Held {
+    fn add(&mut self, need: &Room, times: i64, is_stopping: bool) {
+        self.all.add(need, times);
+        if !is_stopping {
+            self.staying.add(need, times);
+        }
+    }
+}
+
+impl Account {
+    pub fn new(settings: QueueSettings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
+    pub fn of_tenant(&self, tenant: &str) -> Option<&Held> {
+        self.by_tenant.get(tenant)
+    }
+
+    /// Counts a job in, or out if `times` is -1.
+    pub(super) fn add(&mut self, id: JobId, job: &Job, times: i64) {
+        let (terms, members, is_stopping) = (&job.terms, job.members(), job.is_stopping());
+        self.held.add(&terms.need, members * times, is_stopping);
+        let of_tenant = self.by_tenant.entry(terms.tenant.clone()).or_default();
+        of_tenant.add(&terms.need, members * times, is_stopping);
+        if of_tenant.all.is_empty() {
+            self.by_tenant.remove(&terms.tenant);
+        }
+        if is_stopping || self.settings.guarantee.is_empty() {
+            return;
+        }
+        let rank = (terms.is_preemptible(&self.settings), Reverse(terms.priority), job.start(), id);
+        if !rank.0 {
+            self.not_preemptible.add(&terms.need, members * times);
+        }
+        self.within.take();
+        if times > 0 {
+            self.ranked.insert(rank, (terms.clone(), members));
+        } else {
+            self.ranked.remove(&rank);
+        }
+    }
+
+    /// Whether a running job borrows.
+    pub fn lends_to(&self, job: JobId) -> bool {
+        let find_within = || {
+            let mut left = self.whole_guarantee();
+            let within = self.ranked.iter().filter(|(_, (terms, members))| self.take(&mut left, terms, *members));
+            within.map(|(rank, _)| rank.3).collect()
+        };
+        !self.within.get_or_init(find_within).contains(&job)
+    }
+
+    /// Whether a waiting job would borrow, were it ranked as the latest to start.
+    pub fn would_lend_to(&self, terms: &Terms, members: u32) -> bool {
+        let own = (terms.is_preemptible(&self.settings), Reverse(terms.priority));
+        let mut left = self.whole_guarantee();
+        for (_, (terms, members)) in self.ranked.iter().take_while(|(rank, _)| (rank.0, rank.1) <= own) {
+            self.take(&mut left, terms, *members);
+        }
+        !self.take(&mut left, terms, members.into())
+    }
+
+    fn whole_guarantee(&self) -> Vec<i128> {
+        self.settings.guarantee.iter().map(|(_, amount)| amount.0).collect()
+    }
+
+    /// Takes a job from what is left of the guarantee if it asks for something named and fits, and says whether it did.
+    fn take(&self, left: &mut [i128], terms: &Terms, members: i64) -> bool {
+        let asked = || self.settings.guarantee.iter().map(|(named, _)| terms.need.measure(named) * i128::from(members));
+        let is_within = asked().any(|asked| asked > 0) && asked().zip(&*left).all(|(asked, &left)| asked <= left);
+        if is_within {
+            left.iter_mut().zip(asked()).for_each(|(left, asked)| *left -= asked);
+        }
+        is_within
+    }
+}

@@ -1,0 +1,255 @@
+//! The reference planner's quotas, fairness by usage, preemption and held room.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{Count, Round, size};
+use crate::{
+    ids::{JobId, WorkerId},
+    placement::{
+        tests::{
+            database::{Database, Queued},
+            standing::Whole,
+        },
+        *,
+    },
+};
+
+#[derive(Clone)]
+pub struct Hold {
+    job: JobId,
+    pub queued: Queued,
+    workers: Vec<WorkerId>,
+}
+
+/// What a search for victims depends on. One that fails is not made again in the same round.
+type Question = (Shape, i32, Option<bool>, Option<String>, Option<WorkerId>);
+
+pub struct State {
+    pub holds: Vec<Hold>,
+    /// The jobs that could be preempted as the round began, the least important first.
+    preemptible: Vec<Whole>,
+    victims: Vec<JobId>,
+    failed: Vec<Question>,
+}
+
+impl State {
+    pub fn new(database: &Database) -> Self {
+        let mut preemptible = Whole::running(database);
+        preemptible.retain(|job| job.preemptible && !job.stopping);
+        preemptible.sort_by_key(|job| (job.priority, Reverse(job.start)));
+        Self { holds: Vec::new(), preemptible, victims: Vec::new(), failed: Vec::new() }
+    }
+}
+
+impl Round<'_> {
+    /// The jobs that run or have held room.
+    pub(super) fn jobs(&self) -> Vec<Whole> {
+        let holders = self.sharing.holds.iter().map(|hold| Whole::waiting(hold.job, &hold.queued.spec, &self.database));
+        let mut holders: Vec<_> = holders.collect();
+        holders.sort_by_key(|job| job.id);
+        [Whole::running(&self.database), holders].concat()
+    }
+
+    /// One shape for each member.
+    pub(super) fn held_on(&self, worker: WorkerId) -> impl Iterator<Item = &Shape> {
+        self.sharing
+            .holds
+            .iter()
+            .flat_map(move |hold| hold.workers.iter().filter(move |on| **on == worker).map(|_| &hold.queued.spec.shape))
+    }
+
+    pub(super) fn lacks_quota(&self, job: JobId, spec: &ClassSpec) -> bool {
+        Whole::waiting(job, spec, &self.database).passes_a_quota(&self.jobs(), &self.database)
+    }
+
+    pub(super) fn is_within(&self, job: JobId, spec: &ClassSpec, jobs: &[Whole]) -> bool {
+        let as_before = |it: &Whole| {
+            let mut job = it.clone();
+            job.stopping &= !self.sharing.victims.contains(&job.id);
+            job
+        };
+        !self.database.settings.queue(&spec.shape.queue).guarantee.is_empty()
+            && Whole::waiting(job, spec, &self.database)
+                .is_within(&Vec::from_iter(jobs.iter().map(as_before)), &self.database)
+    }
+
+    /// Of its queue, and of its tenant.
+    pub(super) fn passes(&self, spec: &ClassSpec, jobs: &[Whole]) -> [u64; 2] {
+        if self.database.settings.fairness == Fairness::Turns {
+            return self.memory.turns.passes(spec);
+        }
+        let mut pool = BTreeMap::<&str, i128>::new();
+        for worker in self.database.workers.iter().filter(|worker| worker.holds_name()) {
+            *pool.entry("slots").or_default() += i128::from(worker.slots) * 1000;
+            worker.resources.iter().for_each(|(name, amount)| *pool.entry(name.as_str()).or_default() += amount.0);
+        }
+        let share = |of_tenant: bool, weight: u32| {
+            let counts = |job: &&Whole| {
+                !job.stopping && job.queue == spec.shape.queue && (!of_tenant || job.tenant == spec.tenant)
+            };
+            let shares = pool.iter().filter(|(_, total)| **total > 0).map(|(name, total)| {
+                let held: i128 = jobs.iter().filter(counts).map(|job| job.amount(name)).sum();
+                (held * 1_000_000_000_000 / (total * i128::from(weight))) as u64
+            });
+            shares.max().unwrap_or(0)
+        };
+        // A tenant's share decides nothing between queues.
+        let is_rival = |it: &Queued| it.spec.shape.queue == spec.shape.queue && it.spec.tenant != spec.tenant;
+        let of_tenant = if self.database.queued.values().any(is_rival) { share(true, 1) } else { 0 };
+        [share(false, self.database.settings.queue(&spec.shape.queue).weight), of_tenant]
+    }
+
+    fn required_home(&self, Queued { spec, ready_at, .. }: &Queued) -> Option<WorkerSpec> {
+        self.usable_home(spec).filter(|_| spec.sticky_hard || self.database.now - ready_at < spec.sticky_wait)
+    }
+
+    /// Asks a question about the pool as it would be without some jobs.
+    fn without<T>(&mut self, jobs: &[JobId], ask: impl FnOnce(&Self) -> T) -> T {
+        let all = self.database.holdings.clone();
+        self.database.holdings.retain(|held| !jobs.contains(&held.job));
+        let answer = ask(self);
+        self.database.holdings = all;
+        answer
+    }
+
+    fn stopping(&self) -> Vec<JobId> {
+        Whole::running(&self.database).iter().filter(|job| job.stopping).map(|job| job.id).collect()
+    }
+
+    fn fits(&self, job: JobId, queued: &Queued, seats: impl Fn(&WorkerSpec) -> usize) -> bool {
+        self.database.workers.iter().map(&seats).sum::<usize>() >= size(&queued.spec.shape)
+            && self.required_home(queued).is_none_or(|home| seats(&home) > 0)
+            && !self.lacks_quota(job, &queued.spec)
+    }
+
+    /// Holds room for a job that needs victims and finds them, and says whether it did.
+    pub(super) fn preempt(&mut self, job: JobId, queued: &Queued) -> bool {
+        let (spec, shape, jobs) = (&queued.spec, &queued.spec.shape, self.jobs());
+        let is_within = self.is_within(job, spec, &jobs);
+        let contends = self.sharing.preemptible.first().is_some_and(|it| is_within || it.priority < spec.priority);
+        if !contends || self.is_barred(spec) || self.fits(job, queued, |it| self.seats(it, shape, Count::Everything)) {
+            return false;
+        }
+        let home = self.required_home(queued).map(|home| home.id);
+        let has_tenant_maximum = !self.database.settings.queue(&shape.queue).tenant_max_resources.is_empty();
+        let tenant = spec.tenant.clone().filter(|_| has_tenant_maximum);
+        let question = |home| (shape.clone(), spec.priority, spec.preemptible, tenant.clone(), home);
+        if self.sharing.failed.contains(&question(home)) || self.sharing.failed.contains(&question(None)) {
+            return false;
+        }
+
+        let (contender, stopping) = (Whole::waiting(job, spec, &self.database), self.stopping());
+        let candidates = self.sharing.preemptible.iter().filter(|victim| {
+            victim.may_be_stopped(&self.database)
+                && !stopping.contains(&victim.id)
+                && contender.has_grounds(is_within, victim, &jobs, &self.database)
+        });
+        let mut ending: Vec<_> = stopping.iter().copied().chain(candidates.map(|victim| victim.id)).collect();
+        let fits = |round: &Self| round.fits(job, queued, |it| round.own_seats(it, shape, Count::Everything));
+        if !self.without(&ending, fits) {
+            self.sharing.failed.push(question(home));
+            return false;
+        }
+        for position in (0..ending.len()).rev() {
+            let spared = ending.remove(position);
+            if !self.without(&ending, fits) {
+                ending.insert(position, spared);
+            }
+        }
+
+        let mut workers = self.database.workers.clone();
+        workers.sort_by_key(|worker| {
+            let is_left = self.database.charged_to(worker).any(|held| ending.contains(&held.job));
+            (Some(worker.id) != home, !is_left, worker.name.clone())
+        });
+        let workers: Vec<_> = self.without(&ending, |round| {
+            let seats = workers.iter().flat_map(|it| vec![it.id; round.own_seats(it, shape, Count::Everything)]);
+            seats.take(size(shape)).collect()
+        });
+        ending.retain(|job| !stopping.contains(job));
+        if !ending.is_empty() {
+            ending.iter().for_each(|&victim| self.stop(victim, job));
+            self.bind(spec, &self.database.worker(workers[0]).clone());
+            self.take_turn(spec);
+            self.memory
+                .held_rooms
+                .insert(job, HeldRoom { class: queued.class, workers: workers.clone(), victims: ending });
+        }
+        self.database.queued.remove(&job);
+        self.sharing.holds.push(Hold { job, queued: queued.clone(), workers });
+        true
+    }
+
+    fn stop(&mut self, victim: JobId, job: JobId) {
+        self.sharing.victims.push(victim);
+        for held in self.database.holdings.iter_mut().filter(|held| held.job == victim) {
+            held.stopping = true;
+            self.decisions.stops.push(Stop {
+                worker: held.worker,
+                assignment: held.assignment,
+                preempted_by: Some(job),
+            });
+        }
+    }
+
+    pub(super) fn resume_holds(&mut self) {
+        self.memory.held_rooms.retain(|job, _| self.database.queued.contains_key(job));
+        let hold = |(&job, room): (&JobId, &HeldRoom)| Hold {
+            job,
+            queued: self.database.queued[&job].clone(),
+            workers: room.workers.clone(),
+        };
+        let mut holds: Vec<_> = self.memory.held_rooms.iter().map(hold).collect();
+        holds.sort_by_key(|hold| Reverse(hold.queued.spec.priority));
+        let stopping = self.stopping();
+        holds.retain(|hold| {
+            let has_ended_all = self.memory.held_rooms[&hold.job].victims.iter().all(|job| !stopping.contains(job));
+            let starts = has_ended_all && !self.is_barred(&hold.queued.spec) && self.suits(hold);
+            if starts {
+                let workers: Vec<_> = hold.workers.iter().map(|&id| self.database.worker(id).clone()).collect();
+                self.start_holder(hold, &workers);
+            }
+            !starts
+        });
+        for hold in holds {
+            if !self.is_barred(&hold.queued.spec) && self.without(&stopping, |round| round.suits(&hold)) {
+                self.sharing.holds.push(hold);
+            } else {
+                self.memory.held_rooms.remove(&hold.job);
+            }
+        }
+        for hold in self.sharing.holds.clone() {
+            self.sharing.holds.retain(|other| other.job != hold.job);
+            let (job, queued) = (hold.job, &hold.queued);
+            let has_room = self.fits(job, queued, |it| self.own_seats(it, &queued.spec.shape, Count::Everything));
+            match has_room.then(|| self.decide(job, queued)).flatten() {
+                Some(workers) => self.start_holder(&hold, &workers),
+                None => {
+                    self.database.queued.remove(&job);
+                    self.sharing.holds.push(hold.clone());
+                }
+            }
+        }
+    }
+
+    fn suits(&self, Hold { job, queued, workers }: &Hold) -> bool {
+        let has_room = |on: &[WorkerId]| {
+            self.own_seats(self.database.worker(on[0]), &queued.spec.shape, Count::Everything) >= on.len()
+        };
+        workers.chunk_by(|left, right| left == right).all(has_room)
+            && self.required_home(queued).is_none_or(|home| home.id == workers[0])
+            && !self.lacks_quota(*job, &queued.spec)
+    }
+
+    fn start_holder(&mut self, hold: &Hold, workers: &[WorkerSpec]) {
+        self.commit(hold.job, &hold.queued, workers);
+        self.memory.held_rooms.remove(&hold.job);
+    }
+
+    /// The jobs that stopped nobody wait again.
+    pub(super) fn end_passing_holds(&mut self) {
+        for hold in self.sharing.holds.iter().filter(|hold| !self.memory.held_rooms.contains_key(&hold.job)) {
+            self.database.queued.insert(hold.job, hold.queued.clone());
+        }
+    }
+}

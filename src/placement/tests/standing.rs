@@ -1,0 +1,117 @@
+//! The rules of quotas and guarantees, as plainly as they can be put. The checker and the reference planner share them.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::database::Database;
+use crate::{ids::JobId, placement::*};
+
+/// A job as a whole, which runs or is taken to.
+#[derive(Clone, Debug)]
+pub struct Whole {
+    pub id: JobId,
+    pub queue: String,
+    pub tenant: Option<String>,
+    pub priority: i32,
+    pub preemptible: bool,
+    pub start: (Micros, i64),
+    pub stopping: bool,
+    amounts: BTreeMap<String, i128>,
+}
+
+impl Whole {
+    pub fn waiting(id: JobId, spec: &ClassSpec, database: &Database) -> Self {
+        let mut job = Self {
+            id,
+            queue: spec.shape.queue.clone(),
+            tenant: spec.tenant.clone(),
+            priority: spec.priority,
+            preemptible: spec.preemptible.unwrap_or(database.settings.queue(&spec.shape.queue).preemptible),
+            start: (Micros::MAX, i64::MAX),
+            stopping: false,
+            amounts: BTreeMap::new(),
+        };
+        (0..spec.shape.members()).for_each(|_| job.add_member(spec.shape.slots, &spec.shape.resources));
+        job
+    }
+
+    pub fn running(database: &Database) -> Vec<Self> {
+        let mut jobs = BTreeMap::new();
+        for held in database.holdings.iter().filter(|held| held.daemon.is_none()) {
+            let job = jobs.entry(held.job).or_insert_with(|| Self {
+                amounts: BTreeMap::new(),
+                start: (held.started_at, held.assignment.into()),
+                ..Self::waiting(held.job, &database.started[&held.job].spec, database)
+            });
+            job.stopping |= held.stopping;
+            job.add_member(held.slots, &held.resources);
+        }
+        jobs.into_values().collect()
+    }
+
+    fn add_member(&mut self, slots: u32, resources: &Resources) {
+        *self.amounts.entry("slots".into()).or_default() += i128::from(slots) * 1000;
+        resources.iter().for_each(|(name, amount)| *self.amounts.entry(name.clone()).or_default() += amount.0);
+    }
+
+    pub fn amount(&self, name: &str) -> i128 {
+        self.amounts.get(name).copied().unwrap_or(0)
+    }
+
+    fn asks_for_any(&self, named: &Amounts) -> bool {
+        named.iter().any(|(measure, _)| self.amount(&measure.name()) > 0)
+    }
+
+    /// Whether, with those others of its queue that count, it passes a named amount that it asks for.
+    fn passes(&self, named: &Amounts, others: &[Self], counts: impl Fn(&Self) -> bool) -> bool {
+        named.iter().any(|(measure, most)| {
+            let name = measure.name();
+            let others =
+                others.iter().filter(|other| other.id != self.id && other.queue == self.queue && counts(other));
+            self.amount(&name) > 0 && self.amount(&name) + others.map(|it| it.amount(&name)).sum::<i128>() > most.0
+        })
+    }
+
+    pub fn passes_a_quota(&self, others: &[Self], database: &Database) -> bool {
+        let queue = database.settings.queue(&self.queue);
+        self.passes(&queue.max_resources, others, |_| true)
+            || self.passes(&queue.tenant_max_resources, others, |other| other.tenant == self.tenant)
+            || !self.preemptible && self.passes(&queue.guarantee, others, |other| !other.preemptible && !other.stopping)
+    }
+
+    /// For a job that waits.
+    pub fn is_within(&self, others: &[Self], database: &Database) -> bool {
+        let guarantee = database.settings.queue(&self.queue).guarantee;
+        self.asks_for_any(&guarantee) && !self.passes(&guarantee, others, |other| !other.stopping)
+    }
+
+    /// Once it is ranked among the others.
+    pub fn borrows(&self, others: &[Self], database: &Database) -> bool {
+        let guarantee = database.settings.queue(&self.queue).guarantee;
+        let mut ranked: Vec<_> = others
+            .iter()
+            .filter(|it| it.id != self.id && it.queue == self.queue && !it.stopping)
+            .chain([self])
+            .collect();
+        ranked.sort_by_key(|job| (job.preemptible, Reverse(job.priority), job.start));
+        let mut within = Vec::new();
+        for job in ranked {
+            if job.asks_for_any(&guarantee) && !job.passes(&guarantee, &within, |_| true) {
+                within.push(job.clone());
+            }
+        }
+        within.iter().all(|job| job.id != self.id)
+    }
+
+    /// `is_within` is about this job, which waits.
+    pub fn has_grounds(&self, is_within: bool, victim: &Self, others: &[Self], database: &Database) -> bool {
+        let (borrows, is_own) = (victim.borrows(others, database), victim.queue == self.queue);
+        let by_reclaim = is_within && borrows && !(is_own && victim.priority > self.priority);
+        let by_priority = victim.priority < self.priority && (borrows || is_own && !self.borrows(others, database));
+        by_reclaim || by_priority
+    }
+
+    pub fn may_be_stopped(&self, database: &Database) -> bool {
+        let has_run = database.now - self.start.0;
+        self.preemptible && !self.stopping && has_run >= database.settings.queue(&self.queue).min_runtime
+    }
+}
