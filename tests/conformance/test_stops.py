@@ -27,6 +27,22 @@ def test_a_handler_hears_why_it_must_stop_and_can_still_record(rig: Rig) -> None
     assert job.log() == "saving\n"
 
 
+def test_a_preempted_handler_saves_its_work_and_resumes_without_charge(rig: Rig) -> None:
+    rig.worker()
+    victim = rig.enqueue(preemptible=True, max_attempts=1)
+    run = victim.starts()
+    urgent = rig.enqueue(priority=1)
+    assert run.wait_for_stop() == "preempted"
+    assert run.save_checkpoint("halfway")
+    run.fail()
+
+    urgent.starts().complete()
+    run = victim.starts()
+    assert (run.attempt, run.attempts_left, run.checkpoint()) == (2, 0, "halfway")
+    run.complete()
+    victim.reaches("completed", "preempted", "completed")
+
+
 def test_a_member_hears_that_its_gang_is_broken(rig: Rig) -> None:
     rig.worker(slots=2)
     job = rig.enqueue(gang=2, max_attempts=1)

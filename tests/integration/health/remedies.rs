@@ -56,6 +56,9 @@ async fn the_limits_of_a_queue() {
     for (limit, settings) in [
         ("concurrency_limit", json!({"concurrency_limit": 1})),
         ("rate_limit", json!({"rate_limit": 1, "rate_period": "1 day"})),
+        ("quota", json!({"max_resources": {"slots": 1}})),
+        ("quota", json!({"tenant_max_resources": {"slots": 1}})),
+        ("quota", json!({"guarantee": {"slots": 1}})),
     ] {
         let db = Db::new().await;
         awkward_queue(&db, settings).await;

@@ -77,7 +77,12 @@ async fn labels_and_the_scarcest_resource_decide() {
 
 #[tokio::test]
 async fn a_limit_of_a_queue_counts_before_any_worker_has_met_it() {
-    for limit in [json!({"concurrency_limit": 3}), json!({"rate_limit": 3, "rate_period": "1 hour"})] {
+    for limit in [
+        json!({"concurrency_limit": 3}),
+        json!({"rate_limit": 3, "rate_period": "1 hour"}),
+        json!({"max_resources": {"slots": 3}}),
+        json!({"guarantee": {"slots": 3}}),
+    ] {
         let (db, stub) = (Db::new().await, Stub::default());
         db.call("configure_queue", crate::support::merged(json!({"queue": "default"}), limit)).await;
         db.enqueue_many((0..20).map(|number| json!({"priority": number % 4}))).await;

@@ -3,12 +3,12 @@
 use super::*;
 
 /// The most attempts that were ever open at once.
-const PEAK: &str = "
+pub(super) const PEAK: &str = "
     select max((select count(*) from slotwise.attempts other
         where other.assigned_at <= one.assigned_at and one.assigned_at < coalesce(other.finished_at, 'infinity')))
     from slotwise.attempts one";
 
-async fn work_off(db: &Db, worker: &SqlWorker, jobs: u64) {
+pub(super) async fn work_off(db: &Db, worker: &SqlWorker, jobs: u64) {
     let completed = async || {
         worker.complete_all().await;
         db.count("completed").await

@@ -5,6 +5,7 @@ mod health;
 mod interrupted;
 mod live;
 mod orphans;
+mod preemption;
 mod stored_values;
 
 use std::{process::Command, sync::LazyLock};

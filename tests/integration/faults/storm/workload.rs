@@ -17,6 +17,13 @@ pub const CONCURRENCY_LIMIT: i64 = 3;
 /// Of the queue `paced`.
 pub const RATE_LIMIT: i64 = 5;
 pub const RATE_PERIOD_MICROS: i64 = 200_000;
+/// Of the queue `capped`, and of each of its tenants.
+pub const MAX_SLOTS: i64 = 5;
+pub const TENANT_MAX_SLOTS: i64 = 3;
+/// Of the queue `owner`, whose jobs are not preemptible.
+pub const GUARANTEED_GPUS: i64 = 3;
+/// Of the queues `borrower` and `capped`, whose jobs are.
+pub const MIN_RUNTIME_MICROS: i64 = 50_000;
 
 /// A payload, which tells the handler what to do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -52,6 +59,12 @@ pub async fn configure(db: &Db) {
     db.call("configure_queue", json!({"queue": "limited", "concurrency_limit": CONCURRENCY_LIMIT})).await;
     let period = format!("{RATE_PERIOD_MICROS} microseconds");
     db.call("configure_queue", json!({"queue": "paced", "rate_limit": RATE_LIMIT, "rate_period": period})).await;
+
+    let preemptible = json!({"preemptible": true, "min_runtime": format!("{MIN_RUNTIME_MICROS} microseconds")});
+    let maxima = json!({"max_resources": {"slots": MAX_SLOTS}, "tenant_max_resources": {"slots": TENANT_MAX_SLOTS}});
+    db.call("configure_queue", merged(merged(json!({"queue": "capped"}), maxima), preemptible.clone())).await;
+    db.call("configure_queue", merged(json!({"queue": "borrower"}), preemptible)).await;
+    db.call("configure_queue", json!({"queue": "owner", "guarantee": {"gpu": GUARANTEED_GPUS}})).await;
 }
 
 /// A new revision replaces the one that runs.
@@ -105,6 +118,8 @@ impl Producer {
     fn job(&mut self, serial: usize) -> Value {
         let rng = &mut self.rng;
         let brief = json!({"millis": rng.u64(5..40)});
+        // A late job finds that the lasting ones of its list have taken the room.
+        let (lasting, late) = (json!({"millis": rng.u64(300..700)}), json!({"delay": rng.f64() / 3.0}));
         let recent = &self.acknowledged[self.acknowledged.len().saturating_sub(100)..];
         let (script, options) = match rng.u32(..100) {
             0..3 => (json!({"millis": rng.u64(200..1000)}), json!({})),
@@ -123,6 +138,11 @@ impl Producer {
             27 => (json!({"doomed": true}), json!({})),
             28 => (json!({"in_transaction": true}), json!({})),
             29 => (json!({}), json!({"kind": "command", "resources": {"gpu": rng.u32(..2)}})),
+            30..34 => (lasting, json!({"queue": "borrower", "resources": {"gpu": 1}})),
+            34 => (lasting, json!({"queue": "borrower", "resources": {"gpu": 1}, "gang": 2})),
+            35..37 => (brief, merged(late, json!({"queue": "owner", "resources": {"gpu": rng.u32(1..=2)}}))),
+            37..39 => (lasting, json!({"queue": "capped", "tenant": format!("tenant-{}", rng.u32(..3))})),
+            39 => (brief, merged(late, json!({"queue": "capped", "tenant": "tenant-0", "slots": 3, "priority": 1}))),
             _ => (json!({}), json!({"priority": rng.i32(..).rem_euclid(2)})),
         };
         let payload = merged(script, json!({"serial": serial}));

@@ -19,10 +19,11 @@ const JOBS: &str = "
         coalesce((resources ->> 'cpu')::bigint, 0) as cpus, coalesce((resources ->> 'gpu')::bigint, 0) as gpus,
         unique_key, concurrency_key, concurrency_limit::bigint, coalesce(depends_on, '{}') as parents,
         coalesce(gang, 1)::int as members, gang_spread, daemon is not null as of_daemon, batch, after_batch, run_if,
+        tenant, priority,
         (extract(epoch from finished_at) * 1e6)::bigint as finished_at
     from slotwise.jobs";
 const ATTEMPTS: &str = "
-    select job_id, attempt, coalesce(member, 0) as member, worker, coalesce(outcome, 'open') as outcome,
+    select job_id, attempt, coalesce(member, 0) as member, worker, coalesce(outcome, 'open') as outcome, preempted_by,
         array(select jsonb_array_elements_text(devices -> 'gpu')) as gpus,
         (extract(epoch from assigned_at) * 1e6)::bigint as assigned_at,
         (extract(epoch from coalesce(finished_at, now())) * 1e6)::bigint as finished_at
@@ -85,6 +86,8 @@ pub struct Job {
     pub batch: Option<String>,
     pub after_batch: Option<String>,
     pub run_if: String,
+    pub tenant: Option<String>,
+    pub priority: i32,
     pub finished_at: Option<i64>,
 }
 
@@ -96,6 +99,7 @@ pub struct Attempt {
     pub member: i32,
     pub worker: String,
     pub outcome: String,
+    pub preempted_by: Option<i64>,
     pub gpus: Vec<String>,
     pub assigned_at: i64,
     pub finished_at: i64,

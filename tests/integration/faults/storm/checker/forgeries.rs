@@ -81,9 +81,36 @@ const BATCH_FORGERIES: [(&[&str], Forgery); 6] = [
     (&["view of batches disagrees"], |evidence| evidence.batches[0].completed -= 1),
 ];
 
+const SHARING_FORGERIES: [(&[&str], Forgery); 5] = [
+    (
+        &[
+            "views, the use of the queue's maximum",
+            "views, the use of the maximum of tenant",
+            "views, the use of the guarantee",
+        ],
+        |evidence| evidence.attempts.iter_mut().for_each(|attempt| attempt.assigned_at = 0),
+    ),
+    // Only a job that reclaimed its guarantee loses its grounds by this.
+    (&["preempted without grounds"], |evidence| {
+        evidence.jobs.values_mut().filter(|job| job.queue == "owner").for_each(|job| job.queue = "default".into());
+    }),
+    (&["before its min_runtime"], |evidence| {
+        evidence.attempts.iter_mut().for_each(|attempt| attempt.assigned_at = attempt.finished_at);
+    }),
+    (&["though it is not preemptible"], |evidence| {
+        let id = job(evidence, |job| job.queue == "owner").id;
+        attempts(evidence, id).for_each(|attempt| attempt.outcome = "preempted".into());
+    }),
+    (&["without the rest of its gang"], |evidence| {
+        let id = job(evidence, |job| job.members > 1).id;
+        let outcomes = ["preempted", "cancelled"];
+        attempts(evidence, id).zip(outcomes).for_each(|(attempt, outcome)| attempt.outcome = outcome.into());
+    }),
+];
+
 /// This also shows that the storm had jobs of every sort: a forgery goes unnoticed where there is nothing to forge.
 pub fn assert_notices_forgeries(evidence: &Evidence) {
-    for (complaints, forge) in FORGERIES.into_iter().chain(BATCH_FORGERIES) {
+    for (complaints, forge) in FORGERIES.into_iter().chain(BATCH_FORGERIES).chain(SHARING_FORGERIES) {
         let mut forged = evidence.clone();
         forge(&mut forged);
         let violations = violations(&forged);

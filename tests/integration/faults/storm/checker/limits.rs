@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use super::evidence::{Evidence, Job};
-use crate::faults::storm::workload::{CONCURRENCY_LIMIT, CPUS, RATE_LIMIT, RATE_PERIOD_MICROS, SLOTS};
+use crate::faults::storm::workload::{
+    CONCURRENCY_LIMIT, CPUS, GUARANTEED_GPUS, MAX_SLOTS, RATE_LIMIT, RATE_PERIOD_MICROS, SLOTS, TENANT_MAX_SLOTS,
+};
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     [by_the_views(evidence).excesses("the views"), by_the_journal(evidence).excesses("the journal")].concat()
@@ -75,6 +77,13 @@ impl Usage {
         }
         if job.queue == "limited" {
             self.hold("the queue's concurrency limit".into(), CONCURRENCY_LIMIT, 1, during);
+        }
+        if job.queue == "capped" {
+            self.hold("the queue's maximum".into(), MAX_SLOTS, job.slots, during);
+            self.hold(format!("the maximum of tenant {:?}", job.tenant), TENANT_MAX_SLOTS, job.slots, during);
+        }
+        if job.queue == "owner" {
+            self.hold("the guarantee".into(), GUARANTEED_GPUS, job.gpus, during);
         }
     }
 

@@ -7,6 +7,7 @@ mod evidence;
 mod forgeries;
 mod jobs;
 mod limits;
+mod preemptions;
 mod records;
 mod runs;
 mod violations;
