@@ -1,18 +1,19 @@
 -- Stops jobs to make room for others. The planner chooses the victims, and holds the room by a note.
 
--- Locks the queue items of `jobs`, an array of {"job", "class"}. False if one has gone, has changed its class or is
--- locked. An event then has replicas read its class again.
+-- Locks the queue items of `jobs`, an array of {"job", "class"}. False if one has gone, has changed its class or is locked.
 create or replace function slotwise._lock_preemptors(now timestamptz, jobs jsonb) returns boolean
 language plpgsql as $$
 begin
     perform slotwise._carry_out_cancellations(array(select jsonb_path_query(jobs, '$[*].job')::bigint));
+    -- Replicas read these classes again: this one to pass over a locked job, and others in case they passed over one for this lock.
     insert into slotwise.event (topic, subject, number)
-    select 'class', p.class, p.job from jsonb_to_recordset(jobs) as p (job bigint, class uuid)
-    where (
-        select true from slotwise.queue_item i
-        where (i.class, i.job_id) = (p.class, p.job) and (i.expires_at is null or i.expires_at > now)
-        for update skip locked) is null;
-    return not found;
+    select 'class', p.class, min(p.job) from jsonb_to_recordset(jobs) as p (job bigint, class uuid) group by p.class;
+    return not exists (
+        select from jsonb_to_recordset(jobs) as p (job bigint, class uuid)
+        where (
+            select true from slotwise.queue_item i
+            where (i.class, i.job_id) = (p.class, p.job) and (i.expires_at is null or i.expires_at > now)
+            for update skip locked) is null);
 end $$;
 
 -- Orders all of a plan's preemptions or none, since one job can count on room that another's victim leaves.
