@@ -166,6 +166,10 @@ impl HeldAssignments {
         state.waiting.get(self.slots.saturating_sub(state.running.len()))
     }
 
+    pub(super) fn runs_any(&self) -> bool {
+        !self.state().running.is_empty()
+    }
+
     /// Whether one of these runs and has not been told to stop.
     pub(super) fn runs_unstopped(&self, assignments: &BTreeSet<AssignmentId>) -> bool {
         let state = self.state();

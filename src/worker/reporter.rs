@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::{backoff::Backoff, life::Life, outbox::Report};
 use crate::{Error, Result, store::worker::reports};
 
+const GATHER_FOR: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const RETRY_LOCKED_AFTER: Duration = Duration::from_millis(250);
 
@@ -37,8 +38,17 @@ impl<'a> Reporter<'a> {
             match (list, self.locked.front()) {
                 (Some(list), _) => self.deliver(list).await,
                 (None, Some((due, _))) => drop(tokio::time::timeout_at(*due, self.life.held().report_queued()).await),
-                (None, None) => self.life.held().report_queued().await,
+                (None, None) => self.wait_for_reports().await,
             }
+        }
+    }
+
+    /// Jobs that started together often end together. If the first were sent alone, the rest would wait for its commit.
+    async fn wait_for_reports(&self) {
+        self.life.held().report_queued().await;
+        if self.life.held().runs_any() {
+            // The runtime's timers count whole milliseconds, and this thread is the worker's own.
+            std::thread::sleep(GATHER_FOR);
         }
     }
 
