@@ -180,6 +180,34 @@ do $$ begin
     end if;
 end $$;
 
+-- Usage ---------------------------------------------------------------------------------------------------------------
+
+-- An attempt that holds resources, until all its time is in usage_hour. It has a copy of what update_job can change.
+create table slotwise.meter (
+    job_id bigint,
+    assignment bigint,
+    counted_until timestamptz not null,
+    member smallint not null,
+    pool text not null,
+    queue text not null,
+    tenant text,
+    resources jsonb not null, -- in thousandths
+    constraint meter_pkey primary key (job_id, assignment)
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_cost_delay = 0);
+
+create table slotwise.usage_hour (
+    hour timestamptz,
+    key uuid, -- a hash, since the names together can pass the size of an index entry
+    pool text not null,
+    queue text not null,
+    tenant text,
+    resource text not null,
+    seconds numeric not null,
+    constraint usage_hour_pkey primary key (hour, key)
+);
+
+insert into slotwise.migration_step (work, name) values ('fill', 'meters');
+
 -- Restores and publications -------------------------------------------------------------------------------------------
 
 -- A restore brings the row of an epoch along, so it says where it was written. The epoch under way ends here.

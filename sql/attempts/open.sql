@@ -19,19 +19,21 @@ declare
     queues text[]; -- by family, like the next
     deadlines timestamptz[];
     opened bigint;
+    any_has_resources boolean;
 begin
     if cardinality(job_ids) > 1 then
         perform setval('slotwise.assignment_id', first_number + cardinality(job_ids) - 1);
     end if;
     -- Read from a job that is still in the family, since update_job may have changed the plan's first.
-    select array_agg(slotwise._family_start(f.classes[1])), array_agg(j.queue), array_agg(slotwise._after(now, j.timeout))
-    into families, queues, deadlines
+    select array_agg(slotwise._family_start(f.classes[1])), array_agg(j.queue), array_agg(slotwise._after(now, j.timeout)),
+        bool_or(j.resources is not null)
+    into families, queues, deadlines, any_has_resources
     from (
         select array_agg(class) as classes, array_agg(first_job) as first_jobs
         from (select unnest(classes), unnest(first_jobs)) as c (class, first_job)
         group by slotwise._family_of(class) order by slotwise._family_of(class)
     ) f left join lateral (
-        select j.queue, j.timeout from slotwise.job j where j.id = (
+        select j.queue, j.timeout, j.resources from slotwise.job j where j.id = (
             select item.job_id from (select unnest(f.classes), unnest(f.first_jobs)) as c (class, first_job), lateral (
                 select i.job_id from slotwise.queue_item i where i.class = c.class and i.job_id >= c.first_job
                 order by i.job_id limit 1
@@ -66,6 +68,9 @@ begin
     union all
     select * from unnest(prepared);
     get diagnostics opened = row_count;
+    if any_has_resources or cardinality(prepared) > 0 then
+        perform slotwise._start_meters(pool_name, workers, lowest_number);
+    end if;
 
     insert into slotwise.event (topic, subject, pool, ids)
     select 'assigned', planned, pool_name, array[lowest_number, last.id]

@@ -22,3 +22,21 @@ begin
     end loop;
     return null;
 end $$;
+
+-- The first release opened attempts without meters.
+create or replace function slotwise._fill_meters(after bigint) returns bigint
+language plpgsql as $$
+declare
+    last_job constant bigint := (
+        select max(page.job_id) from (
+            select a.job_id from slotwise.assignment a where a.job_id > after order by a.job_id
+            limit (select b.pass_rows from slotwise._sweep_budget b)
+        ) page);
+begin
+    insert into slotwise.meter
+    select h.job_id, h.assignment, h.assigned_at, h.member, w.pool, h.queue, h.tenant, h.resources
+    from slotwise._holding h, lateral (select w.pool from slotwise.worker w where w.id = h.worker offset 0) w
+    where h.job_id > after and h.job_id <= last_job and h.resources is not null
+        and (select true from slotwise.meter m where (m.job_id, m.assignment) = (h.job_id, h.assignment)) is null;
+    return last_job;
+end $$;

@@ -127,7 +127,7 @@ begin
 end $$;
 
 -- Removes as many as fit in a step of those jobs that finished by `cutoff`. Those that are `unreached` come next.
--- One that a child or waiter needs is `needed`. One that is locked, or whose end a daemon's record awaits, is `kept`.
+-- One that a child or waiter needs is `needed`. One that is locked, or whose end a meter or a daemon's record awaits, is `kept`.
 create or replace function slotwise._remove_jobs(
     job_ids bigint[], were_completed boolean, cutoff timestamptz, max_rows int, max_bytes int,
     out rows bigint, out bytes bigint, out removed bigint, out unreached bigint[], out needed bigint[], out kept bigint[]
@@ -136,6 +136,7 @@ language plpgsql as $$
 declare
     step constant record := slotwise._fit_in_step(job_ids, were_completed, cutoff, max_rows, max_bytes);
     removable bigint[];
+    metered bigint[];
     parents record;
     members record;
     records record;
@@ -147,6 +148,12 @@ begin
     unreached := job_ids[step.jobs + 1 :];
 
     removable := slotwise._lock_for_removal(step.due_ids, were_completed);
+    metered := array(
+        select m.job_id from unnest(step.due_ids) ids,
+            lateral (select m.job_id from slotwise.meter m where m.job_id >= lower(ids) and m.job_id < upper(ids) offset 0) m);
+    if metered <> '{}' then
+        removable := array(select unnest(removable) except select unnest(metered));
+    end if;
     if exists (select from slotwise.daemon_run) then
         removable := array(
             select j.id from slotwise.job j

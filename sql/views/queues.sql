@@ -63,10 +63,12 @@ select c.queue as name, coalesce(q.pool, d.pool) as pool, coalesce(q.paused, d.p
         as failed_retention,
     coalesce(q.log_limit, d.log_limit) as log_limit, q.max_resources, q.tenant_max_resources, q.guarantee,
     coalesce(q.preemptible, d.preemptible) as preemptible,
-    case when not isfinite(q.min_runtime) then '1000 years' else coalesce(q.min_runtime, d.min_runtime) end as min_runtime
-from counted c left join slotwise.queue q on q.name = c.queue, slotwise._queue_defaults d;
+    case when not isfinite(q.min_runtime) then '1000 years' else coalesce(q.min_runtime, d.min_runtime) end as min_runtime,
+    coalesce(h.held, '{}') as held
+from counted c left join slotwise.queue q on q.name = c.queue left join slotwise._held_by_queue h on h.queue = c.queue,
+    slotwise._queue_defaults d;
 
-comment on view slotwise.queues is 'Each queue that has jobs or settings: what waits and runs in it, and those settings.';
+comment on view slotwise.queues is 'Each queue that has jobs or settings: what waits and runs in it, what it holds, and those settings.';
 
 create or replace view slotwise.throughput as
 select queue, minute, completed, failed, started, make_interval(secs => total_wait / nullif(started, 0)) as mean_wait,

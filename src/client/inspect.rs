@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde_json::value::RawValue;
 use sqlx::types::Json;
 
@@ -10,6 +11,16 @@ use crate::{
     Error, JobId, Result,
     store::{client::calls, statement::only},
 };
+
+/// `queue` and `tenant` are `None` unless the sum is by them.
+#[cfg(feature = "cli")]
+#[derive(serde::Deserialize)]
+pub(crate) struct UsageTotal {
+    pub(crate) queue: Option<String>,
+    pub(crate) tenant: Option<String>,
+    pub(crate) resource: String,
+    pub(crate) seconds: f64,
+}
 
 impl Client {
     /// One job, or [`Error::NotFound`].
@@ -102,6 +113,23 @@ impl Client {
     /// What each queue did in each minute of the last 24 hours, by queue and minute.
     pub async fn throughput(&self) -> Result<Vec<views::Throughput>> {
         self.rows(calls::throughput()).await
+    }
+
+    /// The resources that each queue and tenant held in each hour, from the one that `since` lies in.
+    pub async fn usage(&self, since: DateTime<Utc>) -> Result<Vec<views::Usage>> {
+        self.rows(calls::usage(since)).await
+    }
+
+    /// Sums [`usage`](Self::usage) by resource, and by queue, tenant or both.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn usage_totals(
+        &self,
+        since: DateTime<Utc>,
+        until: Option<DateTime<Utc>>,
+        by_queue: bool,
+        by_tenant: bool,
+    ) -> Result<Vec<UsageTotal>> {
+        self.rows(calls::usage_totals(since, until, by_queue, by_tenant)).await
     }
 }
 

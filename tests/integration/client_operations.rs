@@ -175,6 +175,7 @@ async fn a_producer_can_enqueue_and_a_viewer_can_read_every_view() {
     tokio::try_join!(viewer.job(id), viewer.attempts(id), viewer.explain(id), viewer.demand(), viewer.health())
         .unwrap();
     tokio::try_join!(viewer.workers(), viewer.pools(), viewer.queues(), viewer.throughput()).unwrap();
+    viewer.usage(chrono::DateTime::UNIX_EPOCH).await.unwrap();
     tokio::try_join!(viewer.schedulers(), viewer.sticky_bindings(), viewer.daemons(), viewer.schedules()).unwrap();
 }
 

@@ -136,7 +136,13 @@ def test_workers_are_inspected_and_administered(app: App, sql: Sql) -> None:
     assert [binding.worker for binding in client.sticky_bindings()] == ["by-hand"]
     assert eventually(lambda: [need for need in client.demand() if need.reason == "labels"])[0].requires == "gpu"
     assert eventually(client.schedulers)[0].alive
+    assert client.queues()[0].held == {"cpu": Decimal("0.1"), "slots": 1}
     worker.call("complete", job.id)
+    [attempt] = client.attempts(job)
+    assert attempt.assigned_at and attempt.finished_at
+    used = sum(hour.seconds for hour in client.usage(since=attempt.assigned_at) if hour.resource == "cpu")
+    assert float(used) == pytest.approx((attempt.finished_at - attempt.assigned_at).total_seconds() / 10)
+    assert client.usage(since=attempt.finished_at + timedelta(hours=1)) == []
     assert client.unbind("model")
 
     client.set_prefetch(worker.id, 7)

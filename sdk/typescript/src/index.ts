@@ -9,7 +9,7 @@ export type { JobFilter } from "./client/jobs.js";
 export type { LogChunk, LogOptions } from "./client/logs.js";
 export type { WaitOptions } from "./client/polling.js";
 export type { PoolRow, PoolSettings } from "./client/pools.js";
-export type { QueueRow, QueueSettings, Strategy, ThroughputRow } from "./client/queues.js";
+export type { QueueRow, QueueSettings, Strategy, ThroughputRow, UsageRow } from "./client/queues.js";
 export type { AttemptRow, DemandRow, Explanation, JobRow, JobState } from "./client/rows.js";
 export type { ScheduleOptions, ScheduleRow } from "./client/schedules.js";
 export type { StickyBinding, WorkerRow } from "./client/workers.js";

@@ -64,6 +64,17 @@ test("a queue's share of the fleet is set and read", async (t) => {
   assert.equal((await app.pools.list())[0]?.fairness, "usage");
 });
 
+test("what a queue holds and has used is read", async (t) => {
+  const { app, sql } = await fixture(t, { scheduler: true });
+  await sql(`select slotwise.register_worker('gpu-1', '{a}', resources => '{"gpu": 2}')`);
+  await app.enqueue("a", {}, { tenant: "ann", resources: { gpu: 2 } });
+  const hour = await eventually("it is metered", async () => (await app.queues.usage(new Date(0)))[0]);
+  assert.deepEqual(hour, { ...hour, pool: "default", queue: "default", tenant: "ann", resource: "gpu" });
+  assert.ok(hour.seconds > 0 && hour.hour.getUTCMinutes() === 0);
+  assert.deepEqual((await app.queues.list())[0]?.held, { gpu: 2, slots: 1 });
+  assert.deepEqual(await app.queues.usage("3000-01-01T00:00:00Z"), []);
+});
+
 test("the fleet is inspected and administered", async (t) => {
   const db = await fixture(t, { scheduler: true });
   const { app } = db;

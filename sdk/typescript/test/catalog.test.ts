@@ -9,7 +9,7 @@ import { NEW_JOB } from "../src/client/enqueuer.js";
 import { PROBLEM, SCHEDULER } from "../src/client/installation.js";
 import { FILTER } from "../src/client/jobs.js";
 import { POOL, POOL_SETTINGS } from "../src/client/pools.js";
-import { QUEUE, QUEUE_SETTINGS, THROUGHPUT } from "../src/client/queues.js";
+import { QUEUE, QUEUE_SETTINGS, THROUGHPUT, USAGE } from "../src/client/queues.js";
 import { ATTEMPT, DEMAND, JOB } from "../src/client/rows.js";
 import { SCHEDULE } from "../src/client/schedules.js";
 import { STICKY_BINDING, WORKER } from "../src/client/workers.js";
@@ -54,6 +54,7 @@ test("the rows have the columns of the views", async (t) => {
     schedules: declared(SCHEDULE),
     sticky_bindings: declared(STICKY_BINDING),
     throughput: declared(THROUGHPUT),
+    usage: declared(USAGE),
     workers: declared(WORKER),
   });
 });

@@ -1,6 +1,6 @@
 select to_json(found)
 from (
-    select name, pool, paused, queued, running, strategy, weight, concurrency_limit, rate_limit, log_limit,
+    select name, pool, paused, queued, running, held, strategy, weight, concurrency_limit, rate_limit, log_limit,
            max_resources, tenant_max_resources, guarantee, preemptible,
            extract(epoch from min_runtime) as min_runtime,
            extract(epoch from oldest_wait) as oldest_wait,

@@ -3,7 +3,7 @@
 use crate::{
     Strategy,
     cli::output::{Column, Tabular},
-    text::{duration, joined, optional, weight_and_limits},
+    text::{amounts, duration, joined, optional, weight_and_limits},
     views::{Queue, Throughput},
 };
 
@@ -17,9 +17,17 @@ impl Tabular for Queue {
             Column::number("QUEUED", |queue| queue.queued.to_string()),
             Column::number("RUNNING", |queue| queue.running.to_string()),
             Column::number("OLDEST", |queue| optional(queue.oldest_wait.map(duration))),
+            Column::prose("HELD", held_resources),
             Column::prose("SETTINGS", notable_settings),
         ]
     }
+}
+
+/// Slots are left out where they only repeat the count of running jobs.
+fn held_resources(queue: &Queue) -> String {
+    let mut held = queue.held.clone();
+    held.retain(|name, &mut amount| name != "slots" || amount > queue.running as f64);
+    amounts(&held)
 }
 
 fn notable_settings(queue: &Queue) -> String {

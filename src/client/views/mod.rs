@@ -19,7 +19,7 @@ pub use self::{
     health::{Problem, ProblemKind},
     job::{Attempt, Job},
     log::LogChunk,
-    queue::{Queue, Throughput},
+    queue::{Queue, Throughput, Usage},
     recurring::{Daemon, Schedule},
     resources::{Amounts, Devices, Needs},
     waiting::{Demand, Explanation, Reason},

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Needs, seconds};
+use super::{Amounts, Needs, seconds};
 use crate::Strategy;
 
 /// A queue, with the settings that [`QueueSettings`](crate::QueueSettings) describes.
@@ -22,6 +22,8 @@ pub struct Queue {
     pub queued: u64,
     /// Its jobs that are assigned.
     pub running: u64,
+    /// What its running jobs and daemons hold, with their `slots`.
+    pub held: Amounts,
     /// The longest that a queued job has waited.
     #[serde(with = "seconds::optional")]
     pub oldest_wait: Option<Duration>,
@@ -77,4 +79,22 @@ pub struct Throughput {
     /// The longest of those waits.
     #[serde(with = "seconds::optional")]
     pub max_wait: Option<Duration>,
+}
+
+/// How much of one resource was held in one hour, by the jobs and daemons of one queue and tenant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The start of the hour.
+    pub hour: DateTime<Utc>,
+    /// The pool in which they ran.
+    pub pool: String,
+    /// The queue.
+    pub queue: String,
+    /// The tenant, if they had one.
+    pub tenant: Option<String>,
+    /// The name of the resource.
+    pub resource: String,
+    /// The amount times the seconds that it was held: 2 GPUs for the whole hour are 7,200.
+    pub seconds: f64,
 }

@@ -19,7 +19,9 @@ fn period(sweep: Sweep) -> Duration {
         Sweep::Feed | Sweep::ServedStops | Sweep::MovedQueues => 2_000,
         // The forecast brings these forward to when they have work.
         Sweep::Expiry | Sweep::Timeouts | Sweep::Schedules | Sweep::Due | Sweep::Batches => 10_000,
-        Sweep::OldBackpressure
+        Sweep::OldUsage => 600_000,
+        Sweep::Usage
+        | Sweep::OldBackpressure
         | Sweep::OldReplicas
         | Sweep::OldDaemonRuns
         | Sweep::OldGrants

@@ -1,5 +1,6 @@
 //! Each file in `sql/queries/client/`, with its parameters in order.
 
+use chrono::{DateTime, Utc};
 use sqlx::types::Json;
 
 pub(crate) use super::option_calls::{enqueue, job, jobs};
@@ -55,6 +56,9 @@ calls! {
     schedules();
     health();
     throughput();
+    usage(since: DateTime<Utc>);
+    #[cfg(feature = "cli")]
+    usage_totals(since: DateTime<Utc>, until: Option<DateTime<Utc>>, by_queue: bool, by_tenant: bool);
     #[cfg(feature = "web")]
     steps(count: i32, minutes_each: i32);
 

@@ -45,6 +45,7 @@ sweeps! {
     Due = "due",
     Batches = "batches",
     MovedQueues = "moved_queues",
+    Usage = "usage",
     Retention = "retention",
     Feed = "feed",
     ServedStops = "served_stops",
@@ -54,6 +55,7 @@ sweeps! {
     OldGrants = "old_grants",
     OldMinutes = "old_minutes",
     OldFailures = "old_failures",
+    OldUsage = "old_usage",
     OldLives = "old_lives",
     OldBindings = "old_bindings",
 }

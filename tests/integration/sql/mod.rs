@@ -43,6 +43,7 @@ mod sweeps;
 mod take_over;
 mod unique_keys;
 mod update;
+mod usage;
 mod workers;
 
 use slotwise::Scheduler;

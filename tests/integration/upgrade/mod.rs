@@ -7,6 +7,7 @@ mod live;
 mod orphans;
 mod preemption;
 mod stored_values;
+mod usage;
 
 use std::{process::Command, sync::LazyLock};
 

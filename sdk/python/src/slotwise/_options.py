@@ -111,10 +111,10 @@ def check_keywords(given: Mapping[str, object], declared: type) -> None:
 
 def for_sql(given: Mapping[str, object], declared: type) -> dict[str, Any]:
     check_keywords(given, declared)
-    return {name: _value_for_sql(name, value) for name, value in given.items() if value is not None}
+    return {name: value_for_sql(name, value) for name, value in given.items() if value is not None}
 
 
-def _value_for_sql(name: str, value: object) -> object:
+def value_for_sql(name: str, value: object) -> object:
     if name == "metadata":
         return value
     if isinstance(value, timedelta):

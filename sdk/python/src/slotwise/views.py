@@ -113,6 +113,7 @@ class Queue:
     paused: bool
     queued: int
     running: int
+    held: Amounts
     oldest_wait: timedelta | None
     strategy: str
     weight: int
@@ -138,6 +139,17 @@ class Throughput:
     failed: int
     mean_wait: timedelta | None
     max_wait: timedelta | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    hour: datetime
+    pool: str
+    queue: str
+    tenant: str | None
+    resource: str
+    seconds: Decimal
+    """The amount times the seconds that it was held."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import { type Row, toArguments } from "../database/fields.js";
 import { boolean, duration, json, nullable, number, text, time, word } from "../database/types.js";
 import type { Resources } from "../options.js";
 import { type Changes, RESET, withReset } from "./changes.js";
+import type { Amounts } from "./workers.js";
 
 /** How ties between workers are broken. */
 export type Strategy =
@@ -51,6 +52,8 @@ export const QUEUE = {
   paused: boolean,
   queued: number,
   running: number,
+  /** What its running jobs and daemons hold, with their `slots`. */
+  held: json<Amounts>(),
   oldestWait: nullable(duration),
   ...QUEUE_SETTINGS,
 };
@@ -66,6 +69,17 @@ export const THROUGHPUT = {
   maxWait: nullable(duration),
 };
 export interface ThroughputRow extends Row<typeof THROUGHPUT> {}
+
+export const USAGE = {
+  hour: time,
+  pool: text,
+  queue: text,
+  tenant: nullable(text),
+  resource: text,
+  /** The amount times the seconds that it was held. */
+  seconds: { ...number, decode: Number },
+};
+export interface UsageRow extends Row<typeof USAGE> {}
 
 export class Queues {
   readonly #database: Database;
@@ -83,6 +97,14 @@ export class Queues {
   /** What each queue did in each minute of the last day. */
   throughput(): Promise<ThroughputRow[]> {
     return fetchRows(this.#database, THROUGHPUT, "throughput", { rest: "order by queue, minute" });
+  }
+
+  /** The resources that each queue and tenant held in each hour, from the one that `since` lies in. */
+  async usage(since: Date | string): Promise<UsageRow[]> {
+    return fetchRows(this.#database, USAGE, "usage", {
+      rest: "where hour >= date_trunc('hour', $1::timestamptz, 'UTC') order by hour, pool, queue, tenant, resource",
+      values: [String(time.encode(since, "since"))],
+    });
   }
 
   /** A setting that is left out stays, and `null` puts one back to its default. */

@@ -270,3 +270,20 @@ async fn small_records_that_have_served() {
         assert_eq!(rows_in(&db, table).await, 1, "{table}");
     }
 }
+
+#[tokio::test]
+async fn meters_of_running_and_ended_attempts_and_the_hours_that_they_leave() {
+    let db = fresh().await;
+    let worker = db.worker("a", json!({"slots": 1000, "resources": {"cpu": 1000}})).await;
+    load(&db, BACKLOG, "jsonb_build_object('tenant', 't' || n, 'resources', '{\"cpu\": 1}'::jsonb)").await;
+    db.round().await;
+    db.execute("update slotwise.meter set counted_until = now() - interval '2 hours'").await;
+    long_walk(&db, "usage").await;
+    assert_eq!(db.value("select count(distinct tenant) from slotwise.usage_hour").await, BACKLOG);
+    worker.complete_all().await;
+    long_walk(&db, "usage").await;
+    assert_eq!(rows_in(&db, "meter").await, 0);
+    db.execute("update slotwise.usage_hour set hour = hour - interval '401 days'").await;
+    long_walk(&db, "old_usage").await;
+    assert_eq!(rows_in(&db, "usage_hour").await, 0);
+}

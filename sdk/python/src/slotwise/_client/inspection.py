@@ -1,11 +1,12 @@
 """The operations that only read."""
 
+from datetime import datetime
 from typing import Any
 
 from typing_extensions import Unpack
 
 from .. import _json, views
-from .._options import Filters, JobId, for_sql
+from .._options import Filters, JobId, for_sql, value_for_sql
 from ..errors import NotCompleted
 from .logs import LogReader
 from .polling import FINAL_STATES, Poller
@@ -14,6 +15,7 @@ from .steps import Query, Steps, operation
 
 _OUTCOME = "select json_build_array(state, result, error)::text from slotwise._job_outcome(%s::bigint)"
 _CHECKPOINTS = "select json_build_array(name, value)::text from slotwise.checkpoints(%s::bigint)"
+_USAGE_SINCE = "slotwise.usage where hour >= date_trunc('hour', %s::timestamptz, 'UTC')"
 
 
 class Inspection:
@@ -85,6 +87,12 @@ class Inspection:
     def throughput(self) -> Steps[list[views.Throughput]]:
         """What each queue did in each minute of the last day."""
         return select(views.Throughput, view("throughput"), "queue, minute")
+
+    @operation
+    def usage(self, since: datetime) -> Steps[list[views.Usage]]:
+        """The resources that each queue and tenant held in each hour, from the one that `since` lies in."""
+        source = Source(_USAGE_SINCE, [value_for_sql("since", since)])
+        return select(views.Usage, source, "hour, pool, queue, tenant, resource")
 
     @operation
     def workers(self) -> Steps[list[views.Worker]]:

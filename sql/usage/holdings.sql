@@ -1,0 +1,27 @@
+-- The one place that says what an open attempt holds, for `usage` and `queues.held`.
+
+-- `resources` is in thousandths, and null if the job asks for none.
+create or replace view slotwise._holding as
+select a.worker, a.id as assignment, a.job_id, a.member, a.assigned_at, a.queue, j.tenant, j.slots, j.resources
+from slotwise.assignment a, lateral (
+    select j.tenant, coalesce(j.slots, 1) as slots, nullif(j.parsed -> 'resources', '{}') as resources
+    from slotwise.job j where j.id = a.job_id offset 0
+) j;
+
+-- Among amounts, `slots` and `members` mean what they say, so resources of those names are told apart.
+create or replace view slotwise._renamed_resource (name, shown_as) as
+values ('slots', 'resource.slots'), ('members', 'resource.members');
+
+create or replace view slotwise._held_by_queue as
+select queue, jsonb_object_agg(name, amount) as held
+from (
+    select alike.queue, part.name, trim_scale(sum(part.amount)) as amount
+    from (select queue, resources, count(*) as attempts, sum(slots) as slots from slotwise._holding group by 1, 2) alike, lateral (
+        select 'slots', alike.slots
+        union all
+        select coalesce(renamed.shown_as, r.key), r.value::numeric * 0.001 * alike.attempts
+        from jsonb_each_text(alike.resources) r left join slotwise._renamed_resource renamed on renamed.name = r.key
+    ) as part (name, amount)
+    group by 1, 2
+) total
+where amount > 0 group by queue;
