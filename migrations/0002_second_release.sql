@@ -141,7 +141,7 @@ insert into slotwise.migration_step (work, name) values ('fill', 'schedules'), (
 
 -- Health --------------------------------------------------------------------------------------------------------------
 
--- Attempts of one kind that failed, timed out or were lost together, in the last hour. Only such ends write here.
+-- Attempts of one kind that failed, timed out, or were lost or preempted together, in the last hour. No other end writes here.
 create table slotwise.failure (
     first_assignment bigint, -- of the event that announces them
     kind text,

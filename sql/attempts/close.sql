@@ -133,7 +133,7 @@ begin
         from ended e group by e.queue, e.outcome, e.state
     loop
         perform slotwise._publish('ended', holder, pool => self.pool, name => alike.outcome::text, ids => alike.assignments);
-        if alike.outcome in ('failed', 'timed_out', 'lost') then
+        if alike.outcome in ('failed', 'timed_out', 'lost', 'preempted') then
             perform slotwise._record_failures(alike.assignments[1], alike.job_ids, alike.outcome, now);
         end if;
         if alike.state is not null then

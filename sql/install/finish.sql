@@ -49,6 +49,7 @@ begin
             values
                 ('_count_ready', 'demand'),
                 ('_count_ready', 'queues'),
+                ('_guarantees', 'queues'),
                 ('_job_outcome', 'jobs'),
                 ('_limit_transaction', 'enqueue'),
                 ('_limit_transaction', 'enqueue_many'),

@@ -75,6 +75,17 @@ impl Client {
         self.rows(calls::queues()).await
     }
 
+    /// The queues, each with its guarantee as plain numbers.
+    #[cfg(feature = "web")]
+    pub(crate) async fn queues_with_guarantees(&self) -> Result<Vec<(views::Queue, views::Amounts)>> {
+        let mut guarantees = BTreeMap::from_iter(self.rows::<(String, views::Amounts)>(calls::guarantees()).await?);
+        let with_guarantee = |queue: views::Queue| {
+            let guarantee = guarantees.remove(&queue.name).unwrap_or_default();
+            (queue, guarantee)
+        };
+        Ok(self.queues().await?.into_iter().map(with_guarantee).collect())
+    }
+
     /// The pools, by name.
     pub async fn pools(&self) -> Result<Vec<views::Pool>> {
         self.rows(calls::pools()).await

@@ -90,6 +90,42 @@ async fn metrics_follow_the_fleet_the_queues_and_the_outcomes() {
 }
 
 #[tokio::test]
+async fn metrics_show_what_is_held_against_guarantees_and_who_was_preempted() {
+    let db = Db::new().await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let worker = db.worker("a", json!({"slots": 9, "resources": {"gpu": 4, "memory": "1Mi"}})).await;
+    db.call("configure_queue", json!({"queue": "blue", "guarantee": {"gpu": 2, "memory": "1Ki"}})).await;
+    db.enqueue(json!({"queue": "red", "resources": {"gpu": 4}, "preemptible": true})).await;
+    let held = |queue| format!(r#"slotwise_held_resources{{pool="default",queue="{queue}",resource="gpu"}}"#);
+    replica.shows(&held("red"), 4.0).await;
+    replica.shows(&held("blue"), 0.0).await;
+    replica.shows(r#"slotwise_guaranteed_resources{pool="default",queue="blue",resource="memory"}"#, 1024.0).await;
+
+    db.enqueue(json!({"queue": "blue", "resources": {"gpu": 1}})).await;
+    eventually(async || worker.heartbeat().await["stop"] != json!([])).await;
+    assert!(worker.fail(&worker.only_held().await, "stopped").await);
+    replica.shows(&held("blue"), 1.0).await;
+    let scrape = replica.shows(r#"slotwise_preemptions_total{queue="red"}"#, 1.0).await;
+    assert!(values(&scrape, "slotwise_failed_attempts_total").is_empty(), "{scrape}");
+    check_with_promtool(&scrape).await;
+}
+
+#[tokio::test]
+async fn the_guarantees_of_many_queues_and_resources_make_a_bounded_scrape() {
+    let db = Db::new().await;
+    db.execute(
+        "select slotwise.configure_queue('q' || n, guarantee => (select jsonb_object_agg('r' || r, 1) from generate_series(1, 40) r))
+         from generate_series(1, 120) n",
+    )
+    .await;
+    let replica = Replica::start(&db.url, &[]).await;
+    let scrape = replica.shows(r#"slotwise_view_up{view="queues"}"#, 1.0).await;
+    let guaranteed = values(&scrape, "slotwise_guaranteed_resources{");
+    assert!(guaranteed.len() <= 500 + 101, "{} series", guaranteed.len());
+    assert_eq!(guaranteed.iter().sum::<f64>(), 4800.0);
+}
+
+#[tokio::test]
 async fn any_number_of_odd_names_makes_a_bounded_and_valid_scrape() {
     let db = Db::new().await;
     let name = |number| format!("\"}} 1\n\\ é {number}");

@@ -55,5 +55,7 @@ words! {
         FailingProvisioner = "failing_provisioner",
         /// A worker lets its jobs take longer to stop than its pool's `stop_timeout`.
         ShortStopTimeout = "short_stop_timeout",
+        /// The guarantees of a pool's queues add up to more than its workers have.
+        ExcessGuarantees = "excess_guarantees",
     }
 }

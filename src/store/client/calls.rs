@@ -60,6 +60,8 @@ calls! {
     #[cfg(feature = "cli")]
     usage_totals(since: DateTime<Utc>, until: Option<DateTime<Utc>>, by_queue: bool, by_tenant: bool);
     #[cfg(feature = "web")]
+    guarantees();
+    #[cfg(feature = "web")]
     steps(count: i32, minutes_each: i32);
 
     cancel(job: JobId);

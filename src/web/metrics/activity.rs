@@ -29,6 +29,7 @@ pub(super) struct Activity {
     waits: Family<[Label; 1], Histogram>,
     attempts: Family<[Label; 1], Counter>,
     failures: Family<[Label; 3], Counter>,
+    preemptions: Family<[Label; 1], Counter>,
 }
 
 impl Activity {
@@ -40,6 +41,7 @@ impl Activity {
             waits: Family::new_with_constructor(|| Histogram::new(WAIT_SECONDS)),
             attempts: Family::default(),
             failures: Family::default(),
+            preemptions: Family::default(),
         };
         // A counter that starts at zero shows its first increase.
         Outcome::WORDS.iter().for_each(|outcome| activity.outcomes(outcome, 0));
@@ -55,6 +57,7 @@ impl Activity {
         registry.register("database_up", "Whether this replica reaches the database", up);
         registry.register("attempts", "Attempts that ended, on any worker", self.attempts.clone());
         registry.register("failed_attempts", "Attempts that failed, timed out or were lost", self.failures.clone());
+        registry.register("preemptions", "Attempts that ended to make room for another job", self.preemptions.clone());
         registry.register("round_seconds", "Time to plan and commit a round of this replica", self.rounds.clone());
         registry.register("wait_seconds", "Time from ready to placed by this replica", self.waits.clone());
     }
@@ -83,5 +86,9 @@ impl Observer for Activity {
     fn failures(&self, queue: &str, kind: &str, outcome: &str, count: u64) {
         let [queue, kind] = self.names.queue_and_kind(queue, kind);
         self.failures.get_or_create(&[queue, kind, ("outcome", outcome.into())]).inc_by(count);
+    }
+
+    fn preemptions(&self, queue: &str, count: u64) {
+        self.preemptions.get_or_create(&[self.names.queues.label(queue)]).inc_by(count);
     }
 }

@@ -10,14 +10,14 @@ use prometheus_client::{
 use super::labels::{Label, Names};
 use crate::{
     Client,
-    views::{Demand, Pool, Problem, ProblemKind, Queue},
+    views::{Amounts, Demand, Pool, Problem, ProblemKind, Queue},
     web::cached::{Cached, Rows},
 };
 
 pub(super) struct Gauges {
     names: Arc<Names>,
     pools: Cached<Pool>,
-    queues: Cached<Queue>,
+    queues: Cached<(Queue, Amounts)>,
     demand: Cached<Demand>,
     health: Cached<Problem>,
 }
@@ -27,7 +27,7 @@ impl Gauges {
         Self {
             names,
             pools: Cached::new(client, |client| async move { client.pools().await }),
-            queues: Cached::new(client, |client| async move { client.queues().await }),
+            queues: Cached::new(client, |client| async move { client.queues_with_guarantees().await }),
             demand: Cached::new(client, |client| async move { client.demand().await }),
             health: Cached::new(client, |client| async move { client.health().await }),
         }
@@ -77,17 +77,28 @@ impl Gauges {
         }
     }
 
-    fn register_queues(&self, registry: &mut Registry, queues: &[Queue]) {
+    fn register_queues(&self, registry: &mut Registry, queues: &[(Queue, Amounts)]) {
         let queued = Series::new(registry, "queued_jobs", "Jobs that wait for a worker");
         let running = Series::new(registry, "running_jobs", "Jobs that are assigned");
         let oldest = Series::new(registry, "oldest_wait_seconds", "The longest that a queued job has waited");
         let paused = Series::new(registry, "queue_paused", "Whether the queue starts no jobs");
-        for queue in queues {
+        let held = Series::new(registry, "held_resources", "What the queue's jobs and daemons hold");
+        let guaranteed = Series::new(registry, "guaranteed_resources", "What the queue gets back from borrowers");
+        for (queue, guarantee) in queues {
             let labels = [self.names.pools.label(&queue.pool), self.names.queues.label(&queue.name)];
             queued.add(labels.clone(), queue.queued as f64);
             running.add(labels.clone(), queue.running as f64);
             oldest.raise(labels.clone(), queue.oldest_wait.unwrap_or_default().as_secs_f64());
-            paused.raise(labels, queue.paused.into());
+            paused.raise(labels.clone(), queue.paused.into());
+            for (resource, &amount) in guarantee {
+                let labels = self.names.with_resource(&labels, resource);
+                // A guarantee that is not used at all still has something to be compared with.
+                held.add(labels.clone(), 0.0);
+                guaranteed.add(labels, amount);
+            }
+            for (resource, &amount) in &queue.held {
+                held.add(self.names.with_resource(&labels, resource), amount);
+            }
         }
     }
 

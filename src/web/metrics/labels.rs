@@ -9,6 +9,7 @@ use std::{
 const OTHER: &str = "(other)";
 
 const MOST_KINDS_BY_QUEUE: usize = 200;
+const MOST_RESOURCES_BY_QUEUE: usize = 500;
 
 pub(super) type Label = (&'static str, Arc<str>);
 
@@ -16,19 +17,18 @@ pub(super) struct Names {
     pub(super) pools: BoundedNames,
     pub(super) queues: BoundedNames,
     pub(super) resources: BoundedNames,
-    /// Pairs of queue and kind have one limit, since the product of two would be no bound to speak of.
-    kinds_by_queue: Mutex<HashSet<[Label; 2]>>,
+    kinds_by_queue: BoundedPairs,
+    resources_by_queue: BoundedPairs,
 }
 
 impl Names {
-    /// A queue that has a name keeps it when the pairs have run out.
     pub(super) fn queue_and_kind(&self, queue: &str, kind: &str) -> [Label; 2] {
-        let pair = [self.queues.label(queue), ("kind", escaped(kind))];
-        let mut admitted = self.kinds_by_queue.lock().unwrap_or_else(PoisonError::into_inner);
-        if admitted.len() < MOST_KINDS_BY_QUEUE {
-            admitted.insert(pair.clone());
-        }
-        if admitted.contains(&pair) { pair } else { [pair[0].clone(), ("kind", OTHER.into())] }
+        self.kinds_by_queue.labels([self.queues.label(queue), ("kind", escaped(kind))])
+    }
+
+    pub(super) fn with_resource(&self, [pool, queue]: &[Label; 2], resource: &str) -> [Label; 3] {
+        let [queue, resource] = self.resources_by_queue.labels([queue.clone(), self.resources.label(resource)]);
+        [pool.clone(), queue, resource]
     }
 }
 
@@ -38,7 +38,8 @@ impl Default for Names {
             pools: BoundedNames::new("pool", 32),
             queues: BoundedNames::new("queue", 100),
             resources: BoundedNames::new("resource", 32),
-            kinds_by_queue: Mutex::default(),
+            kinds_by_queue: BoundedPairs::new(MOST_KINDS_BY_QUEUE),
+            resources_by_queue: BoundedPairs::new(MOST_RESOURCES_BY_QUEUE),
         }
     }
 }
@@ -64,6 +65,27 @@ impl BoundedNames {
             None => &self.other,
         };
         (self.key, value.clone())
+    }
+}
+
+/// Pairs have one limit, since the product of two would be no bound to speak of.
+struct BoundedPairs {
+    limit: usize,
+    admitted: Mutex<HashSet<[Label; 2]>>,
+}
+
+impl BoundedPairs {
+    fn new(limit: usize) -> Self {
+        Self { limit, admitted: Mutex::default() }
+    }
+
+    /// The first label keeps its name when the pairs have run out.
+    fn labels(&self, pair: [Label; 2]) -> [Label; 2] {
+        let mut admitted = self.admitted.lock().unwrap_or_else(PoisonError::into_inner);
+        if admitted.len() < self.limit {
+            admitted.insert(pair.clone());
+        }
+        if admitted.contains(&pair) { pair } else { [pair[0].clone(), (pair[1].0, OTHER.into())] }
     }
 }
 

@@ -77,7 +77,7 @@ async fn scrape(State(metrics): State<Arc<Metrics>>) -> Result<impl IntoResponse
     let mut text = String::new();
     encode_registry(&mut text, &registry).map_err(|fmt::Error| StatusCode::INTERNAL_SERVER_ERROR)?;
     // The encoder writes OpenMetrics. Prometheus's own format differs in describing a counter by its full name.
-    for counter in ["slotwise_attempts", "slotwise_failed_attempts"] {
+    for counter in ["slotwise_attempts", "slotwise_failed_attempts", "slotwise_preemptions"] {
         for comment in ["HELP", "TYPE"] {
             text = text.replace(&format!("\n# {comment} {counter} "), &format!("\n# {comment} {counter}_total "));
         }

@@ -1,0 +1,1 @@
+select json_build_array(queue, amounts) from slotwise._guarantees()
