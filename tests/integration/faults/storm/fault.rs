@@ -12,6 +12,7 @@ use crate::support::{Signal, eventually_eq, worker_column};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
+    /// Right after a preemption.
     KillReplica,
     TerminateReplica,
     /// It stays frozen through the faults that follow, until another replica is frozen.
@@ -56,7 +57,10 @@ impl Fault {
         let (replica, worker) = (rng.usize(..REPLICAS), rng.usize(..WORKERS.len()));
         let (cluster, db) = (fleet.cluster, fleet.db);
         match self {
-            Self::KillReplica => fleet.restart_replica(replica, Signal::SIGKILL).await,
+            Self::KillReplica => {
+                workload::provoke_reclaim(db).await;
+                fleet.restart_replica(replica, Signal::SIGKILL).await;
+            }
             Self::TerminateReplica => fleet.restart_replica(replica, Signal::SIGTERM).await,
             Self::FreezeReplica => {
                 fleet.replicas.iter().for_each(|replica| replica.signal(Signal::SIGCONT));

@@ -81,6 +81,23 @@ pub async fn start_long_job(db: &Db) -> Value {
     db.column(&workers).await.remove(0)
 }
 
+/// Keeps the GPUs full of borrowers, and has their owner ask for some, until one more borrower has given way.
+pub async fn provoke_reclaim(db: &Db) {
+    let count = async |rows: &str| db.value(format!("select count(*) from slotwise.{rows}")).await;
+    let reclaimed = "attempts where preempted_by in (select id from slotwise.jobs where queue = 'owner')";
+    let job = |queue: &str, millis: u64| json!({"queue": queue, "payload": {"millis": millis}, "resources": {"gpu": 1}, "max_attempts": 1000});
+    let before = count(reclaimed).await.as_u64();
+    eventually(async || {
+        if count("queues where name = 'borrower' and queued > 0").await == 0 {
+            db.enqueue_many(vec![job("borrower", 1000); 8]).await;
+        } else if count("queues where name = 'owner' and queued + running > 0").await == 0 {
+            db.enqueue(job("owner", 0)).await;
+        }
+        count(&format!("{reclaimed} and outcome is not null")).await.as_u64() > before
+    })
+    .await;
+}
+
 pub struct Producer {
     pool: PgPool,
     rng: Rng,
