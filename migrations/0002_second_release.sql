@@ -63,13 +63,15 @@ create index queue_by_pool on slotwise.queue (pool, rate_limit);
 
 -- Rounds --------------------------------------------------------------------------------------------------------------
 
--- The notes of a pool's latest rounds, numbered from 0, that are not in planner_note yet.
-create table slotwise.pending_notes (
+-- The latest turns of one queue's tenants, which count in place of their rows in planner_note.
+create table slotwise.pending_turns (
     pool text,
-    number int,
-    notes jsonb not null,
-    constraint pending_notes_pkey primary key (pool, number)
+    key uuid,
+    subject jsonb not null,
+    turns jsonb not null,
+    constraint pending_turns_pkey primary key (pool, key)
 );
+alter table slotwise.pending_turns alter turns set storage external;
 
 -- Dependencies, retries and cancellations -----------------------------------------------------------------------------
 

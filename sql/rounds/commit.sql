@@ -45,7 +45,9 @@ begin
     end if;
     perform slotwise._bind(pool_name, now, b.sticky_key, b.worker)
     from jsonb_to_recordset(extras -> 'bindings') as b (sticky_key text, worker text);
-    perform slotwise._keep_notes(pool_name, extras -> 'notes') where extras -> 'notes' <> '[]';
+    perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(extras -> 'notes') note;
+    perform slotwise._keep_turns(pool_name, t.subject, t.turns)
+    from jsonb_to_recordset(extras -> 'tenant_turns') as t (subject jsonb, turns jsonb);
     insert into slotwise.rate_grant
     select g.queue, now, g.count from jsonb_to_recordset(extras -> 'grants') as g (queue text, count int);
 

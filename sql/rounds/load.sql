@@ -99,9 +99,11 @@ begin
     return jsonb_build_object(
         'notes', (
             select coalesce(jsonb_agg(coalesce(pending.note, stored.note)), '[]')
-            from (select * from slotwise.planner_note n where n.pool = pool_name) stored
-                full join slotwise._pending_notes(pool_name) pending on pending.key = stored.key
-            where pending.note -> 'value' is distinct from 'null'),
+            from (select n.note from slotwise.planner_note n where n.pool = pool_name) stored
+                full join (
+                    select p.subject || jsonb_build_object('tenant', t.key, 'value', t.value)
+                    from slotwise.pending_turns p, jsonb_each(p.turns) t where p.pool = pool_name
+                ) as pending (note) on pending.note - 'value' = stored.note - 'value'),
         'grants', (
             select coalesce(jsonb_agg(
                 jsonb_build_object('queue', q.name, 'at', slotwise._micros(g.granted_at), 'count', g.jobs)

@@ -18,45 +18,21 @@ begin
     end if;
 end $$;
 
--- The latest pending note on each subject. A value of null deletes.
-create or replace function slotwise._pending_notes(pool_name text) returns table (key uuid, note jsonb)
-language sql stable as $$
-    select slotwise._hash((latest.note - 'value')::text), latest.note
-    from (
-        select distinct on (n.note ->> 'tenant' collate "C", n.note ->> 'queue' collate "C", n.note ->> 'topic' collate "C") n.note
-        from slotwise.pending_notes p, jsonb_array_elements(p.notes) as n (note)
-        where p.pool = pool_name
-        order by n.note ->> 'tenant' collate "C", n.note ->> 'queue' collate "C", n.note ->> 'topic' collate "C", p.number desc
-    ) latest
-$$;
-
--- The value of the latest note on a topic that names no queue or tenant.
-create or replace function slotwise._note_on(pool_name text, topic text) returns jsonb
-language sql stable as $$
-    select coalesce(
-        (select n.note from slotwise.pending_notes p, jsonb_array_elements(p.notes) as n (note)
-        where p.pool = pool_name and n.note ->> 'topic' = topic order by p.number desc limit 1),
-        (select n.note from slotwise.planner_note n
-        where (n.pool, n.key) = (pool_name, slotwise._hash(jsonb_build_object('topic', topic, 'queue', '', 'tenant', '')::text)))
-    ) -> 'value'
-$$;
-
--- With many tenants a round has a note for nearly each job, and the next has notes on the same tenants. So long lists are
--- set aside whole, and only the last note on each subject is stored.
-create or replace function slotwise._keep_notes(pool_name text, new_notes jsonb) returns void
+-- With many tenants a round has a turn for nearly each job, and the next has turns of the same tenants. So long lists
+-- are merged in one row, and become notes only when that is no longer the cheaper way.
+-- `subject` is what the notes share, and `new_turns` has their values by tenant.
+create or replace function slotwise._keep_turns(pool_name text, subject jsonb, new_turns jsonb) returns void
 language plpgsql as $$
 declare
-    pending constant int := (select count(*) from slotwise.pending_notes p where p.pool = pool_name);
-    is_long constant boolean := jsonb_array_length(new_notes) > 16;
+    subject_key constant uuid := slotwise._hash(subject::text);
+    merged jsonb;
 begin
-    if is_long or pending > 0 then
-        insert into slotwise.pending_notes values (pool_name, pending, new_notes);
+    delete from slotwise.pending_turns p where (p.pool, p.key) = (pool_name, subject_key) returning p.turns || new_turns into merged;
+    merged := coalesce(merged, new_turns);
+    if pg_column_size(new_turns) > greatest(1000, pg_column_size(merged) / 4) and not new_turns @? 'strict $.* ? (@ == null)' then
+        insert into slotwise.pending_turns values (pool_name, subject_key, subject, merged);
     else
-        perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(new_notes) note;
-    end if;
-    if pending >= 16 or pending > 0 and not is_long then
-        perform slotwise._keep_note(pool_name, n.note) from slotwise._pending_notes(pool_name) n;
-        delete from slotwise.pending_notes p where p.pool = pool_name;
+        perform slotwise._keep_note(pool_name, subject || jsonb_build_object('tenant', t.key, 'value', t.value)) from jsonb_each(merged) t;
     end if;
 end $$;
 

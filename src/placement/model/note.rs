@@ -1,6 +1,8 @@
 //! What the planner stores for its own later rounds.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, from_value, json};
 
 use crate::{
@@ -49,6 +51,41 @@ pub struct Turn {
     pub pass: Pass,
 }
 
+impl Turn {
+    /// As text, since a pass outgrows the numbers that JSON readers keep exact.
+    fn stored(self) -> [String; 2] {
+        [self.start.to_string(), self.pass.to_string()]
+    }
+}
+
+/// The notes on the tenants of one queue at one priority, in a shorter form. A plan may have one for each job.
+#[derive(Serialize)]
+pub struct TenantTurns<'a> {
+    subject: Value,
+    #[serde(serialize_with = "by_tenant")]
+    turns: Vec<(&'a str, Option<Turn>)>,
+}
+
+impl<'a> TenantTurns<'a> {
+    /// Takes the turns of tenants out of a plan's notes.
+    pub fn take(notes: &mut Vec<&'a Note>) -> Vec<Self> {
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        notes.retain(|note| {
+            let Note::Turn { group: TurnGroup { priority, queue: Some(queue) }, taker, turn } = note else {
+                return true;
+            };
+            by_group.entry((priority, queue)).or_default().push((&**taker, *turn));
+            false
+        });
+        let subject = |(priority, queue)| json!({"topic": format!("{TENANT_TURN}:{priority}"), "queue": queue});
+        by_group.into_iter().map(|(group, turns)| Self { subject: subject(group), turns }).collect()
+    }
+}
+
+fn by_tenant<S: Serializer>(turns: &[(&str, Option<Turn>)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(turns.iter().map(|(tenant, turn)| (tenant, turn.map(Turn::stored))))
+}
+
 const QUEUE_TURN: &str = "queue_turn";
 const TENANT_TURN: &str = "tenant_turn";
 const CURSOR: &str = "round_robin";
@@ -69,8 +106,7 @@ impl From<Note> for StoredNote {
         let unused = Name::default;
         let (topic, queue, tenant, value) = match note {
             Note::Turn { group: TurnGroup { priority, queue }, taker, turn } => {
-                // As text, since a pass outgrows the numbers that JSON readers keep exact.
-                let value = json!(turn.map(|turn| [turn.start.to_string(), turn.pass.to_string()]));
+                let value = json!(turn.map(Turn::stored));
                 match queue {
                     None => (format!("{QUEUE_TURN}:{priority}"), taker, unused(), value),
                     Some(queue) => (format!("{TENANT_TURN}:{priority}"), queue, taker, value),

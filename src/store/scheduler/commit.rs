@@ -11,7 +11,7 @@ use super::{feed::Position, preemptions::Preemptions};
 use crate::{
     Result,
     ids::{AssignmentId, ClassId, JobId, ReplicaId, WorkerId},
-    placement::{Devices, Micros, Placement, Plan, SECOND},
+    placement::{Devices, Micros, Placement, Plan, SECOND, TenantTurns},
     store::{link::Link, migrate::REVISION},
 };
 
@@ -67,6 +67,7 @@ pub(crate) async fn commit(
             "stops": stops,
             "preemptions": preemptions,
             "bindings": plan.bindings,
+            "tenant_turns": TenantTurns::take(&mut notes),
             "notes": notes,
             "grants": plan.grants,
         })
