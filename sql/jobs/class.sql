@@ -22,8 +22,9 @@ begin
             lateral (
                 select 1000 * 2::numeric ^ (ceil(ln(greatest(amount, 1)::float8 / 1000) / ln(2::float8) - 1e-14)::int - 4),
                     case amount % 1000 when 0 then 1000 else 1 end
+                offset 0
             ) as s (step, unit),
-            lateral (select div(amount - 1, step)) as n (steps));
+            lateral (select div(amount - 1, step) offset 0) as n (steps));
 end $$;
 
 -- What all the classes of a family share, but for resources.

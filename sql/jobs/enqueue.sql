@@ -101,6 +101,9 @@ $$;
 -- every check, so an option that has one must also be named in the condition that leads to it.
 create or replace function slotwise._validated(job slotwise.job, delay interval) returns slotwise.job
 language plpgsql as $$
+declare
+    base text;
+    keys text;
 begin
     if (slotwise._is_name(job.kind) and slotwise._is_name(job.queue) and job.max_attempts > 0) is not true then
         perform slotwise._check_name('kind', job.kind), slotwise._check_name('queue', job.queue),
@@ -122,9 +125,11 @@ begin
             coalesce(job.parsed, '{}') || coalesce(slotwise._parse_needs(job.requires, job.prefers, job.resources), '{}'), '{}');
     end if;
 
-    job.class := slotwise._class_of(
-        slotwise._family_base(job), job.parsed -> 'resources', job.priority, job.tenant, slotwise._class_keys(
-            job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.concurrency_key, job.concurrency_limit));
+    -- Through variables, or _class_of would not be inlined, and be planned anew in each transaction.
+    base := slotwise._family_base(job);
+    keys := slotwise._class_keys(
+        job.sticky_key, job.sticky_worker, job.sticky, job.sticky_wait, job.concurrency_key, job.concurrency_limit);
+    job.class := slotwise._class_of(base, job.parsed -> 'resources', job.priority, job.tenant, keys);
     return job;
 end $$;
 

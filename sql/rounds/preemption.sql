@@ -34,7 +34,8 @@ begin
         insert into slotwise.preemption select (a).job_id, (a).attempt, preempted_by from victim on conflict do nothing
     )
     select array_agg(a) into victims from victim;
-    perform slotwise._request_stops(victims, 'preempted'), slotwise._keep_notes(pool_name, preemptions -> 'notes');
+    perform slotwise._request_stops(victims, 'preempted');
+    perform slotwise._keep_note(pool_name, note) from jsonb_array_elements(preemptions -> 'notes') note;
 end $$;
 
 -- The jobs that have yet to leave the room which is held for this one. Null if none is held.

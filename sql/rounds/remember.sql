@@ -18,6 +18,13 @@ begin
     end if;
 end $$;
 
+-- The value of the note on a topic that names no queue or tenant.
+create or replace function slotwise._note_on(pool_name text, topic text) returns jsonb
+language sql stable as $$
+    select n.note -> 'value' from slotwise.planner_note n
+    where (n.pool, n.key) = (pool_name, slotwise._hash(jsonb_build_object('topic', topic, 'queue', '', 'tenant', '')::text))
+$$;
+
 -- With many tenants a round has a turn for nearly each job, and the next has turns of the same tenants. So long lists
 -- are merged in one row, and become notes only when that is no longer the cheaper way.
 -- `subject` is what the notes share, and `new_turns` has their values by tenant.

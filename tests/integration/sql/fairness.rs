@@ -60,7 +60,7 @@ async fn many_tenants_keep_their_turns_from_one_scheduler_to_the_next() {
     for round in 0..20 {
         db.round().await;
         assert_eq!(db.value(format!("select ({spread}) <= 1")).await, true, "round {round}");
-        // The last rounds are small, and store what the large ones have set aside.
+        // The last rounds are small, and turn what the large ones have merged into notes.
         let ended = worker.held().await.into_iter().take(if round < 17 { 30 } else { 2 });
         let assignments = Vec::from_iter(ended.map(|mut held| held["assignment"].take()));
         db.call_rows("complete_many", json!({"worker": worker.id, "assignments": assignments})).await;
