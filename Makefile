@@ -3,6 +3,9 @@ export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
 SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
 
+# With the examples, dependencies have the features that they have in the tests, and are not built twice.
+BUILD := cargo build --locked --all-features --bins --examples
+
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
 .PHONY: demo test test-full test-versions soak lint check-package compare
@@ -25,14 +28,14 @@ test:
 test-python:
 	@scripts/install.sh test-python
 	@scripts/python-env.sh $(PYTHON_VERSION)
-	$(if $(SLOTWISE_BIN),,cargo build --locked --all-features)
+	$(if $(SLOTWISE_BIN),,$(BUILD))
 	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
 		target/python$(PYTHON_VERSION)/bin/python -m pytest --quiet sdk/python
 
 # The same cases for the workers of every language. CASES="typescript and failover" chooses some.
 test-conformance: sdk/typescript/node_modules
 	@scripts/install.sh test-conformance
-	cargo build --locked --all-features --bin slotwise --example conformance_worker
+	$(BUILD)
 	cd sdk/typescript && npm run --silent build
 	target/python/bin/python -m pytest --quiet tests/conformance -k "$(CASES)"
 
@@ -102,7 +105,7 @@ lint-typescript: sdk/typescript/node_modules
 # The TypeScript package, against a debug build or the binary that SLOTWISE_BIN names.
 test-typescript: sdk/typescript/node_modules
 	@scripts/install.sh test-typescript
-	$(if $(SLOTWISE_BIN),,cargo build --locked --all-features)
+	$(if $(SLOTWISE_BIN),,$(BUILD))
 	cd sdk/typescript && SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) npm test
 
 sdk/typescript/node_modules: sdk/typescript/package-lock.json
