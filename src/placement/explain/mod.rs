@@ -67,15 +67,17 @@ impl Explainer {
             let (state, id) = (&shapes[shape], shapes[shape].shape.id);
             let members = state.shape.members();
             // The largest of a family asks for more than its stand-in.
-            let terms = Terms { need: state.need.clone(), ..Terms::clone(&class.terms) };
-            let headroom = limits.headroom(&terms, members, class.concurrency_limit, &state.queue, running, now);
+            let largest =
+                (shape != class.shape).then(|| Terms { need: state.need.clone(), ..Terms::clone(&class.terms) });
+            let terms = largest.as_ref().unwrap_or(&class.terms);
+            let headroom = limits.headroom(terms, members, class.concurrency_limit, &state.queue, running, now);
             let limit = headroom.reached().next();
             let mismatch = match limit {
                 Some(Limit::Paused) => None,
                 _ => self.mismatches.get_or(id, || mismatch::find(state, fleet)),
             };
             mismatch
-                .or_else(|| Some(at_limit(limit?, &terms, state, running)))
+                .or_else(|| Some(at_limit(limit?, terms, state, running)))
                 .or_else(|| away_from_home(class, shapes, homes, fleet, now))
                 .or_else(|| self.lacks_of_room.get_or(id, || without_room(shape, shapes, fleet)))
         };

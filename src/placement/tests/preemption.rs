@@ -1,12 +1,16 @@
 //! Who is stopped for whom, and what becomes of the room.
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::{
     pool::{Pool, pool},
     specs::class,
 };
-use crate::placement::{Condition, FamilyId, NextJob, QueueItem, Reason, Restart, SECOND};
+use crate::{
+    ids::ClassId,
+    placement::{Condition, FamilyId, HeldRoom, Memory, NextJob, Note, PoolState, QueueItem, Reason, Restart, SECOND},
+};
 
 fn gpus(count: u32, queue: &str) -> Value {
     json!({"queue": queue, "resources": {"gpu": count}})
@@ -193,19 +197,41 @@ fn a_new_scheduler_reads_as_far_as_the_jobs_with_held_room_and_beyond() {
     );
 }
 
+/// A class of one family, whose keys vary.
+fn keyed_class(number: u128) -> ClassId {
+    Uuid::from_u128(0xc << 124 | number).into()
+}
+
+/// A new scheduler that has read that family up to job 9. It has a class known, or it would read on in any case.
+fn with_unread_jobs(pool: &Pool, spec: Value) -> PoolState {
+    let mut state = pool.restarted();
+    state.put_class(keyed_class(1), class(&json!({"kind": "unhandled"})));
+    state.extend(keyed_class(1), vec![QueueItem { job: 8.into(), ready_at: 0 }], false);
+    let next = NextJob { class: keyed_class(2), job: 9.into(), spec: class(&spec), amounts: None };
+    state.advance_family(FamilyId::of(keyed_class(1)), 1, Some(next));
+    state
+}
+
 #[test]
 fn a_stand_in_that_could_preempt_has_more_of_its_family_read() {
     let mut pool = preemptible([("a", json!({}))]);
     pool.run(json!({}));
     for (priority, is_reached) in [(0, false), (1, true)] {
-        let id = |last: u128| uuid::Uuid::from_u128(0xc << 124 | (priority as u128) << 80 | last).into();
-        let (family, spec) = (FamilyId::of(id(1)), class(&json!({"priority": priority})));
-        let mut state = pool.restarted();
-        // A family with no class known is read in any case.
-        state.put_class(id(1), class(&json!({"kind": "unhandled"})));
-        state.extend(id(1), vec![QueueItem { job: 8.into(), ready_at: 0 }], false);
-        state.advance_family(family, 1, Some(NextJob { class: id(2), job: 9.into(), spec, amounts: None }));
+        let mut state = with_unread_jobs(&pool, json!({"priority": priority}));
         assert!(state.plan(0, 0).is_empty());
         assert_eq!(state.wants_reads(), is_reached);
+    }
+}
+
+#[test]
+fn nothing_takes_the_room_of_a_job_that_may_be_among_the_unread_of_its_family() {
+    let mut pool = preemptible([("a", json!({}))]);
+    pool.enqueue(json!({"priority": 1}));
+    for (job, is_unread) in [(7, false), (12, true)] {
+        let mut state = with_unread_jobs(&pool, json!({}));
+        let room = HeldRoom { class: keyed_class(3), workers: vec![pool.database.workers[0].id], victims: Vec::new() };
+        state
+            .remember(Memory { notes: vec![Note::HeldRoom { job: job.into(), room: Some(room) }], grants: Vec::new() });
+        assert_eq!((state.plan(0, 0).is_empty(), state.wants_reads()), (is_unread, is_unread));
     }
 }
