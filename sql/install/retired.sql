@@ -17,3 +17,4 @@ drop function if exists slotwise._retired_complete, slotwise._retired_complete_m
 drop function if exists slotwise._validated_in_batch, slotwise._check_parents_in_batch;
 drop function if exists slotwise._retired_enqueue, slotwise._retired_find_jobs, slotwise._retired_receive,
     slotwise._store_jobs(slotwise.job, bigint[], jsonb[], jsonb[]), slotwise._add_dependencies(bigint[], bigint[]);
+drop function if exists slotwise._lock_for_removal(bigint[], boolean);
