@@ -19,6 +19,8 @@ mod wait;
 #[cfg(feature = "cli")]
 pub(crate) mod watch;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::inspect::UsageTotal;
 pub use self::{
     administer::Access,
     daemon::{NewDaemon, Restart},

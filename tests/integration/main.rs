@@ -8,6 +8,7 @@ mod cli_follow;
 mod cli_jobs;
 mod cli_operations;
 mod cli_update;
+mod cli_usage;
 mod client_batches;
 mod client_enqueue;
 mod client_logs;

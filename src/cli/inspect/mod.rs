@@ -7,6 +7,7 @@ mod jobs;
 mod queues;
 mod recurring;
 mod status;
+mod usage;
 mod waiting;
 
 use anyhow::Result;
@@ -51,6 +52,7 @@ pub(super) enum Inspect {
     /// List what each queue did in each minute of the last day
     #[command(after_help = "Example:\n  slotwise throughput | grep mail | tail")]
     Throughput(Output),
+    Usage(usage::ShowUsage),
     /// List what needs an operator's attention
     #[command(after_help = "Example:\n  slotwise health --json | jq --exit-status 'length == 0'")]
     Health(Output),
@@ -74,6 +76,7 @@ impl Inspect {
             Self::Schedulers(output) => output.list(&client.schedulers().await?),
             Self::StickyBindings(output) => output.list(&client.sticky_bindings().await?),
             Self::Throughput(output) => output.list(&client.throughput().await?),
+            Self::Usage(command) => command.run(client).await,
             Self::Health(output) => output.list(&client.health().await?),
         }
     }

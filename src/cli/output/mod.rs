@@ -1,5 +1,6 @@
 //! Writes results for people or, with `--json`, for programs.
 
+mod csv;
 mod json;
 mod table;
 
@@ -13,6 +14,7 @@ use clap::Args;
 use serde::Serialize;
 
 pub(super) use self::{
+    csv::{Cell, print_csv},
     json::{JsonArray, print_json},
     table::{Column, Tabular, fields, table},
 };
