@@ -92,8 +92,11 @@ impl Round<'_> {
     /// Parks the shape group of a class whose first job may go to any worker, and lacks room.
     pub(super) fn wait_for_room(&mut self, key: ClassKey, item: QueueItem) {
         let shape = self.pool.backlog[key].shape;
-        let event = self.claim(Claim { class: key, shape, home: None }, item);
-        self.park(key, |path| path.shape_group, vec![event, WakeEvent::ShapeGainsRoom(shape)]);
+        let mut events = vec![WakeEvent::ShapeGainsRoom(shape)];
+        if Reservations::could_help(&self.pool.shapes[shape], &self.pool.fleet) {
+            events.push(self.claim(Claim { class: key, shape, home: None }, item));
+        }
+        self.park(key, |path| path.shape_group, events);
     }
 
     /// Parks a stand-in without room. It closes extra slots as its jobs would, but has no age to reserve by.

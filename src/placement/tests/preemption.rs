@@ -72,6 +72,17 @@ fn a_victim_is_spared_if_the_job_fits_without_it() {
 }
 
 #[test]
+fn a_job_of_one_slot_that_finds_no_victim_reserves_nothing() {
+    let mut pool = pool([("a", json!({"slots": 2}))]);
+    pool.queue("red", json!({"guarantee": {"slots": 2}, "preemptible": true}));
+    let red = [(); 2].map(|()| pool.run(json!({"queue": "red"})));
+    pool.enqueue(json!({"priority": 2}));
+    pool.pass(60 * SECOND);
+    pool.enqueue(json!({"queue": "red", "priority": 1}));
+    assert_eq!(pool.victims(), [red[1]]);
+}
+
+#[test]
 fn nobody_is_stopped_unless_the_whole_job_then_fits() {
     let mut pool = preemptible([("a", json!({"slots": 3}))]);
     pool.daemon("d", 1, Restart::Always, json!({}));
