@@ -109,6 +109,10 @@ impl<'a> Round<'a> {
             backlog.order.wake_on(&WakeEvent::ShapeGainsRoom(shape));
         }
         backlog.order.wake_on(&WakeEvent::RoundBegins);
+        if backlog.shares.is_some() {
+            // As shares move, a job can come ahead of the one whose claim it waited behind.
+            backlog.order.wake_on(&WakeEvent::ClaimEnds);
+        }
         backlog.order.wake_until(self.now);
         if backlog.order.has_parked() {
             for worker in &news.gained {
