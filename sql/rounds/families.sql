@@ -63,6 +63,7 @@ begin
     return query
     select found.classes[:w.count], found.job_ids[:w.count], found.ready_at[:w.count], (
         select jsonb_build_object('class', j.class, 'job', j.id,
+            'ready_at', slotwise._micros(coalesce(found.ready_at[w.count + 1], j.run_at)),
             'spec', (select to_jsonb(t) from slotwise._job_terms t where t.job_id = j.id)
                 || jsonb_build_object('shape', (select s.shape from slotwise._job_shape s where s.job_id = j.id)),
             'amounts', case when slotwise._varies_in_amounts(j.class) then slotwise._amount_ranges(j.parsed -> 'resources') end)

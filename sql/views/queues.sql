@@ -26,7 +26,8 @@ create or replace view slotwise._waiting_class as
 select class, count(*) as waiting, min(ready_at) as since, min(job_id) as first_job from slotwise._ready_item group by class;
 
 -- Counts the ready jobs by family, so that a key or a tenant for each job costs little. With `by_verdict`, a class is
--- counted apart if it has a verdict of its own, or if amounts vary in a family that is too small to have one.
+-- counted apart if it has a verdict of its own, or if amounts vary in a family that is too small to have one. Where the
+-- reason depends on the amounts, each job's is looked up.
 -- As a view, it would be planned for as many groups as there are classes, and compiling that takes seconds.
 create or replace function slotwise._count_ready(by_verdict boolean)
 returns table (waiting bigint, since timestamptz, first_job bigint)
@@ -35,10 +36,15 @@ begin
     return query
     select count(*), min(i.ready_at), min(i.job_id) from slotwise._ready_item i
     group by case
-        when by_verdict and (i.class in (select v.class from slotwise.verdict v) or slotwise._varies_in_amounts(i.class)
-            and slotwise._family_of(i.class) not in (select slotwise._family_of(v.class) from slotwise.verdict v where v.amounts is not null))
-        then uuid_send(i.class)
-        else slotwise._family_of(i.class)
+        when not by_verdict then slotwise._family_of(i.class)
+        when i.class in (select v.class from slotwise.verdict v) then uuid_send(i.class)
+        when not slotwise._varies_in_amounts(i.class) or slotwise._family_of(i.class) in (
+            select slotwise._family_of(v.class) from slotwise.verdict v where v.amounts is not null
+            group by 1 having count(distinct v.reason) = 1)
+        then slotwise._family_of(i.class)
+        when slotwise._family_start(i.class) in (select v.class from slotwise.verdict v) then slotwise._family_of(i.class)
+            || (select convert_to(v.reason, 'UTF8') from slotwise._job_verdict v where v.job_id = i.job_id)
+        else uuid_send(i.class)
     end;
 end $$;
 

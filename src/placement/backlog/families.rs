@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ClassKey, ShapeKey};
-use crate::placement::{FamilyId, FamilyRead, MAX_PLACEMENTS, Map, Place};
+use crate::placement::{FamilyId, FamilyRead, MAX_PLACEMENTS, Map, Micros, Place};
 
 /// The most jobs in one read. Reads grow to this while they find nothing that can start.
 const LONGEST_READ: usize = 10_000;
@@ -16,6 +16,8 @@ const LONGEST_READ: usize = 10_000;
 #[derive(Clone, Copy, Debug)]
 pub struct Rest {
     pub from: Place,
+    /// When the first of them became ready.
+    pub ready_at: Micros,
     pub stand_in: ClassKey,
     /// If amounts vary, the shape with the most that a job may ask for.
     pub largest: Option<ShapeKey>,
@@ -111,8 +113,7 @@ impl Families {
         std::mem::take(&mut self.overgrown)
     }
 
-    /// The reads that rounds wait for, and those that keep ahead of the rounds. A family always has a class known, since
-    /// only a known job can ask for a reservation.
+    /// The reads that rounds wait for, and those that keep ahead of the rounds.
     pub fn wanted_reads(&self) -> impl Iterator<Item = FamilyRead> {
         self.rests.iter().filter_map(|(family, (rest, pace))| {
             let classes = self.sizes.get(family).map_or(0, |size| size.classes);

@@ -6,7 +6,7 @@ use super::words::{amounts, count, list, numbers, verdict};
 use crate::placement::{
     Operator, Reason, Shape, Term, Verdict,
     backlog::ShapeState,
-    fleet::{WorkerSet, WorkerStateManager},
+    fleet::{Room, Size, WorkerSet, WorkerStateManager},
 };
 
 pub fn find(state: &ShapeState, fleet: &WorkerStateManager) -> Option<Verdict> {
@@ -68,7 +68,7 @@ fn failing_term(
 
 fn too_small(state: &ShapeState, workers: &WorkerSet, fleet: &WorkerStateManager) -> Option<Verdict> {
     let need = &state.need;
-    let closest = fleet.catalog().sizes(workers).min_by_key(|&size| (size.room.distance(need, 1), size))?;
+    let closest = closest_size(need, workers, fleet)?;
     let missing = closest.room.shortfall(need, 1);
     let fault = match closest.split_device(need) {
         Some(device) if missing.is_empty() => format!("{device} is a device, and is given out in whole units"),
@@ -83,6 +83,20 @@ fn too_small(state: &ShapeState, workers: &WorkerSet, fleet: &WorkerStateManager
         shortfall["members"] = members.into();
     }
     Some(verdict(Reason::TooLarge, format!("needs {}; {fault}", amounts(need)), shortfall))
+}
+
+fn closest_size<'a>(need: &Room, workers: &'a WorkerSet, fleet: &'a WorkerStateManager) -> Option<&'a Size> {
+    fleet.catalog().sizes(workers).min_by_key(|&size| (size.room.distance(need, 1), size))
+}
+
+/// Whether each worker that could hold `least` lacks for `most` all that the closest one does. Only then is a job between
+/// the two too large for every worker if it is for that one.
+pub fn has_one_limit(most: &ShapeState, least: &Room, fleet: &WorkerStateManager) -> bool {
+    let workers = most.workers(fleet);
+    let Some(closest) = closest_size(&most.need, &workers, fleet) else { return true };
+    let missing = closest.room.shortfall(&most.need, 1);
+    let mut rivals = fleet.catalog().sizes(&workers).filter(|size| size.seats(least) > 0);
+    rivals.all(|size| size.room.shortfall(&most.need, 1).shortfall(&missing, 1).is_empty())
 }
 
 fn too_few(state: &ShapeState, members: u32, workers: &WorkerSet) -> Verdict {

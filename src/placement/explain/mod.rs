@@ -88,6 +88,13 @@ impl Explainer {
             let bounds = [(family.start(), Some(stand_in.shape)), (family.end(), rest.largest)];
             for (id, shape) in bounds.into_iter().filter_map(|(id, shape)| Some((id, shape?))) {
                 let found = verdict_on(stand_in, shape, shapes).unwrap_or_else(behind_others);
+                let least = &shapes[stand_in.shape].need;
+                if shape != stand_in.shape
+                    && found.reason == Reason::TooLarge
+                    && !mismatch::has_one_limit(&shapes[shape], least, fleet)
+                {
+                    continue;
+                }
                 let amounts = rest.largest.map(|_| words::numbers(&Room { slots: 0, ..shapes[shape].need.clone() }));
                 of_families.insert(id, Verdict { amounts, ..found });
             }

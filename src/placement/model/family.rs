@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{ClassSpec, Resources};
+use super::{ClassSpec, Micros, Resources};
 use crate::ids::{ClassId, JobId};
 
 /// The bits of a class that do not name its family.
@@ -110,6 +110,7 @@ impl FamilyRead {
 pub struct NextJob {
     pub class: ClassId,
     pub job: JobId,
+    pub ready_at: Micros,
     pub spec: ClassSpec,
     /// Only if amounts vary.
     pub amounts: Option<AmountRange>,

@@ -35,6 +35,8 @@ pub struct Round<'a> {
     reservations: Reservations,
     /// The shapes of which no further job can be placed or reserve in this round.
     exhausted: BTreeSet<ShapeKey>,
+    /// The families of which a job has asked for a reservation.
+    reserving: BTreeSet<FamilyId>,
     /// The worker of each member of the job being placed.
     seats: Vec<WorkerKey>,
     /// The jobs for which room is held. They are out of the backlog until the round ends.
@@ -80,6 +82,7 @@ impl<'a> Round<'a> {
             proposal: Proposal::new(),
             reservations: Reservations::default(),
             exhausted: BTreeSet::new(),
+            reserving: BTreeSet::new(),
             seats: Vec::new(),
             holds: Vec::new(),
             new_holds: 0,
@@ -212,15 +215,14 @@ impl<'a> Round<'a> {
         Next::Continue
     }
 
-    /// Stops until more of the family is read, unless none of its unread jobs could have room.
+    /// Stops until more of the family is read, unless none of its unread jobs could have room or need ask for it.
     fn visit_stand_in(&mut self, key: ClassKey, has_room: bool) -> Next {
-        let backlog = &mut self.pool.backlog;
-        if has_room {
-            backlog.families.reach(FamilyId::of(backlog[key].id));
-            return Next::Stop;
+        if !has_room && self.park_stand_in(key) {
+            return Next::Continue;
         }
-        self.wait_as_stand_in(key);
-        Next::Continue
+        let backlog = &mut self.pool.backlog;
+        backlog.families.reach(FamilyId::of(backlog[key].id));
+        Next::Stop
     }
 
     fn headroom(&mut self, key: ClassKey) -> Headroom {

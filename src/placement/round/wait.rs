@@ -2,7 +2,7 @@
 
 use super::Round;
 use crate::placement::{
-    Micros, PoolState, QueueItem,
+    FamilyId, Micros, PoolState, QueueItem,
     backlog::{ClassKey, NodeKey, Path, WakeEvent},
     rules::{Claim, Home, Limit, Quota, Reservations},
 };
@@ -99,16 +99,26 @@ impl Round<'_> {
         self.park(key, |path| path.shape_group, events);
     }
 
-    /// Parks a stand-in without room. It closes extra slots as its jobs would, but has no age to reserve by.
-    pub(super) fn wait_as_stand_in(&mut self, key: ClassKey) {
+    /// Parks a stand-in without room, and says whether it did. It does not if one of its jobs could have the reservation
+    /// that no known job of the family asks for. It closes extra slots as its jobs would.
+    pub(super) fn park_stand_in(&mut self, key: ClassKey) -> bool {
         let PoolState { backlog, shapes, fleet, .. } = &*self.pool;
-        let shape = backlog[key].shape;
+        let (family, shape) = (FamilyId::of(backlog[key].id), backlog[key].shape);
         let mut events = vec![WakeEvent::ShapeGainsRoom(shape)];
-        if fleet.has_extra_slots() && !shapes[shape].never_fits() && Reservations::could_help(&shapes[shape], fleet) {
-            let item = QueueItem { job: 0.into(), ready_at: Micros::MAX };
-            events.push(self.claim(Claim { class: key, shape, home: None }, item));
+        if !shapes[shape].never_fits() && Reservations::could_help(&shapes[shape], fleet) {
+            let claim = Claim { class: key, shape, home: None };
+            let ready_at = backlog.families.rest(family).map_or(Micros::MAX, |rest| rest.ready_at);
+            events.push(match self.hindrance(claim, self.reserves_at(ready_at)) {
+                Some(event) => event,
+                None if self.reserving.contains(&family) => WakeEvent::ClaimEnds,
+                None => return false,
+            });
+            if fleet.has_extra_slots() {
+                events.push(self.claim(claim, QueueItem { job: 0.into(), ready_at: Micros::MAX }));
+            }
         }
         self.park(key, |path| path.class, events);
+        true
     }
 
     /// Parks a class whose first job waits for its home or, if it is a gang, for room beside its home.
@@ -129,18 +139,26 @@ impl Round<'_> {
 
     /// Asks for a reservation if the job may, and returns when to ask next: in every round, once it has been heard.
     fn claim(&mut self, claim: Claim, item: QueueItem) -> WakeEvent {
-        let claims_at = self.claims_at(item.ready_at);
-        if self.now < claims_at {
-            WakeEvent::Time(claims_at)
+        if let Some(event) = self.hindrance(claim, self.claims_at(item.ready_at)) {
+            return event;
+        }
+        let has_waited_long = self.now >= self.reserves_at(item.ready_at);
+        self.reserving.extend(has_waited_long.then(|| FamilyId::of(self.pool.backlog[claim.class].id)));
+        self.reservations.claim(claim, has_waited_long);
+        self.claimants.push((item.job, claim.home, has_waited_long));
+        WakeEvent::RoundBegins
+    }
+
+    /// What to wait for before a claim that may be made from some time on is heard.
+    fn hindrance(&self, claim: Claim, from: Micros) -> Option<WakeEvent> {
+        if self.now < from {
+            Some(WakeEvent::Time(from))
         } else if !self.reservations.is_open_to(claim.shape, claim.home) {
-            WakeEvent::ClaimEnds
+            Some(WakeEvent::ClaimEnds)
         } else if !Reservations::is_attainable(claim, &self.pool.shapes[claim.shape], &self.pool.fleet) {
-            WakeEvent::FleetChanges
+            Some(WakeEvent::FleetChanges)
         } else {
-            let has_waited_long = self.now >= self.reserves_at(item.ready_at);
-            self.reservations.claim(claim, has_waited_long);
-            self.claimants.push((item.job, claim.home, has_waited_long));
-            WakeEvent::RoundBegins
+            None
         }
     }
 

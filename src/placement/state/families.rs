@@ -56,7 +56,7 @@ impl PoolState {
         self.backlog.families.expect(family, classes);
     }
 
-    fn stand_in_for(&mut self, family: FamilyId, NextJob { class, job, spec, amounts }: NextJob) -> Rest {
+    fn stand_in_for(&mut self, family: FamilyId, NextJob { class, job, ready_at, spec, amounts }: NextJob) -> Rest {
         let is_any_tenant = family.variety() == Some(Variety::Tenant);
         let spec = ClassSpec {
             tenant: if is_any_tenant { Some(ANY_TENANT.into()) } else { spec.tenant },
@@ -73,7 +73,12 @@ impl PoolState {
             ),
         };
         let spec = ClassSpec { shape: Shape::clone(&self.shapes[shape].shape), ..spec };
-        Rest { from: Place::of(class, job), stand_in: self.backlog.insert_stand_in(family, &spec, shape, job), largest }
+        Rest {
+            from: Place::of(class, job),
+            ready_at,
+            stand_in: self.backlog.insert_stand_in(family, &spec, shape, job),
+            largest,
+        }
     }
 
     fn acquire_bound(&mut self, id: Uuid, shape: &Shape, resources: Resources) -> ShapeKey {

@@ -218,7 +218,7 @@ fn with_unread_jobs(pool: &Pool, spec: Value) -> PoolState {
     let mut state = pool.restarted();
     state.put_class(keyed_class(1), class(&json!({"kind": "unhandled"})));
     state.extend(keyed_class(1), vec![QueueItem { job: 8.into(), ready_at: 0 }], false);
-    let next = NextJob { class: keyed_class(2), job: 9.into(), spec: class(&spec), amounts: None };
+    let next = NextJob { class: keyed_class(2), job: 9.into(), ready_at: 0, spec: class(&spec), amounts: None };
     state.advance_family(FamilyId::of(keyed_class(1)), 1, Some(next));
     state
 }

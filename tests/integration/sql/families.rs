@@ -108,6 +108,8 @@ async fn an_unread_job_is_told_exactly_what_its_own_amount_lacks() {
     assert_eq!(explained(1).await["reason"], "running");
     assert_shows(&explained(200).await, &json!({"reason": "busy", "shortfall": {"memory": 1_000_001}}));
     assert_shows(&explained(207).await, &json!({"reason": "too_large", "shortfall": {"memory": 7}}));
+    let demand = "select sum(waiting) from slotwise.demand group by reason order by reason";
+    assert_eq!(db.column(demand).await, [199, 100]);
 }
 
 #[tokio::test]
@@ -147,16 +149,31 @@ async fn a_scheduler_that_finds_more_news_than_it_reads_misses_nothing() {
 }
 
 #[tokio::test]
-async fn the_first_job_of_a_large_family_gets_its_reservation() {
+async fn a_large_family_gets_a_reservation_even_if_its_first_jobs_cannot_ask() {
+    for homeless in [0, 20] {
+        let db = Db::new().await;
+        configure_pool(&db, json!({"reserve_after": "0"})).await;
+        db.worker("w", json!({"slots": 2})).await;
+        db.enqueue(json!({})).await;
+        db.round().await;
+        db.enqueue_many(vec![json!({"slots": 2, "sticky_worker": "gone", "sticky": "hard"}); homeless]).await;
+        load(&db, 300, &format!("{OWN_KEY} || '{{\"slots\": 2}}'")).await;
+        let small = db.enqueue(json!({})).await;
+        db.round().await;
+        assert_eq!(db.explain(small).await["reason"], "reserved", "{homeless}");
+    }
+}
+
+#[tokio::test]
+async fn an_unread_job_that_fits_one_worker_is_not_too_large_by_another() {
     let db = Db::new().await;
-    configure_pool(&db, json!({"reserve_after": "0"})).await;
-    db.worker("w", json!({"slots": 2})).await;
-    db.enqueue(json!({})).await;
+    for (name, x, y) in [("wide", 32_768, 31_000), ("tall", 31_000, 32_000)] {
+        db.worker(name, json!({"resources": {"x": x, "y": y}})).await;
+        db.enqueue(json!({})).await;
+    }
+    let last = load(&db, 40, "jsonb_build_object('resources', jsonb_build_object('x', 30800 + n, 'y', 31500))").await;
     db.round().await;
-    load(&db, 300, &format!("{OWN_KEY} || '{{\"slots\": 2}}'")).await;
-    let small = db.enqueue(json!({})).await;
-    db.round().await;
-    assert_eq!(db.explain(small).await["reason"], "reserved");
+    assert_eq!(db.explain(last).await["reason"], "busy");
 }
 
 #[tokio::test]
