@@ -198,15 +198,18 @@ async fn a_cancellation_down_a_long_chain() {
     assert_eq!(db.count("cancelled").await, u64::from(BACKLOG));
 }
 
+async fn enqueue_with_an_event_each(sql: &Sql) {
+    sql.execute(format!("select slotwise.enqueue('task') from generate_series(1, {BACKLOG})")).await;
+}
+
 #[tokio::test]
 async fn a_feed_that_nobody_folded() {
     let db = fresh().await;
     let worker = running(&db, 3, "'{}'").await;
     worker.complete_all().await;
-    let distinct = "jsonb_build_object('priority', n)";
     let application = db.begin().await;
-    load(&application, BACKLOG, distinct).await;
-    load(&db, BACKLOG, distinct).await;
+    enqueue_with_an_event_each(&application).await;
+    enqueue_with_an_event_each(&db).await;
 
     let a_minute_passes = "update slotwise.epoch set marked_at = marked_at - interval '1 minute'";
     db.execute(format!("{a_minute_passes}, mark = pg_current_snapshot()")).await;
@@ -225,7 +228,7 @@ async fn a_feed_that_nobody_folded() {
 async fn a_fold_leaves_the_events_of_a_transaction_that_was_open() {
     let db = fresh().await;
     let application = db.begin().await;
-    load(&application, BACKLOG, "jsonb_build_object('priority', n)").await;
+    enqueue_with_an_event_each(&application).await;
     db.enqueue(json!({})).await;
     db.execute("update slotwise.epoch set marked_at = now() - interval '1 minute', mark = pg_current_snapshot()").await;
     application.commit().await;
