@@ -122,17 +122,17 @@ pub use worker::{DetectedGpus, GpuError};
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
-    #[doc = include_str!("../docs/batches.md")]
+    #[doc = include_str!("../docs/reference/batches.md")]
     struct Batches;
-    #[doc = include_str!("../docs/client.md")]
+    #[doc = include_str!("../docs/reference/rust-client.md")]
     struct Client;
-    #[doc = include_str!("../docs/inside-a-job.md")]
+    #[doc = include_str!("../docs/reference/inside-a-job.md")]
     struct InsideAJob;
-    #[doc = include_str!("../docs/provisioning.md")]
+    #[doc = include_str!("../docs/reference/provisioning.md")]
     struct Provisioning;
-    #[doc = include_str!("../docs/services.md")]
+    #[doc = include_str!("../docs/reference/services.md")]
     struct Services;
-    #[doc = include_str!("../docs/workers.md")]
+    #[doc = include_str!("../docs/reference/workers.md")]
     struct Workers;
 }
 

@@ -1,4 +1,4 @@
-//! How well and how fast the strategies pack GPUs, without a database. `docs/packing.md` gives the method.
+//! How well and how fast the strategies pack GPUs, without a database. `docs/reference/packing.md` gives the method.
 
 mod churn;
 mod cluster;

@@ -1,4 +1,4 @@
-"""One copy of a service: it loads a model, and answers over HTTP. docs/services.md runs it.
+"""One copy of a service: it loads a model, and answers over HTTP. docs/reference/services.md runs it.
 
 It listens on loopback. For clients on other machines, set LISTEN_HOST=0.0.0.0; it has no authentication.
 """

@@ -166,7 +166,8 @@ async fn failures_are_told_apart_by_a_bounded_number_of_queues_and_kinds() {
 
 #[tokio::test]
 async fn the_alerts_of_the_manual_are_valid_and_name_only_metrics_that_it_describes() {
-    let (described, alerts) = include_str!("../../docs/monitoring.md").split_once("| To alert when |").unwrap();
+    let (described, alerts) =
+        include_str!("../../docs/reference/monitoring.md").split_once("| To alert when |").unwrap();
     let rows = alerts.lines().skip(2).take_while(|line| line.starts_with('|'));
     let expressions = Vec::from_iter(rows.map(|row| row.rsplit('`').nth(1).unwrap().replace("\\|", "|")));
     let words = expressions.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));

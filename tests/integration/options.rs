@@ -220,11 +220,12 @@ async fn each_flag_is_stored_and_is_refused_beside_a_file() {
 
 #[tokio::test]
 async fn the_manual_has_a_row_for_each_argument() {
-    let (_, section) = include_str!("../../docs/sql.md").split_once("\n## Enqueue\n").expect("the section on enqueue");
+    let (_, section) =
+        include_str!("../../docs/reference/sql.md").split_once("\n## Enqueue\n").expect("the section on enqueue");
     let table =
         section.lines().skip_while(|line| !line.starts_with("| Argument |")).take_while(|line| !line.is_empty());
     let first_cells = table.map(|row| row.split('|').nth(1).unwrap());
     let in_backticks = first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
     let names = in_backticks.map(|name_and_type| name_and_type.split(' ').next().unwrap().to_owned());
-    assert_same("docs/sql.md", names.collect(), &arguments(&Db::new().await).await);
+    assert_same("docs/reference/sql.md", names.collect(), &arguments(&Db::new().await).await);
 }

@@ -22,7 +22,7 @@ from sqlalchemy import orm
 import slotwise
 from slotwise.testing import Attempt, Database, work_until_empty
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs" / "reference"
 
 
 class Guide:

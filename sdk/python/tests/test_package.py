@@ -9,7 +9,7 @@ from pathlib import Path
 from slotwise.testing import Database
 
 PACKAGE = Path(__file__).parents[1]
-GUIDE = PACKAGE.parents[1] / "docs" / "python.md"
+GUIDE = PACKAGE.parents[1] / "docs" / "reference" / "python.md"
 
 
 def test_the_installed_package_runs_the_guides_first_example(slotwise_database: Database, tmp_path: Path) -> None:

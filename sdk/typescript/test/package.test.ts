@@ -29,7 +29,7 @@ async function run(cwd: string, [program = "", ...flags]: string[], env = proces
 }
 
 async function guideBlocks(): Promise<string[]> {
-  const guide = await readFile(join(PACKAGE_ROOT, "../../docs/typescript.md"), "utf8");
+  const guide = await readFile(join(PACKAGE_ROOT, "../../docs/reference/typescript.md"), "utf8");
   return Array.from(guide.matchAll(/^```ts\n(.*?)^```/gms), ([, code = ""]) => code);
 }
 

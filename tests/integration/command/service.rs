@@ -1,4 +1,4 @@
-//! examples/service, with the commands of docs/services.md.
+//! examples/service, with the commands of docs/reference/services.md.
 
 use std::{collections::BTreeMap, process::Command};
 
@@ -10,7 +10,7 @@ const LISTED: &str = "select worker from slotwise.endpoints order by worker";
 
 /// The guide's first command that has this word.
 fn guide(word: &str) -> Vec<String> {
-    let commands = commands(include_str!("../../../docs/services.md"));
+    let commands = commands(include_str!("../../../docs/reference/services.md"));
     commands.into_iter().find(|command| command.iter().any(|it| it == word)).expect(word)
 }
 

@@ -1,4 +1,4 @@
-//! What a command and its worker say to each other: a line of JSON, and one in reply. docs/commands.md publishes it.
+//! What a command and its worker say to each other: a line of JSON, and one in reply. docs/reference/commands.md publishes it.
 
 use std::num::NonZeroU16;
 

@@ -12,7 +12,10 @@ use crate::support::{Db, json, merged, slotwise};
 /// The path and the text of each.
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = [root.to_owned(), root.join("docs")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let files = [".", "docs", "docs/reference"]
+        .map(|folder| root.join(folder))
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap());
     let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -72,7 +75,7 @@ async fn every_command_and_flag_in_a_shell_block_exists() {
 
 #[tokio::test]
 async fn the_first_job_of_the_readme_gives_its_result() {
-    let commands = commands(include_str!("../../README.md"));
+    let commands = commands(include_str!("../../../README.md"));
     let db = Db::new().await;
     let as_written = |name: &str| db.slotwise(&[]).args(commands.iter().find(|command| command[0] == name).unwrap());
     let _services = [db.spawn(&["scheduler"]), as_written("worker").spawn()];

@@ -1,4 +1,4 @@
-//! The programs in `examples/`.
+//! The Rust programs in `examples/`.
 
 use std::{path::Path, process::Command};
 

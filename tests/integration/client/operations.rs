@@ -9,7 +9,7 @@ use slotwise::{
 };
 
 use crate::{
-    client_enqueue::task,
+    client::enqueue::task,
     support::{Db, eventually, json},
 };
 

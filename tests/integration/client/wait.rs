@@ -3,7 +3,7 @@
 use slotwise::{Client, Error, JobId, JobState};
 
 use crate::{
-    client_enqueue::task,
+    client::enqueue::task,
     support::{Db, Server, eventually, json, soon},
 };
 
