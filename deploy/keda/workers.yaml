@@ -18,7 +18,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: worker
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           args: [worker, --kind=echo, --slots=2, --grace-period=5m, --kill-after=30s, --, cat]
           env:
             - name: DATABASE_URL

@@ -19,7 +19,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: dashboard
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           args: [dashboard, "--listen=0.0.0.0:7568"]
           env:
             - name: DATABASE_URL

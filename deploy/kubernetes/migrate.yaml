@@ -14,7 +14,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: migrate
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           args: [migrate]
           env:
             - name: DATABASE_URL

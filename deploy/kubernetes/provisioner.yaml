@@ -13,7 +13,7 @@ data:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: worker
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           resources:
             requests: { cpu: 100m, memory: 128Mi }
           securityContext:
@@ -40,7 +40,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: provisioner
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           args:
             - provision
             - --backend=kubernetes

@@ -23,7 +23,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: scheduler
-          image: slotwise:0.1.0
+          image: slotwise:0.2.0
           args: [scheduler, "--listen=0.0.0.0:9568"]
           env:
             - name: DATABASE_URL
