@@ -9,7 +9,7 @@ mod jobs;
 
 use crate::support::{http::*, *};
 
-const RELEASED_LISTS: [&str; 6] = ["", "workers", "queues", "waiting", "jobs", "recurring"];
+pub const RELEASED_LISTS: [&str; 6] = ["", "workers", "queues", "waiting", "jobs", "recurring"];
 
 const LISTS: &[&str] = &[
     "",
