@@ -1,7 +1,7 @@
 # Debian keeps pgbouncer in /usr/sbin, which only root has on its path. scripts/install.sh unpacks promtool.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
-SHELL_SCRIPTS := .ci/run $(shell find scripts src -name '*.sh')
+SHELL_SCRIPTS := .ci/run $(shell find scripts src tests -name '*.sh')
 
 # With the examples, dependencies have the features that they have in the tests, and are not built twice.
 BUILD := cargo build --locked --all-features --bins --examples
@@ -9,7 +9,7 @@ BUILD := cargo build --locked --all-features --bins --examples
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
 .PHONY: demo test test-full test-versions soak lint check-package compare
-.PHONY: test-python lint-python test-typescript lint-typescript test-conformance
+.PHONY: test-python lint-python test-typescript lint-typescript test-conformance test-manual
 
 # Shows jobs being placed on a mixed fleet, on a private Postgres.
 demo:
@@ -23,6 +23,7 @@ test:
 	$(MAKE) test-python
 	$(MAKE) test-typescript
 	$(MAKE) test-conformance
+	$(MAKE) test-manual
 
 # The Python package, against a debug build or the binary that SLOTWISE_BIN names. PYTHON_VERSION=3.10 chooses a Python.
 test-python:
@@ -38,6 +39,14 @@ test-conformance: sdk/typescript/node_modules
 	$(BUILD)
 	cd sdk/typescript && npm run --silent build
 	target/python/bin/python -m pytest --quiet tests/conformance -k "$(CASES)"
+
+# Follows each page of the manual as a reader would. PAGES=tutorial chooses some.
+test-manual: sdk/typescript/node_modules
+	@scripts/install.sh test-conformance
+	$(if $(SLOTWISE_BIN),,$(BUILD))
+	cd sdk/typescript && npm run --silent build
+	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
+		target/python/bin/python -m pytest --quiet tests/manual -k "$(PAGES)"
 
 # What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
 test-full: test
@@ -79,11 +88,12 @@ lint:
 
 lint-python: target/python-compare/requirements.txt
 	@scripts/install.sh lint-python
-	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance benches/compare/python
-	target/python/bin/ruff check --no-cache sdk/python tests/conformance benches/compare/python \
+	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance tests/manual benches/compare/python
+	target/python/bin/ruff check --no-cache sdk/python tests/conformance tests/manual benches/compare/python \
 		examples/python examples/pytorch examples/embeddings examples/service
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	cd tests/conformance && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
+	cd tests/manual && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	target/python/bin/mypy --strict --cache-dir target/mypy examples/python examples/service
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/embeddings/mypy.ini examples/embeddings

@@ -1,0 +1,91 @@
+"""Every page of the manual does what it says. reader.py has the conventions for writing one."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pages import CHECKOUT, PAGES, Page
+from reader import LANGUAGES, MARKS, Reader
+from slotwise.testing import Server
+
+# The file that runs a language's blocks, for each page that it names.
+OTHER_RUNNERS = {"rust": "src/lib.rs", "ts": "sdk/typescript/test/package.test.ts"}
+NOT_PROGRAMS = {"text", "json", "yaml", "toml", "ini"}
+
+# Pages that are not yet written for the reader.
+PENDING = {
+    "README.md",
+    "docs/performance.md",
+    "docs/reference/batches.md",
+    "docs/reference/command-line.md",
+    "docs/reference/commands.md",
+    "docs/reference/connections.md",
+    "docs/reference/dashboard.md",
+    "docs/reference/gpus.md",
+    "docs/reference/health.md",
+    "docs/reference/inside-a-job.md",
+    "docs/reference/monitoring.md",
+    "docs/reference/packing.md",
+    "docs/reference/placement.md",
+    "docs/reference/production.md",
+    "docs/reference/provisioning.md",
+    "docs/reference/python-workers.md",
+    "docs/reference/python.md",
+    "docs/reference/recipes.md",
+    "docs/reference/rust-client.md",
+    "docs/reference/services.md",
+    "docs/reference/sharing.md",
+    "docs/reference/sql.md",
+    "docs/reference/typescript.md",
+    "docs/reference/workers.md",
+}
+READY = [page for page in PAGES if str(page) not in PENDING]
+
+
+def has_steps(page: Page) -> bool:
+    return any(block.language in LANGUAGES and "skip" not in block.marks for block in page.blocks())
+
+
+@pytest.mark.parametrize("page", list(filter(has_steps, READY)), ids=str)
+def test_a_reader_can_follow_it(page: Page, reader: Reader) -> None:
+    reader.follow(page.blocks())
+
+
+@pytest.mark.parametrize("page", READY, ids=str)
+def test_something_runs_each_block(page: Page) -> None:
+    blocks = page.blocks()
+    for position, block in enumerate(blocks):
+        assert set(block.marks) <= MARKS, f"{block.place} has an unknown mark"
+        if "skip" in block.marks:
+            assert block.marks["skip"], f"{block.place} does not say why it is skipped"
+        elif "title" in block.marks:
+            name = Path(block.marks["title"]).stem
+            users = [later for later in blocks[position + 1 :] if later.marks.get("title") != block.marks["title"]]
+            assert any(name in user.code for user in users), f"{block.place} is a file that nothing uses"
+        elif runner := OTHER_RUNNERS.get(block.language):
+            assert f'/{page}"' in (CHECKOUT / runner).read_text(), f"{runner} does not run {block.place}"
+        else:
+            assert block.language in LANGUAGES | NOT_PROGRAMS, f"nothing runs {block.place}"
+
+
+def test_the_commands_of_skipped_and_background_lines_exist(server: Server) -> None:
+    for block in (block for page in PAGES for block in page.blocks() if block.language == "sh"):
+        for line in re.findall(r"^ *slotwise (.*)", block.code.replace("\\\n", " "), re.MULTILINE):
+            if "skip" in block.marks or " &" in line:
+                # Parsing gets as far as `--help` only if all before it is known, and then nothing runs.
+                words = shlex.split(re.split(r" (?:-- |[&|<>])", line)[0], comments=True)
+                parsed = subprocess.run([server.binary, *words, "--help"], capture_output=True, text=True)
+                assert parsed.returncode == 0, f"{block.place}: {parsed.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_its_links_lead_somewhere(page: Page) -> None:
+    def resolves(link: str) -> bool:
+        path, _, anchor = link.partition("#")
+        target = page.path.parent / path if path else page.path
+        return target.exists() and (not anchor or anchor in Page(target).anchors())
+
+    assert [link for link in page.links() if not resolves(link)] == []
