@@ -117,8 +117,9 @@ pub use worker::{Context, StopReason, Worker, WorkerBuilder};
 #[cfg(feature = "detect-gpus")]
 pub use worker::{DetectedGpus, GpuError};
 
-/// Makes the manual's Rust blocks doctests.
+/// Makes the manual's Rust blocks doctests. The marks on its other blocks are for `tests/manual`.
 #[cfg(doctest)]
+#[allow(rustdoc::invalid_codeblock_attributes)]
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;

@@ -1,4 +1,7 @@
-"""One copy of a service: it loads a model, and answers over HTTP. docs/reference/services.md runs it.
+"""One copy of a service: it loads a model, and answers over HTTP. Start four workers, and ask for three copies:
+
+    slotwise worker --name a --kind serve --address 127.0.0.1 -- python3 examples/service/server.py
+    slotwise put-daemon llm serve '{"model": "v1"}' --replicas 3 --wait-for-ready --drain-delay 2s --wait
 
 It listens on loopback. For clients on other machines, set LISTEN_HOST=0.0.0.0; it has no authentication.
 """

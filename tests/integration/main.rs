@@ -9,7 +9,6 @@ mod dashboard;
 mod databases;
 #[cfg(feature = "kubernetes")]
 mod deploy;
-mod docs;
 mod examples;
 mod faults;
 mod health;

@@ -121,12 +121,3 @@ def test_the_guide_to_workers(slotwise_database: Database, sql: psycopg.Connecti
 
 def fail_as_cuda_does(text: str) -> None:
     raise RuntimeError("CUDA error: device-side assert triggered")
-
-
-def test_the_guide_to_services() -> None:
-    guide = Guide(
-        "services.md", slotwise=slotwise, app=slotwise.App(), start_server=lambda model, port: contextlib.nullcontext()
-    )
-    guide.run_until(None)
-    recording = Attempt(stop_reason=slotwise.StopReason.CANCELLED).run(guide.names["serve"], "v1")
-    assert (recording.outcome, recording.ready, recording.address) == ("completed", True, ":8000")

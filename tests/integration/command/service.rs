@@ -1,21 +1,15 @@
-//! examples/service, with the commands of docs/reference/services.md.
+//! examples/service, with the commands that its server.py gives.
 
 use std::{collections::BTreeMap, process::Command};
 
 use super::*;
-use crate::docs::commands;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const LISTED: &str = "select worker from slotwise.endpoints order by worker";
 
-/// The guide's first command that has this word.
-fn guide(word: &str) -> Vec<String> {
-    let commands = commands(include_str!("../../../docs/reference/services.md"));
-    commands.into_iter().find(|command| command.iter().any(|it| it == word)).expect(word)
-}
-
 fn put(db: &Db, model: &str) -> Program {
-    db.slotwise(&[]).args(guide(&format!(r#"{{"model": "{model}"}}"#)))
+    let flags = ["--replicas", "3", "--wait-for-ready", "--drain-delay", "2s", "--wait"];
+    db.slotwise(&["put-daemon", "llm", "serve", &json!({"model": model}).to_string()]).args(flags)
 }
 
 /// Four workers by their names, of which three serve `v1`.
@@ -23,8 +17,9 @@ async fn serving(db: &Db) -> BTreeMap<String, Process> {
     db.execute("select slotwise.configure_pool('default', unhealthy_after => '1h', evict_after => '1h')").await;
     let mut workers = BTreeMap::new();
     for name in ["a", "b", "c", "d"] {
-        let words = guide("worker").into_iter().map(|word| if word == "a" { name.to_owned() } else { word });
-        let worker = db.slotwise(&[]).args(words).current_dir(ROOT).env("LISTEN_HOST", "127.0.0.1");
+        let worker = db.slotwise(&["worker", "--name", name, "--kind", "serve", "--address", "127.0.0.1"]);
+        let worker = worker.args(["--", "python3", "examples/service/server.py"]);
+        let worker = worker.current_dir(ROOT).env("LISTEN_HOST", "127.0.0.1");
         workers.insert(name.to_owned(), start_worker(db, name, worker).await);
     }
     put(db, "v1").succeeds().await;
@@ -62,8 +57,7 @@ async fn no_request_fails_through_a_roll_out_a_broken_version_a_drain_and_a_shut
     let before = db.column(copies).await;
     let broken = put(&db, "typo").finish().await;
     assert_eq!(broken.status.code(), Some(1), "{broken:?}");
-    let log = db.slotwise(&[]).args(guide("logs"));
-    let log = log.succeeds().await.stdout;
+    let log = db.slotwise(&["logs", "llm"]).succeeds().await.stdout;
     let error = db.value("select last_error from slotwise.daemons").await;
     assert!(error.as_str().unwrap().contains("there is no model typo"), "{error}, with the log {log}");
     put(&db, "v2").succeeds().await;
