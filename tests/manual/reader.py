@@ -1,7 +1,8 @@
 """Follows a page from top to bottom, as a reader would.
 
-A page starts in a folder that has only a link to `examples`, with `DATABASE_URL` naming a new database that has a
-scheduler. Its `sh` blocks share one bash, and its `python` blocks one interpreter. Each `sql` block is given to psql.
+A page starts in a folder with only `examples` and the packages of this checkout, and with `DATABASE_URL` naming a new
+database that has a scheduler. Its `sh` blocks share one bash, and its `python` blocks one interpreter. Each `sql` block
+is given to psql.
 
     ```python title="tasks.py"   is saved under that name, or added to it with `append`; a later block must name it
     ```text output               has lines that the block before it prints, in this order; `...` stands for any text,
@@ -32,6 +33,7 @@ LANGUAGES = {"sh", "sql", "python"}
 MARKS = {"title", "append", "retry", "status", "skip", "varies"}
 
 HERE = Path(__file__).parent
+TYPESCRIPT = CHECKOUT / "sdk/typescript"
 PATIENCE = 120
 
 AMPERSAND = re.compile(r" &(?= *(#.*)?$)", re.MULTILINE)
@@ -72,9 +74,12 @@ class Reader(ExitStack):
     def __init__(self, scratch: Path, binary: str, database_url: str) -> None:
         super().__init__()
         self._folder, self._snippets, programs = scratch / "folder", scratch / "snippets", scratch / "bin"
-        for folder in self._folder, self._snippets, programs:
-            folder.mkdir()
+        for folder in self._folder / "node_modules", self._snippets, programs:
+            folder.mkdir(parents=True)
         (self._folder / "examples").symlink_to(CHECKOUT / "examples")
+        (self._folder / "node_modules/slotwise").symlink_to(TYPESCRIPT)
+        (self._folder / "node_modules/@types").symlink_to(TYPESCRIPT / "node_modules/@types")
+        (programs / "tsc").symlink_to(TYPESCRIPT / "node_modules/.bin/tsc")
         (programs / "slotwise").symlink_to(binary)
         # Under root, the Postgres of `slotwise dev` runs as another user, who must be able to pass through.
         scratch.chmod(0o711)
