@@ -40,7 +40,7 @@ class Page:
                 blocks[-1].shown_output = code
                 blocks[-1].marks |= marks
             else:
-                blocks.append(Block(f"{self}:{line}", language.partition(",")[0], marks, code))
+                blocks.append(Block(f"{self}:{line}", language.removesuffix(",no_run"), marks, code))
         return blocks
 
     def links(self) -> list[str]:

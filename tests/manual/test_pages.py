@@ -43,7 +43,7 @@ def has_steps(page: Page) -> bool:
     return any(block.language in LANGUAGES and "skip" not in block.marks for block in page.blocks())
 
 
-@pytest.mark.parametrize("page", list(filter(has_steps, READY)), ids=str)
+@pytest.mark.parametrize("page", [page for page in READY if has_steps(page)], ids=str)
 def test_a_reader_can_follow_it(page: Page, reader: Reader) -> None:
     reader.follow(page.blocks())
 
