@@ -133,7 +133,7 @@ mod manual {
     struct Provisioning;
     #[doc = include_str!("../docs/reference/services.md")]
     struct Services;
-    #[doc = include_str!("../docs/reference/workers.md")]
+    #[doc = include_str!("../docs/reference/rust-workers.md")]
     struct Workers;
 }
 

@@ -18,23 +18,7 @@ NOT_PROGRAMS = {"text", "json", "yaml", "toml", "ini"}
 # Pages that are not yet written for the reader.
 PENDING = {
     "docs/performance.md",
-    "docs/reference/command-line.md",
-    "docs/reference/commands.md",
-    "docs/reference/connections.md",
     "docs/reference/dashboard.md",
-    "docs/reference/gpus.md",
-    "docs/reference/health.md",
-    "docs/reference/monitoring.md",
-    "docs/reference/packing.md",
-    "docs/reference/placement.md",
-    "docs/reference/provisioning.md",
-    "docs/reference/python-workers.md",
-    "docs/reference/python.md",
-    "docs/reference/recipes.md",
-    "docs/reference/rust-client.md",
-    "docs/reference/sql.md",
-    "docs/reference/typescript.md",
-    "docs/reference/workers.md",
 }
 READY = [page for page in PAGES if str(page) not in PENDING]
 

@@ -13,7 +13,7 @@ import { fixture, PACKAGE_ROOT } from "./support/database.js";
 
 const MODULE_SYSTEMS = ["module", "commonjs"];
 
-/** What the guide's later examples take for granted. */
+/** What the guide's later examples take for granted. `support/follow-guide.ts` supplies it. */
 const PRELUDE = `
   import { app, countWords } from "./tasks.js";
   declare const loadModel: Function, unloadModel: Function, trainOneEpoch: Function, uploadWeights: Function;
@@ -112,12 +112,18 @@ test("the installed package runs the guide", async (t) => {
     assert.equal(await run(project, [process.execPath, "--eval", script], { NO_COLOR: "1" }), "true\n".repeat(3));
   });
 
-  await t.test("its other examples compile", async () => {
+  await t.test("its other examples compile and run", async (t) => {
     await Promise.all([link("zod"), link("drizzle-orm")]);
     const files = others.map((_, index) => `module/example${index}.ts`);
     for (const [index, file] of files.entries()) {
       await writeFile(join(project, file), PRELUDE + others[index]);
     }
-    await compile(project, files, "--noEmit", "--skipLibCheck");
+    await compile(project, files, "--skipLibCheck");
+
+    const { url } = await fixture(t, { scheduler: true });
+    const compiled = files.map((file) => join(project, file.replace(/ts$/, "js")));
+    // With that variable, the example's own tests would report to this runner.
+    const env = { ...process.env, DATABASE_URL: url, NODE_TEST_CONTEXT: undefined };
+    await run(project, [process.execPath, join(__dirname, "support/follow-guide.js"), ...compiled], env);
   });
 });
