@@ -15,24 +15,17 @@ from slotwise.testing import Server
 OTHER_RUNNERS = {"rust": "src/lib.rs", "ts": "sdk/typescript/test/package.test.ts"}
 NOT_PROGRAMS = {"text", "json", "yaml", "toml", "ini"}
 
-# Pages that are not yet written for the reader.
-PENDING = {
-    "docs/performance.md",
-    "docs/reference/dashboard.md",
-}
-READY = [page for page in PAGES if str(page) not in PENDING]
-
 
 def has_steps(page: Page) -> bool:
     return any(block.language in LANGUAGES and "skip" not in block.marks for block in page.blocks())
 
 
-@pytest.mark.parametrize("page", [page for page in READY if has_steps(page)], ids=str)
+@pytest.mark.parametrize("page", [page for page in PAGES if has_steps(page)], ids=str)
 def test_a_reader_can_follow_it(page: Page, reader: Reader) -> None:
     reader.follow(page.blocks())
 
 
-@pytest.mark.parametrize("page", READY, ids=str)
+@pytest.mark.parametrize("page", PAGES, ids=str)
 def test_something_runs_each_block(page: Page) -> None:
     blocks = page.blocks()
     for position, block in enumerate(blocks):
