@@ -1,29 +1,58 @@
-//! The demo's schedulers and workers.
+//! The demo's schedulers and workers, all in its own process.
+
+use std::time::Duration;
 
 use anyhow::anyhow;
 use sqlx::PgPool;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::jobs::{CI_KINDS, GPU_KINDS, WEB_KINDS, simulate};
+use super::{
+    scenes::{batch, preemption, service},
+    simulation::simulate,
+};
 use crate::{Scheduler, Worker, WorkerBuilder, worker::handler::erase};
 
 pub(super) const REPLICAS: usize = 3;
 
-fn workers() -> Vec<WorkerBuilder> {
-    let worker = |name, kinds: &[&str]| {
-        kinds.iter().fold(Worker::builder(name).slots(4), |worker, kind| worker.handle_kind(kind, erase(simulate)))
-    };
+/// How long a job that is told to stop has to save its work.
+const KILL_AFTER: Duration = Duration::from_secs(20);
+
+pub(super) fn workers() -> Vec<WorkerBuilder> {
     vec![
-        worker("gpu-1", GPU_KINDS).label("model", "h100").label("vram", 80).devices("gpu", ["0", "1"]),
-        worker("gpu-2", GPU_KINDS).label("model", "h100").label("vram", 80).devices("gpu", ["0", "1"]),
-        worker("gpu-3", GPU_KINDS).label("model", "l4").label("vram", 24).devices("gpu", ["0"]),
-        worker("ci-1", CI_KINDS).label("arch", "amd64").resource("cpu", 16).resource("memory", "64Gi"),
-        worker("ci-2", CI_KINDS).label("arch", "arm64").resource("cpu", 4).resource("memory", "8Gi"),
-        worker("web-1", WEB_KINDS).slots(8).label("zone", "a"),
-        worker("web-2", WEB_KINDS).slots(8).label("zone", "b"),
-        worker("web-3", WEB_KINDS).slots(8).label("zone", "b").label("spot", true),
+        gpu("gpu-1", "h100", 80, &["0", "1"]),
+        gpu("gpu-2", "h100", 80, &["0", "1"]),
+        gpu("gpu-3", "l4", 24, &["0"]),
+        ci("ci-1").label("arch", "amd64").resource("cpu", 16).resource("memory", "64Gi"),
+        ci("ci-2").label("arch", "arm64").resource("cpu", 4).resource("memory", "8Gi"),
+        web("web-1").label("zone", "a"),
+        web("web-2").label("zone", "b"),
+        web("web-3").label("zone", "b").label("spot", true),
     ]
+}
+
+fn gpu(name: &str, model: &str, vram: i32, units: &[&str]) -> WorkerBuilder {
+    simulating(name, &["train", "embed", "transcribe", "warm-cache"])
+        .slots(8)
+        .label("model", model)
+        .label("vram", vram)
+        .devices("gpu", units.iter().copied())
+        .device_memory("gpu", [format!("{vram}Gi")])
+        .handle(preemption::fine_tune)
+        .handle(service::serve)
+}
+
+fn ci(name: &str) -> WorkerBuilder {
+    simulating(name, &["build", "test", "deploy"]).slots(4)
+}
+
+fn web(name: &str) -> WorkerBuilder {
+    simulating(name, &["checkout", "invoice", "thumbnail"]).slots(8).handle(batch::count_primes).handle(batch::add_up)
+}
+
+fn simulating(name: &str, kinds: &[&str]) -> WorkerBuilder {
+    let worker = Worker::builder(name).address(name).grace_period(Duration::ZERO).kill_after(KILL_AFTER);
+    kinds.iter().fold(worker, |worker, kind| worker.handle_kind(kind, erase(simulate)))
 }
 
 pub(super) struct Fleet {
@@ -43,11 +72,6 @@ impl Fleet {
         Self { tasks, shutdown }
     }
 
-    /// The number of workers.
-    pub(super) fn size(&self) -> usize {
-        self.tasks.len() - REPLICAS
-    }
-
     /// Waits for a scheduler or worker to end, which none should until it is stopped.
     pub(super) async fn failure(&mut self) -> anyhow::Error {
         match self.tasks.join_next().await {
@@ -57,7 +81,7 @@ impl Fleet {
         }
     }
 
-    pub(super) async fn stop(mut self) {
+    pub(super) async fn stop(&mut self) {
         self.shutdown.cancel();
         while self.tasks.join_next().await.is_some() {}
     }

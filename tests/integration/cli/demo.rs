@@ -14,10 +14,10 @@ fn entries(directory: &Path) -> usize {
 }
 
 #[tokio::test]
-async fn it_shows_what_went_where_and_why_and_leaves_nothing() {
+async fn it_shows_each_feature_at_work_and_leaves_nothing() {
     let directory = open_directory();
     let Finished { stdout, stderr, .. } = demo(directory.path()).succeeds().await;
-    for (workers, why) in [
+    for (one, other) in [
         ("gpu-1 [0,1], gpu-2 [0,1]", "a gang of 2"),
         ("gpu-3 [0]", "prefers model=l4"),
         ("ci-2", "requires arch=arm64"),
@@ -27,10 +27,19 @@ async fn it_shows_what_went_where_and_why_and_leaves_nothing() {
         ("web-2 ×3", "prefers zone=b"),
         ("gpu-1, gpu-2, gpu-3", "a daemon"),
         ("labels:", "vram>=141"),
+        ("gpu-3", "24Gi/24Gi"),
+        ("research", "gpu=4"),
+        ("gpu-", "preempted by"),
+        ("primes below 100000", "9592"),
+        ("v1", "v2"),
+        ("node-1", "lost"),
+        ("node-2", "running"),
     ] {
-        assert!(stdout.lines().any(|line| line.contains(workers) && line.contains(why)), "{why} in:\n{stdout}");
+        assert!(stdout.lines().any(|line| line.contains(one) && line.contains(other)), "{other} in:\n{stdout}");
     }
     assert!(stdout.contains("3 replicas placed"), "{stdout}");
+    let word_after = |text: &str| stdout.split_once(text).expect(&stdout).1.split_whitespace().next();
+    assert_eq!(word_after("saved epoch"), word_after("resuming after epoch"));
     assert_eq!((stderr.as_str(), entries(directory.path())), ("", 0));
 }
 
