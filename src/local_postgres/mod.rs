@@ -2,6 +2,7 @@
 
 mod account;
 mod directories;
+mod install_command;
 mod launch;
 mod programs;
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::account::Account;
+use super::{account::Account, install_command};
 
 /// Where packages keep a directory for each version, and how its name starts: Debian, RHEL, SUSE, Homebrew twice.
 const VERSIONED: [(&str, &str); 5] = [
@@ -16,16 +16,11 @@ const VERSIONED: [(&str, &str); 5] = [
     ("/usr/local/opt", "postgresql@"),
 ];
 
-const REMEDY: &str = "install them (`apt install postgresql`, `dnf install postgresql-server` or \
-                      `brew install postgresql@17`), or set PG_BIN to the directory that holds initdb";
-
 /// The directory that `PG_BIN` names, else the first on `PATH`, else the newest in the usual places.
 pub(super) fn find(account: &Account) -> io::Result<PathBuf> {
-    let absent =
-        |place| io::Error::new(io::ErrorKind::NotFound, format!("no Postgres server programs {place}; {REMEDY}"));
     if let Some(named) = env::var_os("PG_BIN").filter(|named| !named.is_empty()) {
-        let directory = with_server(Path::new(&named));
-        let directory = directory.ok_or_else(|| absent(format!("are in PG_BIN ({})", named.display())))?;
+        let problem = format!("are in PG_BIN ({}); name the directory that holds initdb, or unset it", named.display());
+        let directory = with_server(Path::new(&named)).ok_or_else(|| absent(&format!("{problem} and")))?;
         account.check_reach(&directory)?;
         return Ok(directory);
     }
@@ -33,7 +28,15 @@ pub(super) fn find(account: &Account) -> io::Result<PathBuf> {
         .chain(newest_first())
         .filter_map(|directory| with_server(&directory))
         .find(|directory| account.check_reach(directory).is_ok())
-        .ok_or_else(|| absent("were found".to_owned()))
+        .ok_or_else(|| absent("were found; set PG_BIN to the directory that holds initdb, or"))
+}
+
+fn absent(problem: &str) -> io::Error {
+    let remedy = match install_command::on_this_system() {
+        Some(command) => format!("install them with: {command}"),
+        None => "install PostgreSQL 14 or later".to_owned(),
+    };
+    io::Error::new(io::ErrorKind::NotFound, format!("no Postgres server programs {problem} {remedy}"))
 }
 
 /// Client-only packages can have initdb without the server.

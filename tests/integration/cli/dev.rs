@@ -52,5 +52,6 @@ async fn a_second_one_is_refused_and_postgres_does_not_outlive_a_killed_one() {
 async fn without_the_server_programs_it_says_how_to_install_them() {
     let directory = open_directory();
     let line = dev(directory.path()).env("PG_BIN", directory.path()).fails().await;
-    assert!(line.contains("apt install postgresql"), "{line}");
+    let (problem, command) = line.split_once("install them with: ").expect(&line);
+    assert!(problem.contains("PG_BIN") && command.contains("postgresql") && !command.contains(" or "), "{line}");
 }
