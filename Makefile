@@ -1,29 +1,44 @@
-# Debian keeps pgbouncer in /usr/sbin, which only root has on its path. scripts/install.sh unpacks promtool.
-export PATH := $(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
+# Debian keeps pgbouncer in /usr/sbin, which only root has on its path. scripts/install.sh fills target/tools.
+export PATH := $(CURDIR)/target/tools/node/bin:$(PATH):/usr/sbin:$(CURDIR)/target/tools/usr/bin
 
 SHELL_SCRIPTS := .ci/run $(shell find scripts src tests -name '*.sh')
 
 # With the examples, dependencies have the features that they have in the tests, and are not built twice.
 BUILD := cargo build --locked --all-features --bins --examples
 
+INTEGRATION := cargo test --locked --all-features --test integration --
+
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
-.PHONY: demo test test-full test-versions soak lint check-package compare
+.PHONY: demo dist test test-full soak lint check-package compare
+.PHONY: test-rust test-deploy test-slow test-surroundings test-versions
 .PHONY: test-python lint-python test-typescript lint-typescript test-conformance test-manual
 
-# Shows jobs being placed on a mixed fleet, on a private Postgres.
+# A tour of the product, on a private Postgres.
 demo:
 	@scripts/install.sh demo
 	cargo run --locked -- demo
 
+# The wheels, the npm package, the crate and an archive of the binary, in dist/.
+dist: sdk/typescript/node_modules
+	@scripts/install.sh dist
+	scripts/dist.sh
+
+# Needs only Rust and the system's package manager, and ends with a list of what it has left out.
 test:
 	@scripts/install.sh test
+	@scripts/test.sh
+
+# Everything. What no distribution has comes from conda-forge, through micromamba.
+test-full:
+	@scripts/install.sh test-full
+	@scripts/test.sh --full
+
+# SKIP leaves out the tests that have one of its words in their names.
+test-rust: sdk/typescript/node_modules
+	@scripts/install.sh test
 	@scripts/build-release.sh >/dev/null
-	cargo test --locked --all-features --no-fail-fast
-	$(MAKE) test-python
-	$(MAKE) test-typescript
-	$(MAKE) test-conformance
-	$(MAKE) test-manual
+	cargo test --locked --all-features --no-fail-fast -- $(addprefix --skip ,$(SKIP))
 
 # The Python package, against a debug build or the binary that SLOTWISE_BIN names. PYTHON_VERSION=3.10 chooses a Python.
 test-python:
@@ -31,14 +46,14 @@ test-python:
 	@scripts/python-env.sh $(PYTHON_VERSION)
 	$(if $(SLOTWISE_BIN),,$(BUILD))
 	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
-		target/python$(PYTHON_VERSION)/bin/python -m pytest --quiet sdk/python
+		target/python$(PYTHON_VERSION)/bin/python -m pytest --quiet -ra sdk/python
 
 # The same cases for the workers of every language. CASES="typescript and failover" chooses some.
 test-conformance: sdk/typescript/node_modules
 	@scripts/install.sh test-conformance
 	$(BUILD)
 	cd sdk/typescript && npm run --silent build
-	target/python/bin/python -m pytest --quiet tests/conformance -k "$(CASES)"
+	target/python/bin/python -m pytest --quiet -ra tests/conformance -k "$(CASES)"
 
 # Follows each page of the manual as a reader would. PAGES=tutorial chooses some.
 test-manual: sdk/typescript/node_modules
@@ -46,21 +61,26 @@ test-manual: sdk/typescript/node_modules
 	$(if $(SLOTWISE_BIN),,$(BUILD))
 	cd sdk/typescript && npm run --silent build
 	SLOTWISE_BIN=$(abspath $(or $(SLOTWISE_BIN),target/debug/slotwise)) \
-		target/python/bin/python -m pytest --quiet tests/manual -k "$(PAGES)"
+		target/python/bin/python -m pytest --quiet -ra tests/manual -k "$(PAGES)"
 
-# What is too slow for every change. tests/integration/support/surroundings.rs has the values of TEST_SURROUNDINGS.
-test-full: test
+# The manifests, the compose file and the Kubernetes back end, against a real API server.
+test-deploy:
+	@scripts/install.sh test-deploy
+	$(INTEGRATION) --ignored deploy::
+
+# The other ignored tests, but for the storm's, which are its worker processes or part of `make soak`.
+test-slow:
 	@scripts/install.sh test-full
-	cargo test --locked --all-features --test integration -- --ignored sql:: command::
-	TEST_SURROUNDINGS=publication cargo test --locked --all-features --test integration
-	TEST_SURROUNDINGS=odd-settings cargo test --locked --all-features --test integration
-	$(MAKE) test-python PYTHON_VERSION=3.10
-	$(MAKE) test-python PYTHON_VERSION=3.13
+	$(INTEGRATION) --ignored --skip deploy:: --skip storm::
+
+# The integration tests on a database that is set up as TEST_SURROUNDINGS says.
+test-surroundings: sdk/typescript/node_modules
+	@scripts/install.sh test
+	$(INTEGRATION)
 
 # The tests on the oldest and the newest supported Postgres.
 test-versions:
-	scripts/with-postgres.sh 14 $(MAKE) test
-	scripts/with-postgres.sh 18 $(MAKE) test
+	scripts/with-postgres.sh 14 $(MAKE) test; oldest=$$?; scripts/with-postgres.sh 18 $(MAKE) test && exit $$oldest
 
 # The fault test at full size. STORM_SEED chooses other jobs and faults.
 soak:
@@ -88,13 +108,13 @@ lint:
 
 lint-python: target/python-compare/requirements.txt
 	@scripts/install.sh lint-python
-	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance tests/manual benches/compare/python
-	target/python/bin/ruff check --no-cache sdk/python tests/conformance tests/manual benches/compare/python \
+	target/python/bin/ruff format --no-cache --check sdk/python tests/conformance tests/manual benches/compare/python scripts
+	target/python/bin/ruff check --no-cache sdk/python tests/conformance tests/manual benches/compare/python scripts \
 		examples/python examples/pytorch examples/embeddings examples/service
 	cd sdk/python && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	cd tests/conformance && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
 	cd tests/manual && ../../target/python/bin/mypy --cache-dir ../../target/mypy-sdk
-	target/python/bin/mypy --strict --cache-dir target/mypy examples/python examples/service
+	target/python/bin/mypy --strict --cache-dir target/mypy examples/python examples/service scripts
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/pytorch/mypy.ini examples/pytorch
 	target/python/bin/mypy --strict --cache-dir target/mypy --config-file examples/embeddings/mypy.ini examples/embeddings
 	target/python/bin/mypy --strict --cache-dir target/mypy-compare --config-file benches/compare/python/mypy.ini \
@@ -123,8 +143,10 @@ sdk/typescript/node_modules: sdk/typescript/package-lock.json
 	cd sdk/typescript && npm ci --silent
 	@touch $@
 
-check-package:
-	@scripts/install.sh demo
+# Installs and uses each package, and the source.
+check-package: dist
+	@scripts/install.sh check-package
+	scripts/check-dist.sh
 	scripts/check-package.sh
 
 # Measures slotwise beside its peers. ROWS="work-off latency --runs 5" chooses what; ROWS=--help lists the rows.

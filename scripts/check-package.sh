@@ -1,5 +1,5 @@
 #!/bin/sh
-# Uses the committed tree as others will: installed from git, installed from the packaged crate, and as a dependency.
+# Uses the source as others will: installed from the last commit, installed from the crate in dist/, and as a dependency.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -13,10 +13,14 @@ install_and_run_demo() {
     (cd "$scratch" && bin/slotwise demo)
 }
 
-install_and_run_demo --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" slotwise
+commit=$(git -C "$root" rev-parse HEAD)
+python3 -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check "git+file://$root@$commit#subdirectory=sdk/python"
+(cd "$scratch" && venv/bin/python -m slotwise worker --help >/dev/null)
 
-cargo package --quiet --locked --no-verify --manifest-path "$root/Cargo.toml"
-tar -xzmf "$CARGO_TARGET_DIR"/package/slotwise-*.crate -C "$scratch"
+install_and_run_demo --git "file://$root" --rev "$commit" slotwise
+
+tar -xzmf "$root"/dist/slotwise-*.crate -C "$scratch"
 install_and_run_demo --path "$scratch"/slotwise-*
 
 mkfifo "$scratch/url"

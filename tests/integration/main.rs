@@ -21,6 +21,7 @@ mod snapshots;
 mod sql;
 mod test_kit;
 mod upgrade;
+mod versions;
 mod worker;
 
 /// Makes a run that leaves out the module `deploy` say so.

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-pytest.importorskip("django.tasks", reason="needs Django 6")
+pytest.importorskip("django.tasks", reason="needs Django 6, and so Python 3.12; `make test-full` runs it")
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction

@@ -51,6 +51,16 @@ def test_readiness_is_recorded_and_a_misplaced_address_is_refused() -> None:
     assert "address: must be a string" in str(Attempt().run(serve, True, 80).error)
 
 
+def test_the_binary_of_the_wheel_is_found_off_the_path(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    record = tmp_path / "lib/slotwise_cli-1.dist-info/RECORD"
+    record.parent.mkdir(parents=True)
+    record.write_text("../slotwise,,\n")
+    (tmp_path / "slotwise").touch(0o755)
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    monkeypatch.delenv("SLOTWISE_BIN", raising=False)
+    assert Server().binary == str(tmp_path / "slotwise")
+
+
 def test_a_binary_that_is_missing_or_fails_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     binary = tmp_path / "slotwise"
     monkeypatch.setenv("SLOTWISE_BIN", str(binary))

@@ -96,7 +96,7 @@ async fn an_operator_runs_a_real_fleet_from_the_browser() {
 }
 
 #[tokio::test]
-async fn a_change_of_many_jobs_shows_its_count_first_and_spares_later_ones() {
+async fn in_a_browser_a_change_of_many_jobs_shows_its_count_first_and_spares_later_ones() {
     let db = Db::new().await;
     db.enqueue_many(vec![json!({"queue": "mail & more", "batch": "b"}); 60]).await;
     let other = db.enqueue(json!({})).await;

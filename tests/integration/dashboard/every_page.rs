@@ -35,7 +35,7 @@ async fn fill_with(db: &Db, text: &str) -> (Vec<String>, SqlWorker) {
 }
 
 #[tokio::test]
-async fn users_text_stays_text_and_nothing_comes_from_elsewhere() {
+async fn in_a_browser_users_text_stays_text_and_nothing_comes_from_elsewhere() {
     let db = Db::new().await;
     let (pages, _worker) = fill_with(&db, &format!("{MARKUP}\u{202e}")).await;
     let (dashboard, browser) = (Dashboard::with_actions(&db).await, Browser::start().await);
@@ -77,11 +77,11 @@ async fn is_accessible(text: &str, scheme: &str, width: u32) {
 }
 
 #[tokio::test]
-async fn it_meets_wcag_aa_in_light_on_a_wide_screen() {
+async fn in_a_browser_it_meets_wcag_aa_in_light_on_a_wide_screen() {
     is_accessible("a-name", "light", 1400).await;
 }
 
 #[tokio::test]
-async fn it_meets_wcag_aa_in_dark_and_fits_a_phone_whatever_the_names() {
+async fn in_a_browser_it_meets_wcag_aa_in_dark_and_fits_a_phone_whatever_the_names() {
     is_accessible(&"W".repeat(255), "dark", 360).await;
 }

@@ -13,6 +13,7 @@ async fn services() -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs docker-compose; `make test-full` runs it"]
 async fn its_ports_are_on_loopback() {
     let services = services().await;
     let ports = services.as_object().unwrap().values().filter_map(|service| service["ports"].as_array()).flatten();
@@ -20,6 +21,7 @@ async fn its_ports_are_on_loopback() {
 }
 
 #[tokio::test]
+#[ignore = "needs docker-compose; `make test-full` runs it"]
 async fn its_commands_make_an_installation_that_runs_a_job() {
     let (services, db) = (services().await, Db::empty().await);
     let command = |service: &str| arguments(&services[service]["command"]);

@@ -17,6 +17,7 @@ async fn url_for(db: &Db, container: &Value) -> String {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn the_api_server_accepts_every_manifest_under_the_restricted_standard() {
     let namespace = Namespace::new().await;
     let files = fs::read_dir(format!("{ROOT}/deploy/kubernetes")).unwrap();
@@ -30,6 +31,7 @@ async fn the_api_server_accepts_every_manifest_under_the_restricted_standard() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn the_containers_run_a_job_with_their_arguments_and_access_and_pass_their_probes() {
     let (namespace, db) = (Namespace::new().await, Db::empty().await);
     db.run(&arguments(&container("kubernetes/migrate.yaml")["args"])).await;

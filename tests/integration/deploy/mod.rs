@@ -17,7 +17,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// A program that scripts/install.sh provides. It sees none of the user's settings.
 fn tool(name: &str) -> Program {
     let path = format!("{ROOT}/target/tools/conda/bin:{}", env::var("PATH").unwrap());
-    let program = which::which_in(name, Some(path), ROOT).unwrap_or_else(|_| panic!("`make test` installs {name}"));
+    let program =
+        which::which_in(name, Some(path), ROOT).unwrap_or_else(|_| panic!("`make test-full` installs {name}"));
     let mut command = Command::new(program);
     command.env_clear();
     command.into()

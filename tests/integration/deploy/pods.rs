@@ -36,6 +36,7 @@ async fn set_state(namespace: &Namespace, pod: &Value, state: Value) {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn ten_jobs_start_five_pods_that_outlive_a_restart_and_then_go() {
     let (namespace, db, commands) = (Namespace::new().await, Db::new().await, ControlledCommands::waiting());
     let _scheduler = db.spawn(&["scheduler"]);
@@ -57,6 +58,7 @@ async fn ten_jobs_start_five_pods_that_outlive_a_restart_and_then_go() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn a_pod_keeps_its_template_and_text_and_gets_the_url_from_a_secret() {
     let (namespace, db) = (Namespace::new().await, Db::new().await);
     db.enqueue(json!({})).await;
@@ -77,6 +79,7 @@ async fn a_pod_keeps_its_template_and_text_and_gets_the_url_from_a_secret() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn a_crashed_pod_is_replaced_and_one_that_can_never_start_ends_it() {
     let (namespace, db) = (Namespace::new().await, Db::new().await);
     db.enqueue(json!({})).await;
@@ -98,6 +101,7 @@ async fn a_crashed_pod_is_replaced_and_one_that_can_never_start_ends_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn a_quota_that_is_used_up_is_outwaited() {
     let (namespace, db) = (Namespace::new().await, Db::new().await);
     let (none, quota) = (json!({"pods": "0"}), namespace.path("resourcequotas/pods"));
@@ -114,6 +118,7 @@ async fn a_quota_that_is_used_up_is_outwaited() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn a_bad_template_or_token_ends_it_in_one_line_before_any_job_waits() {
     let (namespace, db) = (Namespace::new().await, Db::new().await);
     let (token, worker) = (namespace.token.as_str(), "/spec/containers/0");
@@ -135,6 +140,7 @@ async fn a_bad_template_or_token_ends_it_in_one_line_before_any_job_waits() {
 }
 
 #[tokio::test]
+#[ignore = "needs kube-apiserver and etcd; `make test-full` runs it"]
 async fn it_needs_each_verb_of_its_role_and_is_allowed_nothing_else() {
     for (missing, verbs) in
         [("create", ["list", "delete"]), ("list", ["create", "delete"]), ("delete", ["create", "list"])]

@@ -33,6 +33,8 @@ pub struct Browser {
 impl Browser {
     pub async fn start() -> Self {
         const STARTED: &str = "started successfully on port ";
+        let is_named = std::thread::current().name().is_some_and(|test| test.contains("browser"));
+        assert!(is_named, "put `browser` in this test's name, by which `make test` leaves it out where there is none");
         let scratch = TempDir::new().unwrap();
         let driver =
             Program::from(Command::new("chromedriver")).args(["--port=0"]).env("TMPDIR", scratch.path()).spawn();

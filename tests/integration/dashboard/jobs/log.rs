@@ -97,7 +97,7 @@ async fn a_search_of_very_many_lines_stops_and_can_go_on() {
 }
 
 #[tokio::test]
-async fn an_open_page_follows_the_log() {
+async fn a_page_that_is_open_in_a_browser_follows_the_log() {
     let db = Db::new().await;
     let (worker, held) = one_running(&db).await;
     write(&worker, &held, &"early\n".repeat(200)).await;

@@ -31,7 +31,7 @@ class Database:
 
 
 class Server:
-    """A context manager. It finds the binary through `SLOTWISE_BIN` or the path, and needs Postgres's programs."""
+    """A context manager. It needs Postgres's programs, and the binary: in `SLOTWISE_BIN`, its wheel or the path."""
 
     def __init__(self) -> None:
         self.binary = find_binary("a test database")
