@@ -46,6 +46,7 @@ block() {
 echo "== The wheels and the npm package, with the first example of each guide"
 pip_into venv "$root"/dist/*.whl
 block python.md python 1 >tasks.py
+block python.md python 2 >main.py
 block typescript.md ts 1 >tasks.ts
 block typescript.md ts 2 >main.ts
 echo '{"private": true}' >package.json

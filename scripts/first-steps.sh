@@ -35,7 +35,7 @@ export DATABASE_URL
 python -m slotwise worker tasks:app &
 worker=$!
 started="$worker $started"
-prints 3 python tasks.py
+prints 3 python main.py
 
 # The two examples have a kind of the same name, so only one worker runs at a time.
 started=${started#* }
