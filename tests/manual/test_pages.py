@@ -60,3 +60,8 @@ def test_its_links_lead_somewhere(page: Page) -> None:
         return target.exists() and (not anchor or anchor in Page(target).anchors())
 
     assert [link for link in page.links() if not resolves(link)] == []
+
+
+def test_the_readme_leads_to_every_page() -> None:
+    linked = {CHECKOUT / link for link in Page(CHECKOUT / "README.md").links()}
+    assert [str(page) for page in PAGES if page.path.name != "README.md" and page.path not in linked] == []
