@@ -4,7 +4,7 @@ import type { JobHandle } from "./client/handle.js";
 import type { Stored } from "./json.js";
 import type { EnqueueOptions, JobOptions } from "./options.js";
 import { validate } from "./validation.js";
-import type { Context } from "./worker/context.js";
+import type { Context } from "./worker/context/context.js";
 
 /** Runs a job. What it returns is the job's result, and what it throws fails the attempt. */
 export type Handler<Payload, Result> = (payload: Payload, context: Context) => Result | Promise<Result>;

@@ -3,7 +3,7 @@
 import pytest
 
 from slotwise import InvalidArgument
-from slotwise._supervisor.gpus import cuda_names
+from slotwise._supervisor.hardware.gpus import cuda_names
 
 from . import tasks
 from .rig import PATIENCE, Rig, eventually, is_alive

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from slotwise._supervisor.log_buffer import LogBuffer
-from slotwise._supervisor.machine import Machine
+from slotwise._supervisor.hardware.machine import Machine
+from slotwise._supervisor.life.log_buffer import LogBuffer
 
 
 def test_a_log_buffer_keeps_whole_characters_at_both_ends_and_counts_the_rest() -> None:

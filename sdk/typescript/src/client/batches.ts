@@ -2,7 +2,7 @@ import { call, fetchRows, fetchValue } from "../database/calls.js";
 import type { CallOptions, Database, QueryOptions } from "../database/database.js";
 import type { Row } from "../database/fields.js";
 import { id, json, nullable, number, text, time, word } from "../database/types.js";
-import type { BatchResult } from "../worker/context.js";
+import type { BatchResult } from "../worker/context/context.js";
 import { Poller, type WaitOptions } from "./polling.js";
 import type { JobState } from "./rows.js";
 

@@ -14,7 +14,7 @@ import {
   word,
 } from "../database/types.js";
 import { type Decimal, stringifyJson } from "../json.js";
-import type { Labels } from "../worker/context.js";
+import type { Labels } from "../worker/context/context.js";
 
 export type Amounts = Record<string, number | bigint | Decimal>;
 

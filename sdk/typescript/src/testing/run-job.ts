@@ -2,12 +2,12 @@ import type { App } from "../app.js";
 import type { Duration, JobId } from "../database/types.js";
 import type { Job } from "../job.js";
 import { parseJson, type Stored, stringifyJson } from "../json.js";
-import { Attempt, type StopReason } from "../worker/attempt.js";
-import type { BatchResult, Context, Labels, Peer } from "../worker/context.js";
+import { Attempt, type StopReason } from "../worker/attempts/attempt.js";
+import { type Outcome, outcomeOfThrown, resultText } from "../worker/attempts/outcome.js";
+import { callHandler } from "../worker/attempts/run-attempt.js";
+import type { BatchResult, Context, Labels, Peer } from "../worker/context/context.js";
+import type { Host } from "../worker/context/host.js";
 import { GiveUpError, HandBackError } from "../worker/errors.js";
-import type { Host } from "../worker/host.js";
-import { type Outcome, outcomeOfThrown, resultText } from "../worker/outcome.js";
-import { callHandler } from "../worker/run-attempt.js";
 
 type Facts = "id" | "queue" | "attempt" | "attemptsLeft" | "worker" | "metadata" | "deadline" | "member";
 type Holdings = "devices" | "shares";

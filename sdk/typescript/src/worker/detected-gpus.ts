@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { slotwiseBinary } from "../binary.js";
 import { InvalidArgumentError, SlotwiseError } from "../errors.js";
 import type { Resources } from "../options.js";
-import type { Labels } from "./context.js";
+import type { Labels } from "./context/context.js";
 import { standardErrorLogger } from "./logger.js";
 import type { WorkerOptions } from "./options.js";
 

@@ -1,4 +1,4 @@
-import type { Context } from "./context.js";
+import type { Context } from "./context/context.js";
 
 /** What a hook knows of its worker. */
 export interface WorkerInfo {

@@ -1,5 +1,5 @@
 import type { Resources } from "../options.js";
-import type { Labels } from "./context.js";
+import type { Labels } from "./context/context.js";
 import type { Logger } from "./logger.js";
 
 /** The settings of a worker. Times are milliseconds. */

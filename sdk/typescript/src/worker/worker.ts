@@ -3,10 +3,10 @@ import type { App } from "../app.js";
 import { withDetectedGpus } from "./detected-gpus.js";
 import { ReplacedError } from "./errors.js";
 import type { Hook, WorkerInfo } from "./hooks.js";
-import { Life } from "./life.js";
+import { Life } from "./life/life.js";
+import { register } from "./life/registration.js";
+import { isBehindPooler } from "./link/pooler.js";
 import type { WorkerOptions } from "./options.js";
-import { isBehindPooler } from "./pooler.js";
-import { register } from "./registration.js";
 import { type Settings, settingsOf } from "./settings.js";
 
 export async function runWorker(app: App, { detectGpus, ...options }: WorkerOptions): Promise<void> {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { LimitExceededError } from "../../src/index.js";
-import { Recorder } from "../../src/worker/recorder.js";
-import { Recording } from "../../src/worker/recording.js";
+import { Recorder } from "../../src/worker/recorder/recorder.js";
+import { Recording } from "../../src/worker/recorder/recording.js";
 import { eventually } from "../support/database.js";
 import { Gate, textOf, workerFixture } from "../support/worker.js";
 

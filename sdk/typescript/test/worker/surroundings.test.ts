@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { Client, Pool } from "pg";
 import { slotwiseBinary } from "../../src/binary.js";
 import { App } from "../../src/index.js";
-import { copyForThread } from "../../src/worker/heartbeat-thread.js";
+import { copyForThread } from "../../src/worker/heartbeat/thread.js";
 import { partsOf, startPooler } from "../support/routes.js";
 import { Gate, untilStopped, workerFixture } from "../support/worker.js";
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from .._messages import Target
 from ..errors import Error
-from .life import Shutdown
+from .life.life import Shutdown
 from .settings import Settings, WorkerOptions
 from .supervisor import supervise
 from .waiting import logger

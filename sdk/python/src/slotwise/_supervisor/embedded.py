@@ -7,8 +7,8 @@ import socket
 
 from .._messages import Description, Target
 from ..errors import Error
-from .life import Shutdown
-from .peer import Peer
+from .life.life import Shutdown
+from .processes.runner_socket import RunnerSocket
 from .settings import Settings
 from .supervisor import supervise
 from .waiting import cancel, first_of, logger
@@ -16,7 +16,7 @@ from .waiting import cancel, first_of, logger
 _LAST_MESSAGE_WITHIN = 1.0
 
 
-class _Host(Peer):
+class _Host(RunnerSocket):
     """The application, which runs the light jobs and says when to shut down."""
 
     def __init__(self) -> None:

@@ -7,13 +7,13 @@ import socket
 from .. import _json
 from .._messages import Description, Target
 from ..errors import Error, Replaced
-from .detected_gpus import DetectedGpus
-from .heartbeat import BEAT
-from .life import Life, Shutdown
+from .hardware.detected_gpus import DetectedGpus
+from .hardware.machine import Machine
+from .life.heartbeat import BEAT
+from .life.life import Life, Shutdown
 from .link import Database, Link
-from .machine import Machine
-from .peer import Peer
-from .runners import Runners
+from .processes.runner_socket import RunnerSocket
+from .processes.runners import Runners
 from .settings import Settings
 from .waiting import Backoff, first_of, logger
 
@@ -33,7 +33,7 @@ async def supervise(
     settings: Settings,
     target: Target | None,
     shutdown: Shutdown,
-    host: Peer | None = None,
+    host: RunnerSocket | None = None,
     description: Description | None = None,
 ) -> None:
     """`host` is the application that embeds the worker, and runs its light jobs."""
@@ -48,7 +48,12 @@ async def supervise(
 
 class _Supervisor:
     def __init__(
-        self, settings: Settings, target: Target | None, shutdown: Shutdown, host: Peer | None, gpus: DetectedGpus
+        self,
+        settings: Settings,
+        target: Target | None,
+        shutdown: Shutdown,
+        host: RunnerSocket | None,
+        gpus: DetectedGpus,
     ) -> None:
         self._settings = settings
         self._shutdown = shutdown

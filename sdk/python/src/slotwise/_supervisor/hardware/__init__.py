@@ -1,0 +1,1 @@
+"""What the machine has: cpu, memory and GPUs."""

@@ -1,0 +1,1 @@
+"""What the supervisor does under one registration: it sends heartbeats, receives, records and reports."""
