@@ -1,64 +1,32 @@
-"""What a handler knows of its attempt, and what it can do."""
+"""The class that handlers see."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import inspect
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, Protocol, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar
 
-from pydantic import PydanticUserError, TypeAdapter
-
-from . import _json
-from ._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
-from ._messages import MAX_JSON_CHARACTERS, Assignment
-from .errors import AssignmentLost, InvalidArgument, LimitExceeded
-from .views import BatchResult
+from .. import _json
+from .._endings import Backpressure, GiveUp, Snooze, Stopped, StopReason
+from .._messages import Assignment
+from ..errors import AssignmentLost, InvalidArgument
+from ..views import BatchResult
+from .backend import Backend, Rows
+from .values import Peer, batch_result, json_text, reader_for, results_by_id
 
 if TYPE_CHECKING:
-    from ._definition import JobDefinition
-    from ._transactions import AsyncConnection, Connection
+    from .._definition import JobDefinition
+    from .._transactions import AsyncConnection, Connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Rows = list[tuple[Any, ...]]
 
 _stop_lock = threading.RLock()
-
-
-@dataclass(frozen=True)
-class Peer:
-    """A member of a gang. The members meet at the `host` and `port` of the first."""
-
-    worker: str
-    address: str | None = None
-    host: str | None = None
-    port: int | None = None
-
-
-class Backend(Protocol):
-    """What stands behind a context: a worker or the test kit. JSON passes as text."""
-
-    name: str
-
-    def log(self, assignment: int, text: str) -> None: ...
-    def set_progress(self, assignment: int, progress: str) -> None: ...
-    def checkpoint(self, job_id: int, name: str) -> Future[Rows]: ...
-    def save_checkpoint(self, assignment: int, name: str, value: str) -> Future[Rows]: ...
-    def parent_results(self, job_id: int) -> Future[Rows]: ...
-    def batch_results(self, batch: str, after: int) -> Future[Rows]: ...
-    def set_labels(self, labels: str) -> Future[Rows]: ...
-    def set_ready(self, assignment: int, ready: bool, address: str | None) -> Future[Rows]: ...
-    def replace_process(self) -> None: ...
-    def prepare_completion(self, assignment: int) -> Future[Rows]: ...
-    def write_in(self, connection: Any, assignment: int, checkpoint: str | None, value: str) -> bool: ...
-    async def write_in_async(self, connection: Any, assignment: int, checkpoint: str | None, value: str) -> bool: ...
 
 
 class Context:
@@ -144,7 +112,7 @@ class Context:
     def set_progress(self, progress: object) -> None:
         """Shows any JSON in `jobs.progress`. The latest value wins, so a tight loop may call it."""
         # A loss that has become NaN is no reason to end a job.
-        self._backend.set_progress(self._assignment.id, _dumps("the progress", progress, nan_as_null=True))
+        self._backend.set_progress(self._assignment.id, json_text("the progress", progress, nan_as_null=True))
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -185,24 +153,24 @@ class Context:
 
     def parent_results(self) -> dict[int, Any]:
         """The results of the jobs that it depends on, by id."""
-        return _by_id(self._backend.parent_results(self.job_id).result())
+        return results_by_id(self._backend.parent_results(self.job_id).result())
 
     async def parent_results_async(self) -> dict[int, Any]:
-        return _by_id(await asyncio.wrap_future(self._backend.parent_results(self.job_id)))
+        return results_by_id(await asyncio.wrap_future(self._backend.parent_results(self.job_id)))
 
     def batch_results(self, batch: str) -> Iterator[BatchResult]:
         """Every job of the batch, finished or not, by id. They are read in pages."""
         after = 0
         while rows := self._backend.batch_results(batch, after).result():
             after = rows[-1][0]
-            yield from map(_batch_result, rows)
+            yield from map(batch_result, rows)
 
     async def batch_results_async(self, batch: str) -> AsyncIterator[BatchResult]:
         after = 0
         while rows := await asyncio.wrap_future(self._backend.batch_results(batch, after)):
             after = rows[-1][0]
             for row in rows:
-                yield _batch_result(row)
+                yield batch_result(row)
 
     def checkpoint(self, name: str, default: Any = None) -> Any:
         """The latest value that an attempt of this job saved under the name."""
@@ -215,7 +183,7 @@ class Context:
 
     def save_checkpoint(self, name: str, value: object, *, connection: Connection | None = None) -> None:
         """Returns once the value has committed or, with `connection`, is part of that transaction."""
-        text = _dumps(f"the checkpoint {name!r}", value)
+        text = json_text(f"the checkpoint {name!r}", value)
         if connection is None:
             self._check_held(self._backend.save_checkpoint(self._assignment.id, name, text).result()[0][0])
         else:
@@ -224,7 +192,7 @@ class Context:
     async def save_checkpoint_async(
         self, name: str, value: object, *, connection: AsyncConnection | None = None
     ) -> None:
-        text = _dumps(f"the checkpoint {name!r}", value)
+        text = json_text(f"the checkpoint {name!r}", value)
         if connection is None:
             rows = await asyncio.wrap_future(self._backend.save_checkpoint(self._assignment.id, name, text))
             self._check_held(rows[0][0])
@@ -236,7 +204,7 @@ class Context:
 
         Every attempt gets the value as it reads from JSON, as the type that `work` says it returns.
         """
-        read = _reader_for(work)
+        read = reader_for(work)
         if rows := self._backend.checkpoint(self.job_id, name).result():
             return read(rows[0][0])
         value = work(*args, **kwargs)
@@ -244,7 +212,7 @@ class Context:
         return read(_json.dumps(value))
 
     async def step_async(self, name: str, work: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        read: Callable[[str], Any] = _reader_for(work)
+        read: Callable[[str], Any] = reader_for(work)
         if rows := await asyncio.wrap_future(self._backend.checkpoint(self.job_id, name)):
             text = rows[0][0]
         else:
@@ -273,10 +241,10 @@ class Context:
 
     def set_labels(self, labels: Mapping[str, str | float | bool]) -> None:
         """Replaces the worker's labels, as a daemon may once it has loaded a model, until it registers again."""
-        self._backend.set_labels(_dumps("the labels", labels)).result()
+        self._backend.set_labels(json_text("the labels", labels)).result()
 
     async def set_labels_async(self, labels: Mapping[str, str | float | bool]) -> None:
-        await asyncio.wrap_future(self._backend.set_labels(_dumps("the labels", labels)))
+        await asyncio.wrap_future(self._backend.set_labels(json_text("the labels", labels)))
 
     def set_ready(self, ready: bool = True, *, address: str | None = None) -> None:
         """Says whether this copy of a daemon is up, and so is listed in `endpoints`. Returns once that has committed.
@@ -327,32 +295,3 @@ class Context:
         finally:
             with _stop_lock:
                 self._stop_waiters.remove(wake)
-
-
-def _dumps(what: str, value: object, *, nan_as_null: bool = False) -> str:
-    try:
-        text = _json.dumps(value, nan_as_null=nan_as_null)
-    except ValueError as cause:
-        raise InvalidArgument(f"{what} cannot be written as JSON: {cause}") from cause
-    if len(text) > MAX_JSON_CHARACTERS:
-        raise LimitExceeded(f"{what} cannot be stored: it has {len(text)} characters")
-    return text
-
-
-def _by_id(rows: Rows) -> dict[int, Any]:
-    return {job_id: _json.loads(result or "null") for job_id, result in rows}
-
-
-def _batch_result(row: tuple[Any, ...]) -> BatchResult:
-    job_id, state, result, error = row
-    return BatchResult(job_id, state, _json.loads(result or "null"), error)
-
-
-def _reader_for(work: Callable[..., T]) -> Callable[[str], T]:
-    """Reads JSON as the type that `work` returns, or as plain JSON if that is not known."""
-    try:
-        returns: Any = work if inspect.isclass(work) else get_type_hints(work).get("return", Any)
-        adapter: TypeAdapter[T] = TypeAdapter(returns)
-    except (NameError, TypeError, PydanticUserError):
-        return _json.loads
-    return lambda text: adapter.validate_python(_json.loads(text))
