@@ -1,4 +1,4 @@
-import { Pool, type PoolConfig } from "pg";
+import { type Client, Pool, type PoolClient, type PoolConfig, type QueryConfig } from "pg";
 import { DatabaseError, InvalidArgumentError } from "../errors.js";
 import { type Connection, type Parameter, queryOn } from "./connection.js";
 import { typedError } from "./failures.js";
@@ -20,6 +20,8 @@ export interface CallOptions {
 export interface QueryOptions extends CallOptions {
   /** Milliseconds after which a silent connection of the pool is given up. */
   timeLimit?: number;
+  /** Closes the pool's connection that the call waits on, so that it fails as if that had broken. */
+  cutOn?: AbortSignal;
 }
 
 const READ_ONLY = "25006";
@@ -62,11 +64,22 @@ export class Database {
     // After a failover each pooled connection may be to a standby. The pool closes one whose statement fails.
     for (let stale = pool.totalCount; ; stale--) {
       try {
-        return (await pool.query(statement)).rows;
+        return (await (options.cutOn ? queryUnlessCut(pool, statement, options.cutOn) : pool.query(statement))).rows;
       } catch (thrown) {
         const error = typedError(thrown);
         if (stale === 0 || !(error instanceof DatabaseError && error.code === READ_ONLY)) throw error;
       }
+    }
+  }
+
+  /** Closes the pool's idle connections. Nothing else would find out that they have gone silent. */
+  dropIdleConnections(): void {
+    const pool = this.#options.pool ?? this.#ownPool;
+    for (let idle = pool?.idleCount ?? 0; idle > 0; idle--) {
+      pool?.connect((_, client) => {
+        client?.release(true);
+        if (client) cut(client);
+      });
     }
   }
 
@@ -83,4 +96,27 @@ export class Database {
     this.#ownPool = undefined;
     await pool?.end();
   }
+}
+
+async function queryUnlessCut(pool: Pool, statement: QueryConfig, signal: AbortSignal) {
+  const client = await pool.connect();
+  const [onAbort, ignore] = [() => cut(client), () => {}];
+  // The query fails too, and without a listener the error would end the process.
+  client.on("error", ignore);
+  signal.addEventListener("abort", onAbort);
+  let hasFailed = true;
+  try {
+    const result = await client.query(statement);
+    hasFailed = false;
+    return result;
+  } finally {
+    signal.removeEventListener("abort", onAbort);
+    client.release(hasFailed);
+    client.off("error", ignore);
+  }
+}
+
+/** A silent server would never answer a goodbye. */
+function cut(client: PoolClient): void {
+  (client as unknown as Client).connection.stream.destroy();
 }

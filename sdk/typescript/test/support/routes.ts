@@ -1,4 +1,4 @@
-/** Other ways to a test's database: one that asks for a password, and a pooler. */
+/** Other ways to a test's database: one that asks for a password, one that can go silent, and a pooler. */
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -23,8 +23,8 @@ async function socketDirectory({ url, defer }: Fixture): Promise<{ directory: st
   return { directory, url: Object.assign(new URL(url), { search: `host=${directory}` }).href };
 }
 
-/** Starts a relay that lets only those pass who give the password, and returns its URL. */
-export async function startPasswordGate(fixture: Fixture, password: string): Promise<string> {
+/** Starts a relay, on which `serve` connects each client to its own connection to the server. Returns its URL. */
+async function startRelay(fixture: Fixture, serve: (client: Socket, upstream: Socket) => void): Promise<string> {
   const { host, port } = partsOf(fixture.url);
   const { directory, url } = await socketDirectory(fixture);
   const sockets = new Set<Socket>();
@@ -38,6 +38,19 @@ export async function startPasswordGate(fixture: Fixture, password: string): Pro
         upstream.destroy();
       });
     }
+    serve(client, upstream);
+  });
+  await once(server.listen(`${directory}/.s.PGSQL.${port}`), "listening");
+  fixture.defer(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return url;
+}
+
+/** Starts a relay that lets only those pass who give the password, and returns its URL. */
+export function startPasswordRelay(fixture: Fixture, password: string): Promise<string> {
+  return startRelay(fixture, (client, upstream) => {
     client.once("data", (startup) => {
       const admit = () => {
         upstream.write(startup);
@@ -46,12 +59,19 @@ export async function startPasswordGate(fixture: Fixture, password: string): Pro
       client.once("data", (answer) => (answer.includes(password) ? admit() : client.destroy())).write(ASK_FOR_PASSWORD);
     });
   });
-  await once(server.listen(`${directory}/.s.PGSQL.${port}`), "listening");
-  fixture.defer(() => {
-    for (const socket of sockets) socket.destroy();
-    server.close();
+}
+
+/** After `silence`, the connections that were open stay open, and carry nothing more. */
+export async function startSilenceableRelay(fixture: Fixture): Promise<{ url: string; silence(): void }> {
+  const open: Socket[] = [];
+  const url = await startRelay(fixture, (client, upstream) => {
+    open.push(client, upstream);
+    client.pipe(upstream).pipe(client);
   });
-  return url;
+  const silence = () => {
+    for (const socket of open) socket.unpipe().resume();
+  };
+  return { url, silence };
 }
 
 /** Starts PgBouncer in transaction mode, on a Unix socket, and returns its URL. */

@@ -46,7 +46,7 @@ export async function untilStopped({ signal }: Context): Promise<never> {
 }
 
 /** Holds handlers until a test lets them pass. */
-export class Gate {
+export class HandlerBarrier {
   arrived = 0;
   open = () => {};
   readonly #opened = new Promise<void>((resolve) => {
@@ -59,7 +59,7 @@ export class Gate {
   }
 
   async reached(times = 1): Promise<void> {
-    await eventually(`${times} handlers are at the gate`, () => this.arrived >= times);
+    await eventually(`${times} handlers are at the barrier`, () => this.arrived >= times);
   }
 }
 

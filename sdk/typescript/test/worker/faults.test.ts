@@ -3,29 +3,31 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
-import { AssignmentLostError, ReplacedError } from "../../src/index.js";
+import { App, AssignmentLostError, ReplacedError } from "../../src/index.js";
+import { loggerOf } from "../../src/worker/logger.js";
 import { eventually } from "../support/database.js";
-import { Gate, outcomesOf, textOf, workerFixture } from "../support/worker.js";
+import { startSilenceableRelay } from "../support/routes.js";
+import { HandlerBarrier, outcomesOf, textOf, workerFixture } from "../support/worker.js";
 
 test("a handler that ignores its signal is abandoned, unless it holds devices", async (t) => {
   const { app, work } = await workerFixture(t);
-  const gate = new Gate();
+  const barrier = new HandlerBarrier();
   const refusals: unknown[] = [];
   const deaf = app.job("deaf", async (_, { saveCheckpoint }) => {
-    await gate.pass();
+    await barrier.pass();
     await saveCheckpoint("late", 1).catch((error) => refusals.push(error));
     throw new Error("late");
   });
   const quick = app.job("quick", () => "done");
   const worker = await work({ slots: 2, killAfter: 0, devices: { gpu: ["0"] } });
   const [plain, withGpu] = [await deaf.enqueue(), await deaf.enqueue(undefined, { resources: { gpu: 1 } })];
-  await gate.reached(2);
+  await barrier.reached(2);
   await Promise.all([plain.cancel(), withGpu.cancel()]);
   await assert.rejects(plain.wait(), { state: "cancelled" });
   await eventually("it warns", () => worker.said.some((message) => message.includes("keeps its devices")));
   assert.equal(await (await quick.enqueue()).wait(), "done");
   assert.equal((await withGpu.read()).state, "running");
-  gate.open();
+  barrier.open();
   await assert.rejects(withGpu.wait(), { state: "cancelled" });
   await eventually("the late write is refused", () => refusals[0] instanceof AssignmentLostError);
 });
@@ -44,6 +46,30 @@ test("a handler that blocks the event loop keeps its worker, and can read its st
   assert.equal(await textOf(job.logs()), "timed_out\n");
   assert.deepEqual(await outcomesOf(job), ["timed_out"]);
   assert.ok(!worker.said.includes("evicted; registering again"));
+});
+
+test("a checkpoint does not wait out its time limit on the pool's silent connections", async (t) => {
+  const fixture = await workerFixture(t);
+  const relay = await startSilenceableRelay(fixture);
+  const app = new App(relay.url);
+  fixture.defer(() => app.close());
+  app.job("save", async (_, { saveCheckpoint, checkpoint }) => {
+    await Promise.all(["a", "b", "c"].map((name) => saveCheckpoint(name, "before")));
+    relay.silence();
+    await saveCheckpoint("a", "after");
+    return checkpoint("a");
+  });
+  const errors: unknown[] = [];
+  const logger = loggerOf((_, message, fields) => message.includes("save a checkpoint") && errors.push(fields?.error));
+  const shutdown = new AbortController();
+  const ended = app.runWorker({ logger, forceSignal: shutdown.signal });
+  fixture.defer(() => {
+    shutdown.abort();
+    return ended;
+  });
+  assert.equal(await (await fixture.app.enqueue("save")).wait(), "after");
+  assert.match(errors.join(), /terminated unexpectedly/);
+  assert.doesNotMatch(errors.join(), /timeout/);
 });
 
 test("a handler hears of a shutdown before its grace period", async (t) => {

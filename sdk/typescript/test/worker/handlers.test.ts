@@ -6,8 +6,8 @@ import { Pool } from "pg";
 import { z } from "zod";
 import { App, type Connection, InvalidArgumentError, NotMigratedError } from "../../src/index.js";
 import { eventually, fixture } from "../support/database.js";
-import { partsOf, startPasswordGate } from "../support/routes.js";
-import { Gate, outcomesOf, textOf, workerFixture } from "../support/worker.js";
+import { partsOf, startPasswordRelay } from "../support/routes.js";
+import { HandlerBarrier, outcomesOf, textOf, workerFixture } from "../support/worker.js";
 
 const TWICE = { maxAttempts: 2, retryDelay: 0 };
 
@@ -44,18 +44,18 @@ test("each way to end a handler has its outcome", async (t) => {
 
 test("a result that cannot be stored fails its job for good, and no other of its list", async (t) => {
   const { app, work } = await workerFixture(t);
-  const gate = new Gate();
+  const barrier = new HandlerBarrier();
   const results = ["\0", Number.NaN, "x".repeat(17 << 20), ...Array.from({ length: 30 }, (_, n) => `"{${n}}\\`)];
-  const pick = app.job("pick", TWICE, (index: number) => gate.pass().then(() => results[index]));
+  const pick = app.job("pick", TWICE, (index: number) => barrier.pass().then(() => results[index]));
   await work({ slots: results.length });
   const jobs = await pick.enqueueMany(results.keys());
-  await gate.reached(results.length);
-  gate.open();
+  await barrier.reached(results.length);
+  barrier.open();
 
   const ends = await Promise.all(jobs.map((job) => job.wait().catch((error) => error)));
   assert.deepEqual(ends.slice(3), results.slice(3));
   assert.match(ends.slice(0, 3).join("\n"), /cannot be stored.*\n.*NaN.*\n.*the limit is/);
-  assert.equal(gate.arrived, results.length);
+  assert.equal(barrier.arrived, results.length);
 });
 
 test("prefetched jobs each run once, and never more at once than the slots", async (t) => {
@@ -230,7 +230,7 @@ test("a worker that cannot start says why", async (t) => {
 test("a worker takes its settings from a pool, also a password that a function gives", async (t) => {
   const base = await workerFixture(t);
   const { work, defer } = base;
-  const pool = new Pool({ ...partsOf(await startPasswordGate(base, "secret")), password: async () => "secret" });
+  const pool = new Pool({ ...partsOf(await startPasswordRelay(base, "secret")), password: async () => "secret" });
   defer(() => pool.end());
   const app = new App({ pool });
   const greet = app.job("greet", () => "hello");

@@ -4,15 +4,15 @@ import { LimitExceededError } from "../../src/index.js";
 import { Recorder } from "../../src/worker/recorder/recorder.js";
 import { Recording } from "../../src/worker/recorder/recording.js";
 import { eventually } from "../support/database.js";
-import { Gate, textOf, workerFixture } from "../support/worker.js";
+import { HandlerBarrier, textOf, workerFixture } from "../support/worker.js";
 
 test("the log and the progress show while a job runs, and are whole when it ends", async (t) => {
   const { app, work } = await workerFixture(t);
-  const gate = new Gate();
+  const barrier = new HandlerBarrier();
   const talk = app.job("talk", { maxAttempts: 1 }, async (_, { log, setProgress }) => {
     log("step %d", 1, { nul: 1 }, "\0🦀");
     setProgress("\0");
-    await gate.pass();
+    await barrier.pass();
     assert.throws(() => setProgress("x".repeat(9000)), LimitExceededError);
     for (let done = 1; done <= 1000; done++) setProgress({ done });
     log("the end");
@@ -20,7 +20,7 @@ test("the log and the progress show while a job runs, and are whole when it ends
   await work();
   const job = await talk.enqueue();
   await eventually("the refusal shows", async () => (await textOf(job.logs())).includes("refused"));
-  gate.open();
+  barrier.open();
   await job.wait();
   assert.match(
     await textOf(job.logs()),

@@ -9,7 +9,7 @@ import { slotwiseBinary } from "../../src/binary.js";
 import { App } from "../../src/index.js";
 import { copyForThread } from "../../src/worker/heartbeat/thread.js";
 import { partsOf, startPooler } from "../support/routes.js";
-import { Gate, untilStopped, workerFixture } from "../support/worker.js";
+import { HandlerBarrier, untilStopped, workerFixture } from "../support/worker.js";
 
 test("behind a transaction-mode pooler a worker polls and names the flag, and only there", async (t) => {
   const fixture = await workerFixture(t);
@@ -44,11 +44,11 @@ test("a pool with a stream of its own has its heartbeats on the event loop, and 
   const pool = new Pool({ ...partsOf(url), stream: () => new Socket() });
   defer(() => pool.end());
   const app = new App({ pool });
-  const gate = new Gate();
-  const hang = app.job("hang", (_, context) => Promise.race([gate.pass(), untilStopped(context)]));
+  const barrier = new HandlerBarrier();
+  const hang = app.job("hang", (_, context) => Promise.race([barrier.pass(), untilStopped(context)]));
   const { said } = await work({}, app);
   const job = await hang.enqueue();
-  await gate.reached();
+  await barrier.reached();
   await job.cancel();
   await assert.rejects(job.wait(), { state: "cancelled" });
   assert.match(said.join(), /heartbeats run on the event loop/);

@@ -1,7 +1,8 @@
+import { setMaxListeners } from "node:events";
 import type { App } from "../../app.js";
 import { call, fetchRows, fetchValue, perform } from "../../database/calls.js";
 import { type Connection, queryOn } from "../../database/connection.js";
-import type { Database } from "../../database/database.js";
+import type { Database, QueryOptions } from "../../database/database.js";
 import { id, type JobId, json, nullable, text } from "../../database/types.js";
 import { SlotwiseError } from "../../errors.js";
 import type { Attempt, Readiness } from "../attempts/attempt.js";
@@ -17,7 +18,7 @@ import type { Host } from "./host.js";
 /** Long enough for a restart or a failover, which should not cost a long job its attempt. */
 const OUTWAIT_OUTAGE_FOR_MS = 60_000;
 const LONGEST_PAUSE_MS = 1000;
-const LIMITED = { timeLimit: OUTWAIT_OUTAGE_FOR_MS / 2 };
+const TIME_LIMIT_MS = OUTWAIT_OUTAGE_FOR_MS / 2;
 
 const BATCH_RESULT = { jobId: id, state: text, result: json(), error: nullable(text) };
 
@@ -30,6 +31,7 @@ export class DatabaseHost implements Host {
   readonly #logger: Logger;
   readonly #recorder: Recorder;
   readonly #heartbeat: Heartbeat;
+  #nextReconnect = controllerForManyCalls();
 
   constructor(worker: string, app: App, settings: Settings, recorder: Recorder, heartbeat: Heartbeat) {
     this.name = settings.name;
@@ -39,6 +41,17 @@ export class DatabaseHost implements Host {
     this.#logger = settings.logger;
     this.#recorder = recorder;
     this.#heartbeat = heartbeat;
+  }
+
+  /** Gives up the pool's connections. The calls that wait on one are repeated on a new one. */
+  reconnect(): void {
+    this.#database.dropIdleConnections();
+    this.#nextReconnect.abort();
+    this.#nextReconnect = controllerForManyCalls();
+  }
+
+  get #limits(): QueryOptions {
+    return { timeLimit: TIME_LIMIT_MS, cutOn: this.#nextReconnect.signal };
   }
 
   pollStops(): void {
@@ -56,13 +69,13 @@ export class DatabaseHost implements Host {
   }
 
   async checkpoint({ assignment }: Attempt, name: string): Promise<string | undefined> {
-    const read = () => this.#database.query<{ json: string }>(CHECKPOINT, [assignment.jobId, name], LIMITED);
+    const read = () => this.#database.query<{ json: string }>(CHECKPOINT, [assignment.jobId, name], this.#limits);
     return (await this.#outwaitOutage("read a checkpoint", read))[0]?.json;
   }
 
   saveCheckpoint({ assignment }: Attempt, name: string, value: string, connection?: Connection): Promise<boolean> {
     const saving = call("save_checkpoint", { worker: this.#worker, assignment: assignment.id, name, value });
-    const save = () => fetchValue<boolean>(this.#database, saving, { ...LIMITED, connection });
+    const save = () => fetchValue<boolean>(this.#database, saving, { ...this.#limits, connection });
     return connection ? save() : this.#outwaitOutage("save a checkpoint", save);
   }
 
@@ -75,17 +88,19 @@ export class DatabaseHost implements Host {
   }
 
   parentResults({ assignment }: Attempt): Promise<{ parent: JobId; json: string }[]> {
-    return this.#outwaitOutage("read results", () => this.#database.query(PARENT_RESULTS, [assignment.jobId], LIMITED));
+    return this.#outwaitOutage("read results", () =>
+      this.#database.query(PARENT_RESULTS, [assignment.jobId], this.#limits),
+    );
   }
 
   batchResults(batch: string, after: JobId = "0") {
     const page = call("batch_results", { batch, after });
-    return this.#outwaitOutage("read results", () => fetchRows(this.#database, BATCH_RESULT, page, LIMITED));
+    return this.#outwaitOutage("read results", () => fetchRows(this.#database, BATCH_RESULT, page, this.#limits));
   }
 
   setLabels(labels: string): Promise<void> {
     const setting = call("set_labels", { worker: this.#worker, labels });
-    return this.#outwaitOutage("set labels", () => perform(this.#database, setting, LIMITED));
+    return this.#outwaitOutage("set labels", () => perform(this.#database, setting, this.#limits));
   }
 
   async setReady(attempt: Attempt, ready: boolean, address: string | undefined): Promise<boolean> {
@@ -107,7 +122,7 @@ export class DatabaseHost implements Host {
       if (!said) return { said, isHeld: true };
       const given = { ready: String(said.ready), address: said.address ?? null };
       const setting = call("set_ready", { worker: this.#worker, assignment: attempt.assignment.id, ...given });
-      const set = () => fetchValue<boolean>(this.#database, setting, LIMITED);
+      const set = () => fetchValue<boolean>(this.#database, setting, this.#limits);
       return { said, isHeld: await this.#outwaitOutage("say whether a copy is ready", set) };
     };
     const storing = store();
@@ -136,4 +151,11 @@ function recordingOf(attempt: Attempt): Recording | undefined {
   if (attempt.ended) return undefined;
   attempt.recording ??= new Recording(attempt.assignment.id);
   return attempt.recording.refused ? undefined : attempt.recording;
+}
+
+/** Node warns of a leak when a signal has more than ten listeners. */
+function controllerForManyCalls(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
 }

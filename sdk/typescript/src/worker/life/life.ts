@@ -129,6 +129,7 @@ export class Life {
 
   #reconnect(): void {
     for (const loop of this.#loops) loop.reconnect();
+    this.#host.reconnect();
   }
 
   #goOffline(ending: Ending): void {
