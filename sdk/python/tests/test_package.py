@@ -23,10 +23,11 @@ def test_the_installed_package_runs_the_guides_first_example(slotwise_database: 
     run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", f"{PACKAGE}[binary]")
     assert list(tmp_path.glob("venv/lib/*/site-packages/slotwise/py.typed"))
 
-    (tmp_path / "tasks.py").write_text(re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)[0])
+    tasks, main = re.findall(r"```python.*?\n(.*?)```", GUIDE.read_text(), re.DOTALL)[:2]
+    (tmp_path / "tasks.py").write_text(tasks)
     with subprocess.Popen([python, "-m", "slotwise", "worker", "tasks:app"], cwd=tmp_path, env=environment) as worker:
         try:
-            assert run(python, "tasks.py") == "3\n"
+            assert run(python, "-c", main) == "3\n"
         finally:
             worker.terminate()
     assert worker.returncode == 0
