@@ -1,21 +1,21 @@
 //! A scheduler replica: rounds place jobs, and sweeps look after everything that time or failure changes.
 //!
 //! Replicas share nothing but the database. What one keeps in memory is a cache that it may drop at any moment.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `mirror` | that cache, kept current from the feed |
+//! | `rounds` | the loop that plans from the mirror, commits the plans and records verdicts |
+//! | `sweeps` | the loop of sweeps and evictions |
+//! | `replica` | what the two loops share, and which of their chores keep failing |
 
-mod changes;
-mod chores;
 mod mirror;
 mod observer;
 mod periodic;
-mod refusals;
 mod replica;
-mod round;
 mod rounds;
 mod step_size;
 mod sweeps;
-mod turns;
-mod verdicts;
-mod waiter;
 
 use std::{sync::Arc, time::Duration};
 
@@ -25,7 +25,11 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use uuid::Uuid;
 
-use self::{replica::Replica, rounds::Rounds, sweeps::Sweeps, waiter::Waiter};
+use self::{
+    replica::Replica,
+    rounds::{Rounds, pauses::Pauses},
+    sweeps::Sweeps,
+};
 use crate::{
     Result,
     ids::ReplicaId,
@@ -103,9 +107,9 @@ impl Scheduler {
 
         let mut rounds = Rounds::new(&replica, link);
         let mut sweeps = Sweeps::new(&replica, Link::new(&self.pool, statements), &self.pool, statements);
-        let waiter = if self.poll_only { Waiter::polling() } else { Waiter::new(&self.pool) };
+        let pauses = if self.poll_only { Pauses::polling() } else { Pauses::new(&self.pool) };
         tokio::select! {
-            error = rounds.run(waiter) => return Err(error),
+            error = rounds.run(pauses) => return Err(error),
             error = sweeps.run() => return Err(error),
             () = shutdown.cancelled() => {}
         }

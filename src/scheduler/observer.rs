@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::changes::Ended;
+use super::mirror::changes::Ended;
 use crate::{
     Result,
     job::Outcome,

@@ -12,7 +12,7 @@ use crate::{
     Result,
     job::Arguments,
     store::worker::{assignments::Assignment, reports::ReportKind},
-    worker::outcome::Outcome,
+    worker::attempts::outcome::Outcome,
 };
 
 /// The span of one call that enqueues a job or a list.

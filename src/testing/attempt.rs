@@ -19,9 +19,11 @@ use crate::{
         worker::{assignments::Assignment, reports::ReportKind},
     },
     worker::{
+        attempts::{
+            handler::{catch_panic, decode},
+            outcome,
+        },
         context::{Database, Host, StandIn, Stored},
-        handler::{catch_panic, decode},
-        outcome,
     },
 };
 

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Context,
-    handler::{Handler, erase},
+    attempts::handler::{Handler, erase},
     settings::{Prefetch, Settings},
     supervisor,
 };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-use super::handler::Handler;
+use super::attempts::handler::Handler;
 use crate::{
     Error, Result,
     store::{

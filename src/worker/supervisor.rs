@@ -9,8 +9,7 @@ use tracing::Instrument;
 
 use super::{
     backoff::Backoff,
-    life::{Ending, Life},
-    life_cycle,
+    life::{Ending, Life, cycle},
     settings::Settings,
 };
 use crate::{
@@ -50,7 +49,7 @@ impl Supervisor {
         while let Some(id) = registered.transpose()? {
             tracing::info!(%id, kinds = ?self.registration.kinds, slots = self.registration.slots, "registered");
             let life = Life::new(id, &self.settings, &self.pool, &self.runtime, &self.shutdown);
-            registered = match life_cycle::run(life, &mut link).await? {
+            registered = match cycle::run(life, &mut link).await? {
                 Ending::Evicted => {
                     self.unless_ending(self.register_again(&mut link, id)).await.and_then(Result::transpose)
                 }

@@ -8,7 +8,7 @@ use std::{
 
 use slab::Slab;
 
-use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, shares::Shares, turns::Turns};
+use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, turns::Turns, usage::Shares};
 use crate::{
     ids::{ClassId, JobId},
     placement::{

@@ -6,9 +6,9 @@ mod families;
 mod order;
 mod parked;
 mod shapes;
-mod shares;
 mod siblings;
 mod turns;
+mod usage;
 mod without_room;
 
 pub use class::Class;

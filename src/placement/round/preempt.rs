@@ -8,8 +8,9 @@ use crate::{
         backlog::{ClassKey, ShapeKey, WakeEvent},
         fleet::WorkerKey,
         rules::{
-            Contender, Headroom, Home, Limit, quota, unit_sizes,
-            victims::{self, Preemption, TooFewVictims},
+            Contender, Headroom, Home, Limit,
+            preemption::victims::{self, Preemption, TooFewVictims},
+            quota, unit_sizes,
         },
     },
 };

@@ -9,7 +9,7 @@ use crate::placement::{
     PoolState, Resources,
     backlog::{ClassKey, ShapeKey, Shapes, WakeEvent},
     fleet::WorkerKey,
-    rules::{unit_sizes, victims::Preemption},
+    rules::{preemption::victims::Preemption, unit_sizes},
     running::Terms,
 };
 

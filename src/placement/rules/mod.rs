@@ -1,30 +1,34 @@
-//! The rules of placement, one to a file.
+//! The rules of placement. `round` asks them, and `explain` words their answers.
+//!
+//! | Module | Decides |
+//! |---|---|
+//! | `limits`, `quota`, `unit_sizes` | how many more jobs may start, whatever room there is |
+//! | `stickiness` | whether a job waits for its home, and which workers are its homes |
+//! | `gang`, `packing`, `cursors` | which of the workers with room take a job |
+//! | `reservation`, `precedence` | which room is withheld for a job that has waited long |
+//! | `preemption` | which running jobs stop for a waiting one |
+//! | `daemons` | where the copies of daemons start and stop |
 
 mod cursors;
 mod daemons;
 pub mod gang;
 mod held_room;
-mod homes;
 mod limits;
 mod packing;
 mod precedence;
-mod prospect;
+pub mod preemption;
 pub mod quota;
 mod reservation;
-mod searches;
-mod sticky;
+mod stickiness;
 pub mod unit_sizes;
-pub mod victims;
 
 pub use cursors::Cursors;
 pub use daemons::{DaemonPass, Daemons};
 pub use held_room::HeldRooms;
-pub use homes::Homes;
 pub use limits::{Headroom, Limit, Limits};
 pub use packing::Packer;
 pub use precedence::Precedence;
-pub use prospect::Contender;
+pub use preemption::{Claimant, Contender, Searches};
 pub use quota::Quota;
 pub use reservation::{Claim, Reservations};
-pub use searches::{Claimant, Searches};
-pub use sticky::{Home, Unfit};
+pub use stickiness::{Home, Homes, Unfit};

@@ -4,14 +4,14 @@
 //! workers. So it does not matter whether a round has placed them yet.
 
 mod demand;
-mod packing;
 mod replicas;
+mod seating;
 mod template;
 
 use std::collections::HashSet;
 
 pub use self::{demand::WaitingClass, template::WorkerTemplate};
-use self::{packing::Packing, replicas::Replicas};
+use self::{replicas::Replicas, seating::Packing};
 use super::{
     Daemon, Holding, Memory, Micros, PoolSettings, PoolState, Restart, Shape, WorkerSpec,
     fleet::{Horizon, Room, WorkerState},

@@ -1,34 +1,17 @@
-//! Behaviour tests for each rule, and generated histories checked against a plain planner and the invariants.
+//! The planner's tests, which need no database.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `harness` | a `Pool`, which changes a model of the database and a planner's state together |
+//! | `cases` | examples of each rule, written out |
+//! | `histories` | generated sequences of events |
+//! | `invariants` | what must be true of any plan; every round of every test is checked |
+//! | `reference` | a slow and plain planner, whose plans the histories compare with the real one's |
+//! | `plain_rules` | the rules that the invariants and the reference share |
 
-mod daemons;
-mod database;
-mod fairness;
-mod gangs;
+mod cases;
+mod harness;
 mod histories;
 mod invariants;
-mod invariants_of_daemons;
-mod invariants_of_sharing;
-mod limits;
-mod matching;
-mod notes;
-mod packing;
-mod pool;
-mod preemption;
-mod prefetch;
-mod quotas;
-mod racks;
-mod reads;
+mod plain_rules;
 mod reference;
-mod reservations;
-mod retries;
-mod services;
-mod shares;
-mod shares_in_quotas;
-mod sizing;
-mod specs;
-mod standing;
-mod stickiness;
-mod strategies;
-mod take_over;
-mod units;
-mod verdicts;

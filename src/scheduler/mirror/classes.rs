@@ -2,12 +2,11 @@
 
 use std::{iter, mem};
 
-use super::Mirror;
+use super::{Mirror, changes::ChangedClasses};
 use crate::{
     Result,
     ids::{ClassId, JobId},
     placement::{ClassRead, ClassSpec, MAX_PLACEMENTS, QueueItem},
-    scheduler::changes::ChangedClasses,
     store::{
         link::Link,
         scheduler::classes::{self, Description, FailedOn, Head, ReadOptions},

@@ -3,6 +3,7 @@
 //! Events only say what to load again, and loads read the present, so applying something twice does no harm. After
 //! an error the picture may have holes, and is dropped.
 
+pub(super) mod changes;
 mod classes;
 mod families;
 mod shapes;
@@ -13,14 +14,11 @@ use std::{
     time::Duration,
 };
 
-use self::shapes::RecentShapes;
-use super::{
+use self::{
     changes::{ChangedClasses, Changes},
-    observer::observe_ends,
-    periodic::Periodic,
-    replica::Replica,
-    turns::Turn,
+    shapes::RecentShapes,
 };
+use super::{observer::observe_ends, periodic::Periodic, replica::Replica, rounds::turns::Turn};
 use crate::{
     Result,
     ids::{JobId, ReplicaId, WorkerId},

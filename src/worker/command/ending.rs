@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 use tokio::{select, time::timeout};
 
 use super::group::Group;
-use crate::{Context, worker::outcome::Outcome};
+use crate::{Context, worker::attempts::outcome::Outcome};
 
 /// How long what a command leaves behind may go on, as a `tee` that has yet to pass on its last lines.
 const LINGER: Duration = Duration::from_millis(250);

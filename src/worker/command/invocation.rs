@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use serde::Deserialize;
 
-use crate::worker::outcome::Outcome;
+use crate::worker::attempts::outcome::Outcome;
 
 /// The kind of a job that names its own command.
 pub(crate) const COMMAND_KIND: &str = "slotwise.command";

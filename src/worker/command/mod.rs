@@ -30,7 +30,10 @@ pub(crate) use self::{
     gpus::Gpus,
     invocation::COMMAND_KIND,
 };
-use super::{Context, handler::Handler, outcome::Outcome};
+use super::{
+    Context,
+    attempts::{handler::Handler, outcome::Outcome},
+};
 use crate::store::worker::reports::ReportKind;
 
 /// How a worker runs its commands.

@@ -13,7 +13,7 @@ use tokio::{
 
 use crate::{
     Context,
-    worker::outcome::{MAX_ERROR_BYTES, MAX_RESULT_BYTES, Outcome},
+    worker::attempts::outcome::{MAX_ERROR_BYTES, MAX_RESULT_BYTES, Outcome},
 };
 
 /// Small, since each slot has a buffer for each pipe.

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     JobId, WorkerId,
     store::{batch_results::Undecoded, statement::Statements, worker::readiness::Readiness},
-    worker::recorder::Recorder,
+    worker::{attempts::abort::Abort, recorder::Recorder},
 };
 
 /// The worker that an attempt runs on.
@@ -19,7 +19,7 @@ pub(crate) struct Host {
     pub id: WorkerId,
     pub name: String,
     pub shutdown: CancellationToken,
-    pub abort: crate::worker::abort::Abort,
+    pub abort: Abort,
     pub database: Database,
     pub recorder: Recorder,
 }

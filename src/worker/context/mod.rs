@@ -3,6 +3,8 @@
 mod batches;
 mod checkpoints;
 mod host;
+#[cfg(feature = "tracing-layer")]
+mod job_log_layer;
 mod log_and_progress;
 mod readiness;
 
@@ -21,9 +23,11 @@ use sqlx::PgConnection;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::host::{Database, Host, StandIn, Stored};
+#[cfg(feature = "tracing-layer")]
+pub use self::job_log_layer::JobLogLayer;
 use super::{
     StopReason,
-    outcome::{Request, result_text},
+    attempts::outcome::{Request, result_text},
     recorder::Recording,
 };
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::spare::{Layout, WHOLE};
+use super::rows::{Layout, WHOLE};
 use crate::placement::fleet::Size;
 
 /// Where the common denominator would be larger than this, the fractions are rounded to it.

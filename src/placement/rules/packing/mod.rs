@@ -2,14 +2,14 @@
 
 mod left_over;
 mod mix;
-mod spare;
+mod rows;
 mod stranded;
 mod trial;
 
 use self::{
     left_over::Weights,
     mix::{KindSet, Mix, PoolDevices},
-    spare::Spares,
+    rows::Spares,
     stranded::Stranding,
     trial::Trial,
 };

@@ -8,7 +8,7 @@ use std::{array, ops::Range};
 
 use super::{
     mix::{KindSet, Mix},
-    spare::{Layout, WHOLE},
+    rows::{Layout, WHOLE},
 };
 
 /// Kinds are weighed so many at a time, without a branch or a division, which compiles to vector instructions.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     left_over::Weights,
     mix::KindSet,
-    spare::{Amount, Layout, Shares},
+    rows::{Amount, Layout, Shares},
     stranded::Stranding,
 };
 use crate::placement::fleet::{Room, UnitSize};

@@ -4,7 +4,7 @@ use super::*;
 use crate::placement::{
     DaemonReason,
     tests::{
-        invariants_of_daemons::{finished, running},
+        invariants::daemons::{finished, running},
         reference,
     },
 };

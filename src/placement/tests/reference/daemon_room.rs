@@ -7,9 +7,8 @@ use crate::{
     ids::JobId,
     placement::{
         tests::{
-            database::Queued,
-            specs,
-            units::{self, Load, ONE},
+            harness::{database::Queued, specs},
+            plain_rules::units::{self, Load, ONE},
         },
         *,
     },

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Reference, Round, daemon_room::Fit};
 use crate::placement::{
-    tests::{database::Database, invariants_of_daemons::belongs},
+    tests::{harness::database::Database, invariants::daemons::belongs},
     *,
 };
 

@@ -1,7 +1,7 @@
 //! The reference planner's stickiness.
 
 use super::{Count, Round};
-use crate::placement::{tests::database::Queued, *};
+use crate::placement::{tests::harness::database::Queued, *};
 
 impl Round<'_> {
     fn home_names(&self, spec: &ClassSpec) -> Vec<String> {

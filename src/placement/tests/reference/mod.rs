@@ -8,9 +8,9 @@ use std::{
 };
 
 use super::{
-    database::{Database, Queued},
+    harness::database::{Database, Queued},
     invariants::{is_plain, may_run, meets, share_a_rack},
-    units::is_share,
+    plain_rules::units::is_share,
 };
 use crate::{
     ids::{JobId, WorkerId},

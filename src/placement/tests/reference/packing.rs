@@ -5,9 +5,9 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::{Count, Round, needs};
 use crate::placement::{
     tests::{
-        database::Database,
+        harness::database::Database,
         invariants::meets,
-        units::{self, Load, ONE},
+        plain_rules::units::{self, Load, ONE},
     },
     *,
 };

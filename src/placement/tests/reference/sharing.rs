@@ -7,10 +7,9 @@ use crate::{
     ids::{JobId, WorkerId},
     placement::{
         tests::{
-            database::{Database, Queued},
+            harness::database::{Database, Queued},
             invariants::share_a_rack,
-            standing::Whole,
-            units,
+            plain_rules::{quotas::Whole, units},
         },
         *,
     },

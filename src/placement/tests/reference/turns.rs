@@ -5,7 +5,7 @@ use std::{
     ops::Range,
 };
 
-use crate::placement::{ClassSpec, tests::database::Database};
+use crate::placement::{ClassSpec, tests::harness::database::Database};
 
 /// A priority, and the queue whose tenants take turns unless the queues do.
 type TurnGroup = (i32, Option<String>);

@@ -7,8 +7,8 @@ use crate::{
     ids::{JobId, WorkerId},
     placement::{
         tests::{
-            database::Queued,
-            units::{self, Load, ONE},
+            harness::database::Queued,
+            plain_rules::units::{self, Load, ONE},
         },
         *,
     },
