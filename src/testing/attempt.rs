@@ -23,7 +23,7 @@ use crate::{
             handler::{catch_panic, decode},
             outcome,
         },
-        context::{Database, Host, StandIn, Stored},
+        context::{Database, FakeDatabase, Host, Stored},
     },
 };
 
@@ -257,14 +257,14 @@ impl Attempt {
     {
         let Self { assignment, parent_results, batch_results, checkpoints, stop, stop_reason } = self;
         let stored = Stored { checkpoints, ..Stored::default() }.into();
-        let stand_in =
-            Arc::new(StandIn { parent_results, batch_results: batch_results.into_values().collect(), stored });
+        let fake =
+            Arc::new(FakeDatabase { parent_results, batch_results: batch_results.into_values().collect(), stored });
         let payload = json_text("the job", &job);
         let host = Host {
             id: WorkerId(Uuid::nil()),
             name: format!("test-{}", assignment.member.unwrap_or(0)),
             shutdown: CancellationToken::new(),
-            database: Database::Absent(stand_in.clone()),
+            database: Database::Fake(fake.clone()),
             abort: Default::default(),
             recorder: Default::default(),
         };
@@ -278,7 +278,7 @@ impl Attempt {
         #[cfg(feature = "tracing-layer")]
         let attempt = crate::JobLogLayer::scope(&context, attempt);
         let outcome = Outcome::of(catch_panic(attempt).await);
-        let Stored { log, progress, checkpoints, readiness } = std::mem::take(&mut *stand_in.stored());
+        let Stored { log, progress, checkpoints, readiness } = std::mem::take(&mut *fake.stored());
         let checkpoints =
             checkpoints.into_iter().map(|(name, text)| (name, json_value("a checkpoint", &text))).collect();
         let progress = progress.map(|text| json_value("the progress", &text));

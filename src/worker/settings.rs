@@ -16,7 +16,7 @@ use crate::{
 pub(crate) const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// How long a handler has to stop when the grace period of a shutdown is over, unless `kill_after` says.
 const CLEAN_UP_WITHIN: Duration = Duration::from_secs(2);
-/// Allows for that, for aborts and for the last calls to the database.
+/// What a shutdown may take beyond the grace period: that clean-up, aborts and the last calls to the database.
 const LEAVE_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ pub(super) struct Settings {
     pub prefetch: Prefetch,
     pub poll_only: bool,
     pub grace_period: Duration,
-    /// Commands do, since dropping a future cannot wait for processes to end.
+    /// Set for commands: dropping a handler's future could not wait for its processes to end.
     pub handlers_abort_themselves: bool,
     pub usage: Option<Arc<dyn Fn() -> Resources + Send + Sync>>,
     pub force: CancellationToken,

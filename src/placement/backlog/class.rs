@@ -83,14 +83,14 @@ impl Class {
         self.items.binary_search_by_key(&job, |item| item.job).ok()
     }
 
-    /// How many more items to read when it can expect `share` of the free slots.
-    pub(super) fn items_wanted(&self, share: usize) -> usize {
+    /// How many more items to read when it can expect so many free slots.
+    pub(super) fn items_wanted(&self, slots: usize) -> usize {
         let buffered = self.items.len();
-        if buffered >= share.min(2 * self.taken).max(1) {
+        if buffered >= slots.min(2 * self.taken).max(1) {
             return 0;
         }
         // Two, so that the read of a class with one job also finds its end.
         let least = if self.taken > 0 { WORKING_BUFFER } else { 2 };
-        (2 * share).max(4 * self.taken).clamp(least, MAX_PLACEMENTS).saturating_sub(buffered)
+        (2 * slots).max(4 * self.taken).clamp(least, MAX_PLACEMENTS).saturating_sub(buffered)
     }
 }

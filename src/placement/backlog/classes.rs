@@ -8,7 +8,7 @@ use std::{
 
 use slab::Slab;
 
-use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, turns::Turns, usage::Shares};
+use super::{Class, ClassKey, ShapeKey, WakeEvent, families::Families, order::Order, turns::Turns, usage::Usage};
 use crate::{
     ids::{ClassId, JobId},
     placement::{
@@ -21,8 +21,8 @@ use crate::{
 pub struct Backlog {
     pub order: Order,
     pub turns: Turns,
-    /// If fairness goes by usage. Nobody then pays for a turn.
-    pub shares: Option<Shares>,
+    /// Set if fairness goes by usage. Nobody then pays for a turn.
+    pub usage: Option<Usage>,
     pub families: Families,
     classes: Slab<Class>,
     by_id: Map<ClassId, ClassKey>,
@@ -37,11 +37,11 @@ pub struct Backlog {
 impl Backlog {
     /// Follows new settings.
     pub fn set_fairness(&mut self, fairness: Fairness) {
-        self.order.go_by_share(fairness == Fairness::Usage);
-        self.shares = (fairness == Fairness::Usage).then(|| {
-            let mut shares = Shares::default();
-            self.classes.iter().for_each(|(_, class)| shares.add_class(class));
-            shares
+        self.order.go_by_usage(fairness == Fairness::Usage);
+        self.usage = (fairness == Fairness::Usage).then(|| {
+            let mut usage = Usage::default();
+            self.classes.iter().for_each(|(_, class)| usage.add_class(class));
+            usage
         });
     }
 
@@ -102,7 +102,7 @@ impl Backlog {
             taken: 0,
         };
         self.turns.restore_passes(&class, &mut self.order);
-        self.shares.iter_mut().for_each(|shares| shares.add_class(&class));
+        self.usage.iter_mut().for_each(|usage| usage.add_class(&class));
         self.classes.insert(class)
     }
 
@@ -116,7 +116,7 @@ impl Backlog {
         }
         self.taken.remove(&key);
         self.cut_short.remove(&key);
-        self.shares.iter_mut().for_each(|shares| shares.remove_class(&class));
+        self.usage.iter_mut().for_each(|usage| usage.remove_class(&class));
         self.order.remove(class.path.class);
         class
     }
@@ -148,7 +148,7 @@ impl Backlog {
 
     /// Takes a class's first job, and charges its queue and tenant a turn.
     pub fn take_head(&mut self, key: ClassKey, queue_weight: u32) {
-        if self.shares.is_none() {
+        if self.usage.is_none() {
             self.turns.take(&self.classes[key], queue_weight, &mut self.order);
         }
         self.take_out(key, 0);
@@ -236,11 +236,11 @@ impl Backlog {
     /// The reads that find every class's first job, and that keep the classes being worked off supplied.
     pub fn wanted_reads(&self, free_slots: usize) -> Vec<ClassRead> {
         let readers = || self.unread_heads.union(&self.taken).filter(|key| !self.cut_short.contains(*key));
-        let share = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
+        let slots_each = free_slots.min(MAX_PLACEMENTS) / readers().count().max(1);
         let read = |class: &Class, count: usize| {
             class.unread.filter(|_| count > 0).map(|from| ClassRead { class: class.id, from, count: count as u32 })
         };
-        let supplies = readers().filter_map(|&key| read(&self[key], self[key].items_wanted(share)));
+        let supplies = readers().filter_map(|&key| read(&self[key], self[key].items_wanted(slots_each)));
         let further = self.cut_short.iter().filter_map(|&key| read(&self[key], self[key].items_to_get_further()));
         supplies.chain(further).collect()
     }

@@ -26,7 +26,7 @@ pub struct Rest {
 }
 
 #[derive(Debug)]
-struct Size {
+struct ClassCount {
     classes: usize,
     /// With more classes than this, the family has grown by arrivals that no round needed.
     allowance: usize,
@@ -44,7 +44,7 @@ struct Pace {
 
 #[derive(Debug, Default)]
 pub struct Families {
-    sizes: Map<FamilyId, Size>,
+    counts: Map<FamilyId, ClassCount>,
     rests: BTreeMap<FamilyId, (Rest, Pace)>,
     overgrown: BTreeSet<FamilyId>,
 }
@@ -69,27 +69,28 @@ impl Families {
 
     /// Makes way for classes that were asked for.
     pub fn expect(&mut self, family: FamilyId, classes: usize) {
-        if let Some(size) = self.sizes.get_mut(&family) {
-            size.allowance = 2 * family.few_classes().max(size.classes + classes);
+        if let Some(known) = self.counts.get_mut(&family) {
+            known.allowance = 2 * family.few_classes().max(known.classes + classes);
         } else if classes > family.few_classes() {
-            self.sizes.insert(family, Size { classes: 0, allowance: 2 * family.few_classes().max(classes) });
+            self.counts.insert(family, ClassCount { classes: 0, allowance: 2 * family.few_classes().max(classes) });
         }
     }
 
     pub fn add_class(&mut self, family: FamilyId) {
         let Some(variety) = family.variety() else { return };
-        let size = self.sizes.entry(family).or_insert(Size { classes: 0, allowance: 2 * variety.few_classes() });
-        size.classes += 1;
-        if size.classes > size.allowance {
+        let known =
+            self.counts.entry(family).or_insert(ClassCount { classes: 0, allowance: 2 * variety.few_classes() });
+        known.classes += 1;
+        if known.classes > known.allowance {
             self.overgrown.insert(family);
         }
     }
 
     pub fn remove_class(&mut self, family: FamilyId) {
-        let Some(size) = self.sizes.get_mut(&family) else { return };
-        size.classes -= 1;
-        if size.classes == 0 {
-            self.sizes.remove(&family);
+        let Some(known) = self.counts.get_mut(&family) else { return };
+        known.classes -= 1;
+        if known.classes == 0 {
+            self.counts.remove(&family);
             self.overgrown.remove(&family);
         }
     }
@@ -118,7 +119,7 @@ impl Families {
     /// The reads that rounds wait for, and those that keep ahead of the rounds.
     pub fn wanted_reads(&self) -> impl Iterator<Item = FamilyRead> {
         self.rests.iter().filter_map(|(family, (rest, pace))| {
-            let classes = self.sizes.get(family).map_or(0, |size| size.classes);
+            let classes = self.counts.get(family).map_or(0, |known| known.classes);
             let supply = (4 * pace.used_up).min(2 * MAX_PLACEMENTS);
             let count = supply.max(2 * pace.read_in_vain).clamp(FamilyRead::FEWEST as usize, LONGEST_READ) as u32;
             (pace.is_reached || classes <= supply / 2).then_some(FamilyRead { from: rest.from, count })

@@ -1,4 +1,13 @@
 //! The waiting classes of a pool, in the order in which they are taken.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `classes`, `class` | the [`Backlog`], and the jobs of each class that have been read |
+//! | `order`, `siblings` | the tree that says which class is next |
+//! | `turns`, `usage` | the two kinds of fairness, which move queues and tenants in that tree |
+//! | `parked` | the parts of the tree that are passed over, and what wakes them |
+//! | `shapes`, `without_room` | each shape's ranking of workers, and the shapes that have no room |
+//! | `families` | how much of a large family has been read |
 
 mod class;
 mod classes;

@@ -52,7 +52,7 @@ struct Node {
     branch: Branch,
     pass: Pass,
     /// What counts in place of the pass if fairness goes by usage.
-    share: Pass,
+    usage: Pass,
     /// For a class, its first job.
     head: Option<JobId>,
     is_parked: bool,
@@ -72,7 +72,7 @@ pub struct Order {
     parked: Parked,
     /// How many groups of each shape are awake below each queue node.
     awake_groups: BTreeMap<(NodeKey, ShapeKey), u32>,
-    goes_by_share: bool,
+    goes_by_usage: bool,
 }
 
 impl Default for Order {
@@ -83,7 +83,7 @@ impl Default for Order {
             by_branch: Map::default(),
             parked: Parked::default(),
             awake_groups: BTreeMap::new(),
-            goes_by_share: false,
+            goes_by_usage: false,
         }
     }
 }
@@ -93,7 +93,7 @@ impl Order {
     pub fn insert(&mut self, terms: &Terms, shape: ShapeKey, class: ClassKey) -> Path {
         let level = self.child_or_new(ROOT, Branch::Priority(terms.priority));
         self.nodes[level].pass = -Pass::from(terms.priority);
-        self.nodes[level].share = -Pass::from(terms.priority);
+        self.nodes[level].usage = -Pass::from(terms.priority);
         let queue = self.child_or_new(level, Branch::Name(terms.queue.clone()));
         let tenant = self.child_or_new(queue, Branch::Name(terms.tenant.clone()));
         let shape_group = self.child_or_new(tenant, Branch::ShapeGroup(shape, None, terms.preemptible));
@@ -190,14 +190,14 @@ impl Order {
         self.sort(key);
     }
 
-    pub fn set_share(&mut self, key: NodeKey, share: Pass) {
-        self.nodes[key].share = share;
+    pub fn set_usage(&mut self, key: NodeKey, usage: Pass) {
+        self.nodes[key].usage = usage;
         self.sort(key);
     }
 
-    /// Sorts by shares from now on, or by passes.
-    pub fn go_by_share(&mut self, goes_by_share: bool) {
-        if std::mem::replace(&mut self.goes_by_share, goes_by_share) != goes_by_share {
+    /// Sorts by usage from now on, or by passes.
+    pub fn go_by_usage(&mut self, goes_by_usage: bool) {
+        if std::mem::replace(&mut self.goes_by_usage, goes_by_usage) != goes_by_usage {
             for key in self.nodes.iter().map(|(key, _)| key).collect::<Vec<_>>() {
                 self.sort(key);
             }
@@ -257,7 +257,7 @@ impl Order {
         while key != ROOT {
             let node = &mut self.nodes[key];
             let head = node.head.or_else(|| node.awake.first().map(|(_, job, _)| job));
-            let pass = if self.goes_by_share { node.share } else { node.pass };
+            let pass = if self.goes_by_usage { node.usage } else { node.pass };
             let entry = head.filter(|_| !node.is_parked).map(|job| (pass, job));
             let (previous, parent) = (std::mem::replace(&mut node.entry, entry), node.parent);
             if entry == previous {

@@ -27,13 +27,13 @@ pub fn best<'a>(
             workers.map(move |worker| shape.usable(worker.seats(&state.need, horizon)))
         };
         (
-            racks::hold(shape, seats(Horizon::Empty, |_| true)),
-            racks::hold(shape, seats(Horizon::OnceJobsEndIfNothingWithheld, WorkerState::is_ready)),
+            racks::can_seat(shape, seats(Horizon::Empty, |_| true)),
+            racks::can_seat(shape, seats(Horizon::OnceJobsEndIfNothingWithheld, WorkerState::is_ready)),
             seats(horizon, |_| true).sum::<u32>(),
             Reverse((horizon != Horizon::Empty).then(|| distance_to_next_seat(state, &rack.workers, fleet))),
         )
     };
-    // It does not look at a lone rack, which is the usual case.
+    // This sort computes no key for a lone rack, which is the usual case.
     all.sort_by_cached_key(|rack| (Reverse(prospects(rack)), rack.value));
     all.into_iter().next().unwrap_or(Rack { value: "", workers: std::borrow::Cow::Borrowed(workers) })
 }

@@ -18,21 +18,21 @@ use crate::{
 
 /// A job, or the least or most of a family, to be measured against its quotas.
 #[derive(Clone, Copy)]
-pub struct Asker<'a> {
+pub struct WaitingJob<'a> {
     pub terms: &'a Terms,
     pub members: u32,
     /// It stands for jobs of other amounts. `sql/views/demand.sql` adds each one's own to the verdict.
     pub amounts_vary: bool,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> WaitingJob<'a> {
     fn bounds(self, running: &'a Running) -> impl Iterator<Item = Bound<'a>> {
         let account = running.ledger().and_then(|ledger| ledger.account(&self.terms.queue));
         account.into_iter().flat_map(move |account| quota::bounds(self.terms, self.members, account))
     }
 }
 
-pub fn over_quota(reached: Quota, job: Asker<'_>, running: &Running) -> Verdict {
+pub fn over_quota(reached: Quota, job: WaitingJob<'_>, running: &Running) -> Verdict {
     let passed = job.bounds(running).filter(|bound| bound.quota == reached && bound.excess() > 0);
     let obstacle = match reached {
         Quota::Queue => Obstacle::MaxResources,
@@ -44,7 +44,7 @@ pub fn over_quota(reached: Quota, job: Asker<'_>, running: &Running) -> Verdict 
 }
 
 /// The verdict on a job that passes a quota whatever else runs.
-pub fn above_quota(job: Asker<'_>, running: &Running) -> Option<Verdict> {
+pub fn above_quota(job: WaitingJob<'_>, running: &Running) -> Option<Verdict> {
     let alone = job.bounds(running).map(|bound| Bound { held: 0, ..bound });
     let mut passed: Vec<_> = alone.filter(|bound| bound.excess() > 0).collect();
     let reached = passed.first()?.quota;
@@ -59,7 +59,7 @@ pub fn above_quota(job: Asker<'_>, running: &Running) -> Option<Verdict> {
 }
 
 /// The verdict on a share by memory that has room only on units of which it would be too large a fraction.
-pub fn only_on_small_units(job: Asker<'_>, running: &Running) -> Option<Verdict> {
+pub fn only_on_small_units(job: WaitingJob<'_>, running: &Running) -> Option<Verdict> {
     let passed = job.bounds(running).find(|bound| bound.excess() > 0)?;
     let Verdict { reason, detail, shortfall, obstacle, .. } = over_quota(passed.quota, job, running);
     let detail = format!("the larger units have no room, and on a smaller one {detail}");
@@ -67,7 +67,12 @@ pub fn only_on_small_units(job: Asker<'_>, running: &Running) -> Option<Verdict>
 }
 
 /// It does not name the tenant, so that one verdict can serve a family of them.
-fn on_quota(reached: Quota, job: Asker<'_>, passed: Vec<Bound<'_>>, standing: fn(&Bound<'_>) -> String) -> Verdict {
+fn on_quota(
+    reached: Quota,
+    job: WaitingJob<'_>,
+    passed: Vec<Bound<'_>>,
+    standing: fn(&Bound<'_>) -> String,
+) -> Verdict {
     let amounts = passed.iter().map(|bound| match bound.measure {
         Measure::Resource(_) if job.amounts_vary => format!("{} ({})", bound.measure.name(), standing(bound)),
         _ => format!("{} ({}, {} needed)", bound.measure.name(), standing(bound), show(bound.asked)),

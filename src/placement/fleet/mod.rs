@@ -1,4 +1,13 @@
 //! The workers of a pool, and the indexes that find the best one for a shape.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `worker_state_manager`, `change_log` | all workers; every change to one passes through here |
+//! | `worker_state` | one worker, and whether a job fits on it |
+//! | `room`, `size` | slots and resources; what a worker has when it is empty |
+//! | `request`, `device_units` | what a job asks of a device, and what is taken of each unit |
+//! | `catalog`, `racks` | which workers match a shape, and which of those a gang may combine |
+//! | `ranking`, `strategy` | the best matching worker with room |
 
 mod catalog;
 mod change_log;

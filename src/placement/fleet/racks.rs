@@ -32,7 +32,7 @@ pub fn around<'a>(worker: WorkerKey, shape: &Shape, fleet: &'a WorkerStateManage
 }
 
 /// Whether workers that each have so many seats have one for every member of a job.
-pub fn hold(shape: &Shape, seats: impl IntoIterator<Item = u32>) -> bool {
+pub fn can_seat(shape: &Shape, seats: impl IntoIterator<Item = u32>) -> bool {
     let mut total = 0;
     seats.into_iter().any(|seats| {
         total += shape.usable(seats);
@@ -41,14 +41,14 @@ pub fn hold(shape: &Shape, seats: impl IntoIterator<Item = u32>) -> bool {
 }
 
 /// Whether the matching workers in the rack of this one have a seat for every member. True without `gang_within`.
-pub fn holds_around(
+pub fn can_seat_around(
     worker: WorkerKey,
     shape: &Shape,
     fleet: &WorkerStateManager,
     seats: impl Fn(&WorkerState) -> u32,
 ) -> bool {
     around(worker, shape, fleet).is_none_or(|rack| {
-        hold(shape, rack.iter().map(|key| &fleet[key]).filter(|worker| worker.spec.matches(shape)).map(seats))
+        can_seat(shape, rack.iter().map(|key| &fleet[key]).filter(|worker| worker.spec.matches(shape)).map(seats))
     })
 }
 
@@ -68,7 +68,10 @@ impl RackWithRoom {
         let Some(label) = &shape.gang_within else { return true };
         let Some(racks) = fleet.catalog().by_value(label) else { return false };
         let has_room = |rack: &WorkerSet| {
-            hold(shape, rack.iter().filter(|&key| workers.contains(key)).map(|key| fleet[key].seats_for(shape, need)))
+            can_seat(
+                shape,
+                rack.iter().filter(|&key| workers.contains(key)).map(|key| fleet[key].seats_for(shape, need)),
+            )
         };
         racks.get(&self.0).is_some_and(has_room)
             || racks.iter().find(|(_, rack)| has_room(rack)).map(|(value, _)| self.0.clone_from(value)).is_some()

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, mem, sync::Arc};
 
-use super::{Next, Round, preempt::Whereabouts};
+use super::{Next, Round, homes::HomeChoice};
 use crate::{
     ids::{AssignmentId, JobId},
     placement::{
@@ -39,7 +39,7 @@ type Leaving = Map<WorkerKey, Vec<AssignmentId>>;
 impl Round<'_> {
     /// Takes up the room that earlier rounds held. Nothing may be placed while such a job has yet to be read.
     pub(super) fn resume_holds(&mut self) -> Next {
-        if self.pool.held_rooms.all().is_empty() {
+        if self.pool.held_rooms.values().is_empty() {
             return Next::Continue;
         }
         if self.ask_for_unread_holders() {
@@ -55,11 +55,11 @@ impl Round<'_> {
         Next::Continue
     }
 
-    /// Says whether there are any.
+    /// Asks for the jobs with held room that have not been read, and says whether there are any.
     fn ask_for_unread_holders(&mut self) -> bool {
         let PoolState { held_rooms, backlog, .. } = self.pool;
         let mut is_any_unread = false;
-        for (&job, room) in held_rooms.all() {
+        for (&job, room) in held_rooms.values() {
             let family = FamilyId::of(room.class);
             let is_in_rest = backlog.families.rest(family).is_some_and(|rest| rest.from <= Place::of(room.class, job));
             match backlog.find(room.class) {
@@ -72,11 +72,12 @@ impl Round<'_> {
         is_any_unread
     }
 
-    /// The most urgent first. Room is no longer held for a job that has gone, or on a worker that has.
+    /// Takes the jobs with held room out of the backlog, the most urgent first. Room is let go if its job or one of its
+    /// workers has gone.
     fn take_out_holders(&mut self) -> Vec<Hold> {
         let PoolState { held_rooms, backlog, shapes, fleet, .. } = self.pool;
-        let (mut holds, mut void) = (Vec::new(), Vec::new());
-        for (&job, room) in held_rooms.all() {
+        let (mut holds, mut lapsed) = (Vec::new(), Vec::new());
+        for (&job, room) in held_rooms.values() {
             let class = backlog.find(room.class);
             let class = class.filter(|&key| shapes[backlog[key].shape].shape.members() as usize == room.workers.len());
             let seats: Option<Vec<_>> = room.workers.iter().map(|&worker| fleet.find(worker)).collect();
@@ -85,17 +86,17 @@ impl Round<'_> {
                     let (item, devices) = (backlog.take_out(class, position), room.devices.clone());
                     holds.push(Hold { class, item, seats, devices, is_stored: true });
                 }
-                _ => void.push(job),
+                _ => lapsed.push(job),
             }
         }
-        void.into_iter().for_each(|job| held_rooms.set(job, None));
+        lapsed.into_iter().for_each(|job| held_rooms.set(job, None));
         holds.sort_by_key(|hold| Reverse(backlog[hold.class].terms.priority));
         holds
     }
 
     /// The victims of a job that have yet to end.
     pub fn awaited_by(&self, job: JobId) -> impl Iterator<Item = JobId> {
-        let victims = self.pool.held_rooms.all().get(&job).into_iter().flat_map(|room| &room.victims);
+        let victims = self.pool.held_rooms.values().get(&job).into_iter().flat_map(|room| &room.victims);
         victims.copied().filter(|&victim| self.pool.running.ledger().is_some_and(|ledger| ledger.is_stopping(victim)))
     }
 
@@ -104,11 +105,11 @@ impl Round<'_> {
         let way = (self.pool.backlog[hold.class].shape, self.terms_of(hold));
         let starts = has_ended_all
             && self.in_way(hold.class, way, |round| round.may_start(hold))
-            && self.suits(hold, &Leaving::default());
+            && self.could_run_after(hold, &Leaving::default());
         if starts {
             self.seats.clone_from(&hold.seats);
             self.seated_devices.clone_from(&hold.devices);
-            self.start_holder(hold, self.whereabouts(hold.class, hold.item).home);
+            self.start_holder(hold, self.home_choice(hold.class, hold.item).home);
         }
         starts
     }
@@ -116,7 +117,7 @@ impl Round<'_> {
     /// Holds a job's room again, unless it could not start even with that room free. Says whether it did.
     fn renew(&mut self, hold: &mut Hold, leaving: &Leaving) -> bool {
         // A daemon may have taken its units, and left others.
-        if !hold.devices.is_empty() && !self.suits(hold, leaving) {
+        if !hold.devices.is_empty() && !self.could_run_after(hold, leaving) {
             let need = &self.pool.backlog[hold.class].terms.need;
             hold.devices = seat_all(&hold.seats, need, |worker| self.once_left(worker, leaving));
         }
@@ -126,7 +127,7 @@ impl Round<'_> {
         let gets_quota = account.is_none_or(|account| {
             quota::bounds(terms, hold.seats.len() as u32, account).all(|bound| bound.excess() <= bound.stopping)
         });
-        let stands = !is_limited && gets_quota && self.suits(hold, leaving);
+        let stands = !is_limited && gets_quota && self.could_run_after(hold, leaving);
         if stands {
             self.count_hold(hold, 1);
         } else {
@@ -152,7 +153,7 @@ impl Round<'_> {
     fn start_anywhere(&mut self, hold: &Hold) -> bool {
         // The shape of a way may have had no room for the job before this one.
         self.pool.shapes.try_again(self.pool.backlog[hold.class].shape);
-        let Whereabouts { home, required, .. } = self.whereabouts(hold.class, hold.item);
+        let HomeChoice { home, required, .. } = self.home_choice(hold.class, hold.item);
         let starts = self.has_own_slot(hold.class) && self.has_own_slot_at(home, required) && self.may_start(hold);
         if starts {
             self.choose_seats(hold.class, hold.item, home);
@@ -167,14 +168,14 @@ impl Round<'_> {
             && self.headroom(hold.class).jobs() > 0
     }
 
-    /// It has paid for its turn already.
+    /// Takes no turn, since the job paid one when it got its room.
     fn start_holder(&mut self, hold: &Hold, home: Home) {
         self.start(hold.class, hold.item, home);
         self.pool.held_rooms.set(hold.item.job, None);
     }
 
     /// Whether a job could run on its seats once those attempts have ended.
-    fn suits(&self, hold: &Hold, leaving: &Leaving) -> bool {
+    fn could_run_after(&self, hold: &Hold, leaving: &Leaving) -> bool {
         let state = &self.pool.shapes[self.pool.backlog[hold.class].shape];
         let mut members = hold.members();
         let has_room = |seats: &[WorkerKey]| {
@@ -187,8 +188,8 @@ impl Round<'_> {
                 })
         };
         let rack_of = |worker: WorkerKey| state.shape.rack_of(&self.pool.fleet[worker].spec.labels);
-        let Whereabouts { required, is_stranded, .. } = self.whereabouts(hold.class, hold.item);
-        !is_stranded
+        let HomeChoice { required, awaits_unfit_home, .. } = self.home_choice(hold.class, hold.item);
+        !awaits_unfit_home
             && (required.is_none() || self.starting_places(hold.class, required).contains(&Some(hold.seats[0])))
             && hold.seats.iter().all(|&worker| rack_of(worker) == rack_of(hold.seats[0]))
             && hold.seats.chunk_by(|left, right| left == right).all(has_room)
@@ -203,7 +204,7 @@ impl Round<'_> {
         worker
     }
 
-    /// Its shares by memory count by the smallest of its units.
+    /// The job's terms, with its shares by memory counted by the smallest of its held units.
     fn terms_of(&self, hold: &Hold) -> Arc<Terms> {
         let (terms, mut smallest) = (&self.pool.backlog[hold.class].terms, Resources::new());
         for (worker, devices) in hold.members().take(hold.devices.len()) {

@@ -2,11 +2,23 @@
 //!
 //! A round makes its decisions on the pool's state itself, so that each sees those before it. The state keeps
 //! them or takes them back, once the database has answered.
+//!
+//! This file takes the classes in order. The others add the steps to [`Round`]:
+//!
+//! | Module | Step |
+//! |---|---|
+//! | `held` | first, the jobs for which earlier rounds have held room |
+//! | `guarantees` | which jobs are within a guarantee, and so go ahead of the others |
+//! | `visit` | whether a class's first job is placed, preempts or waits |
+//! | `place`, `preempt`, `wait` | those three outcomes |
+//! | `homes`, `ways` | where a sticky job may go; which units a share by memory may have |
 
+mod guarantees;
 mod held;
 mod homes;
 mod place;
 mod preempt;
+mod visit;
 mod wait;
 mod ways;
 
@@ -15,10 +27,10 @@ use std::{collections::BTreeSet, mem};
 pub use self::held::Hold;
 use self::ways::Ways;
 use super::{
-    Devices, FamilyId, MAX_PLACEMENTS, Map, Micros, Name, Plan, PoolState,
+    Devices, FamilyId, Map, Micros, Name, Plan, PoolState,
     backlog::{ClassKey, ShapeKey, WakeEvent},
     fleet::WorkerKey,
-    rules::{Claimant, DaemonPass, Headroom, Home, Limit, Reservations},
+    rules::{Claimant, DaemonPass, Reservations},
     running::Charge,
     state::Proposal,
 };
@@ -53,8 +65,8 @@ pub struct Round<'a> {
     /// The lowest priority of any job that could be preempted as the round began.
     lowest_victim: Option<i32>,
     /// What this round's victims hold, by queue.
-    lost: Map<Name, Charge>,
-    /// A sticky key has a new home, so a job within its guarantee that waited for the old one goes first again.
+    preempted: Map<Name, Charge>,
+    /// A sticky key has a new home. Jobs within a guarantee may have waited for the old one, so they are taken again.
     has_moved_key: bool,
     claimants: Vec<Claimant>,
     /// What could let the class being visited preempt. If it is parked, it waits for these too.
@@ -71,8 +83,8 @@ enum Next {
 impl<'a> Round<'a> {
     /// Plans the daemons, then the jobs that have held room, then the other queued jobs.
     pub fn run(pool: &'a mut PoolState, now: Micros, seed: u64) -> Self {
-        let (mut round, missed_changes) = Self::run_once(pool, now, seed);
-        if !missed_changes {
+        let (mut round, must_repeat) = Self::run_once(pool, now, seed);
+        if !must_repeat {
             return round;
         }
         round.end();
@@ -80,7 +92,8 @@ impl<'a> Round<'a> {
         Self::run_once(round.pool, now, seed).0
     }
 
-    /// Also says whether it changed something that a job might have used, which it passed over for lack of victims.
+    /// Also says whether to run again: a job was left parked for lack of victims, and the round itself has changed which
+    /// there are.
     fn run_once(pool: &'a mut PoolState, now: Micros, seed: u64) -> (Self, bool) {
         pool.withdraw();
         let mut round = Self {
@@ -98,7 +111,7 @@ impl<'a> Round<'a> {
             holds: Vec::new(),
             new_holds: 0,
             lowest_victim: None,
-            lost: Map::default(),
+            preempted: Map::default(),
             has_moved_key: false,
             claimants: Vec::new(),
             also_awaited: Vec::new(),
@@ -110,12 +123,12 @@ impl<'a> Round<'a> {
         daemons.plan(&mut DaemonPass { now, settings, running, fleet, cursors, packer, rng, plan });
         let next = round.resume_holds();
         round.wake_parked();
-        let has_sleepers = round.wake_contenders();
+        let has_parked_contenders = round.wake_contenders();
         if next == Next::Continue {
             round.take_all();
         }
         let has_changed = round.pool.searches.end_round(round.pool.running.version(), mem::take(&mut round.claimants));
-        (round, has_sleepers && has_changed)
+        (round, has_parked_contenders && has_changed)
     }
 
     /// Wakes what may have become placeable since the last round.
@@ -126,9 +139,9 @@ impl<'a> Round<'a> {
             backlog.order.wake_on(&WakeEvent::ShapeGainsRoom(shape));
         }
         backlog.order.wake_on(&WakeEvent::RoundBegins);
-        if backlog.shares.is_some() || fleet.has_extra_slots() {
-            // A job can come ahead of the one whose claim it waited behind: as shares move, or as turns are taken from
-            // one that only closes extra slots, and so has no precedence.
+        if backlog.usage.is_some() || fleet.has_extra_slots() {
+            // A job that waited behind another's claim may have overtaken that job: usage has changed, or the claim only
+            // closed extra slots, which gives no precedence.
             backlog.order.wake_on(&WakeEvent::ClaimEnds);
         }
         backlog.order.wake_until(self.now);
@@ -157,10 +170,7 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn has_guarantees(&self) -> bool {
-        self.pool.running.ledger().is_some_and(|ledger| ledger.has_guarantees())
-    }
-
+    /// `preceding` are the classes with precedence. With `only_within`, jobs beyond their guarantee are passed over.
     fn take_in_order(&mut self, preceding: &mut Vec<ClassKey>, only_within: bool) -> Next {
         while let Some(first) = self.first_class() {
             let priority = self.pool.backlog[first].terms.priority;
@@ -173,10 +183,7 @@ impl<'a> Round<'a> {
                 self.wait_for_borrowing(first);
                 continue;
             }
-            let ahead = preceding.iter().enumerate().rev();
-            let mut ahead = ahead.take_while(|(_, class)| self.pool.backlog[**class].terms.priority >= priority);
-            let due = ahead.find(|(_, class)| !only_within || self.is_within_guarantee(**class)).map(|(at, _)| at);
-            let class = due.map_or(first, |at| preceding.remove(at));
+            let class = self.take_preceding(preceding, priority, only_within).unwrap_or(first);
             self.also_awaited.clear();
             if self.in_allowed_way(class, |round| round.visit(class)) == Next::Stop {
                 return Next::Stop;
@@ -188,86 +195,20 @@ impl<'a> Round<'a> {
         Next::Continue
     }
 
+    /// The next class with precedence, if it has at least this priority.
+    fn take_preceding(&self, preceding: &mut Vec<ClassKey>, priority: i32, only_within: bool) -> Option<ClassKey> {
+        let ahead = preceding.iter().enumerate().rev();
+        let mut ahead = ahead.take_while(|(_, class)| self.pool.backlog[**class].terms.priority >= priority);
+        let (position, _) = ahead.find(|(_, class)| !only_within || self.is_within_guarantee(**class))?;
+        Some(preceding.remove(position))
+    }
+
     fn first_class(&mut self) -> Option<ClassKey> {
         let PoolState { backlog, running, fleet, .. } = self.pool;
-        if let Some(shares) = &mut backlog.shares {
-            shares.update(running, fleet, &mut backlog.order);
+        if let Some(usage) = &mut backlog.usage {
+            usage.update(running, fleet, &mut backlog.order);
         }
         backlog.order.first()
-    }
-
-    /// Places a class's first job, or parks whatever waits for the same thing as it does.
-    fn visit(&mut self, key: ClassKey) -> Next {
-        let headroom = self.headroom(key);
-        if let Some(limit) = headroom.reached().find(|limit| !matches!(limit, Limit::Key { .. } | Limit::Quota(_))) {
-            self.wait_for_limit(key, limit);
-            return Next::Continue;
-        }
-        let has_room = self.has_room(key);
-        let contends = self.contends(key);
-        if contends && let Some(next) = self.preempt(key, &headroom, has_room) {
-            return next;
-        }
-        if let Some(limit) = headroom.quota() {
-            self.wait_for_limit(key, limit);
-            return Next::Continue;
-        }
-        if self.pool.backlog[key].is_stand_in {
-            return self.visit_stand_in(key, has_room);
-        }
-        if !has_room && !contends && self.park_if_exhausted(key) {
-            return Next::Continue;
-        }
-        // A key's limit parks one class, so it comes after all that parks many at once.
-        if let Some(limit) = headroom.reached().next() {
-            self.wait_for_limit(key, limit);
-            return Next::Continue;
-        }
-        let PoolState { backlog, shapes, fleet, homes, .. } = &*self.pool;
-        let (class, state) = (&backlog[key], &shapes[backlog[key].shape]);
-        // No later job may go ahead of one that is not read yet.
-        let Some(item) = class.head() else { return Next::Stop };
-        let sticky = class.stickiness.as_ref();
-        let home = sticky.map_or(Home::Anywhere, |sticky| homes.home(sticky, state, fleet));
-        let waits_for_home = sticky.is_some_and(|sticky| home.is_awaited(sticky, item.ready_at, self.now));
-        if waits_for_home || (!has_room && matches!(home, Home::Eligible(_))) {
-            self.wait_at_home(key, item, home);
-        } else if !has_room {
-            self.wait_for_room(key, item);
-        } else if self.plan.placements.len() + state.shape.members() as usize > MAX_PLACEMENTS {
-            return Next::Stop;
-        } else {
-            self.place(key, item, home);
-        }
-        Next::Continue
-    }
-
-    /// Stops until more of the family is read, unless none of its unread jobs could have room or need ask for it.
-    fn visit_stand_in(&mut self, key: ClassKey, has_room: bool) -> Next {
-        if !has_room && self.park_stand_in(key) {
-            return Next::Continue;
-        }
-        let backlog = &mut self.pool.backlog;
-        backlog.families.reach(FamilyId::of(backlog[key].id));
-        Next::Stop
-    }
-
-    fn headroom(&mut self, key: ClassKey) -> Headroom {
-        let PoolState { backlog, shapes, limits, running, .. } = self.pool;
-        let (class, state) = (&backlog[key], &shapes[backlog[key].shape]);
-        limits.headroom(&class.terms, state.shape.members(), class.concurrency_limit, &state.queue, running, self.now)
-    }
-
-    /// Whether a job of the class has room beside the reservations of the jobs ahead of it.
-    fn has_room(&mut self, key: ClassKey) -> bool {
-        let PoolState { backlog, shapes, fleet, .. } = self.pool;
-        let shape = backlog[key].shape;
-        // Even for a gang without room, it counts which of its homes has a seat.
-        let is_sticky_gang = || backlog[key].stickiness.is_some() && shapes[shape].shape.members() > 1;
-        if self.reservations.has_pending() && (is_sticky_gang() || shapes.with_room(shape, fleet).is_some()) {
-            self.reservations.withhold(shapes, fleet);
-        }
-        shapes.with_room(shape, fleet).is_some()
     }
 
     /// Ends the round. Its decisions stay in the state as its proposal.
@@ -286,16 +227,15 @@ impl<'a> Round<'a> {
         precedence.tidy(backlog);
         self.lift_holds(true);
 
-        let PoolState { backlog, limits, homes, cursors, precedence, daemons, held_rooms, .. } = self.pool;
-        for queue in self.lost.keys() {
+        self.plan.notes = self.pool.changed_notes();
+        let PoolState { backlog, limits, homes, daemons, .. } = self.pool;
+        for queue in self.preempted.keys() {
             backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(queue.clone()));
         }
         if homes.have_changed() {
             // A claim stands for the whole round, even if its job got another home and no longer counts as asking.
             backlog.order.wake_on(&WakeEvent::ClaimEnds);
         }
-        let notes = backlog.turns.notes().chain(cursors.notes()).chain(precedence.notes());
-        self.plan.notes = notes.chain(held_rooms.notes()).collect();
         self.plan.bindings = homes.bindings();
         self.plan.grants = limits.grants();
         self.plan.revisit_at = backlog.order.earliest_time().into_iter().chain(daemons.earliest_time()).min();

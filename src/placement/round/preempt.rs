@@ -1,16 +1,15 @@
 //! Making room for a job by stopping others.
 
-use super::{Hold, Next, Round};
+use super::{Hold, Next, Round, homes::HomeChoice};
 use crate::{
     ids::JobId,
     placement::{
         FamilyId, HeldRoom, MAX_PLACEMENTS, PoolState, QueueItem, Stop,
-        backlog::{ClassKey, ShapeKey, WakeEvent},
+        backlog::{ClassKey, WakeEvent},
         fleet::WorkerKey,
         rules::{
             Contender, Headroom, Home, Limit,
             preemption::victims::{self, Preemption, TooFewVictims},
-            quota, unit_sizes,
         },
     },
 };
@@ -18,17 +17,8 @@ use crate::{
 /// For how many jobs one round finds victims. Each costs a pass over the jobs that are stopping.
 const MAX_NEW_HOLDS: usize = 128;
 
-/// Where a job's stickiness lets it go.
-#[derive(Clone, Copy)]
-pub(super) struct Whereabouts {
-    pub home: Home,
-    pub required: Option<WorkerKey>,
-    /// It waits for a home that lacks more than room.
-    pub is_stranded: bool,
-}
-
 impl Round<'_> {
-    /// Wakes the jobs that may now be able to preempt, and says whether any that failed to sleeps on.
+    /// Wakes the jobs that may now be able to preempt, and says whether any stays parked after a failed search.
     pub(super) fn wake_contenders(&mut self) -> bool {
         let PoolState { running, searches, backlog, .. } = self.pool;
         let Some(ledger) = running.ledger() else { return false };
@@ -40,31 +30,6 @@ impl Round<'_> {
             backlog.order.wake_on(&WakeEvent::VictimsChange);
         }
         searches.has_failures()
-    }
-
-    pub(super) fn is_within_guarantee(&self, key: ClassKey) -> bool {
-        self.is_shape_within_guarantee(self.pool.backlog[key].shape)
-    }
-
-    /// This round's victims count until the next, so that no job comes to be within after it was passed over.
-    pub(super) fn is_shape_within_guarantee(&self, shape: ShapeKey) -> bool {
-        let state = &self.pool.shapes[shape];
-        let queue = state.shape.queue.as_str();
-        let account = self.pool.running.ledger().and_then(|ledger| ledger.account(queue));
-        let Some(account) = account.filter(|account| !account.settings.guarantee.is_empty()) else { return false };
-        let is_within =
-            |need: &_| quota::is_within_guarantee(need, state.shape.members(), account, self.lost.get(queue));
-        let ways = unit_sizes::ways(state, &self.pool.fleet);
-        let mut in_ways = ways.iter().map(|way| is_within(&state.need.clone().on_units_of(way.clone())));
-        if ways.is_empty() {
-            is_within(&state.need)
-        } else if state.shape.bounds_family {
-            // Its jobs may be too large for the smaller units.
-            in_ways.any(|is_within| is_within)
-        } else {
-            // On any unit that it could get, or it might stop a borrower only to borrow itself.
-            in_ways.all(|is_within| is_within)
-        }
     }
 
     /// Whether a class might have grounds to stop some job.
@@ -115,8 +80,8 @@ impl Round<'_> {
             return Some(Next::Stop);
         }
         let Some(item) = item else { return Some(Next::Stop) };
-        let Whereabouts { home, required, is_stranded } = self.whereabouts(key, item);
-        if is_stranded || lacks_nothing && self.has_own_slot_at(home, required) {
+        let HomeChoice { home, required, awaits_unfit_home } = self.home_choice(key, item);
+        if awaits_unfit_home || lacks_nothing && self.has_own_slot_at(home, required) {
             return None;
         }
         let mut places = self.starting_places(key, required).into_iter();
@@ -128,7 +93,7 @@ impl Round<'_> {
                 Next::Continue
             });
         }
-        // It has not searched, so it keeps out of extra slots until a later round.
+        // It might do better than an extra slot, and this round has no search left for it.
         if could_be_placed && self.new_holds == MAX_NEW_HOLDS {
             self.park(key, |path| path.class, Vec::new());
             return Some(Next::Continue);
@@ -141,28 +106,6 @@ impl Round<'_> {
         self.also_awaited.push(WakeEvent::Time(time));
         self.wait_for_quota(key, quota, |path| path.class);
         Some(Next::Continue)
-    }
-
-    /// Whether a job of the class has room in which it would start at once, and not wait in an extra slot.
-    pub(super) fn has_own_slot(&mut self, key: ClassKey) -> bool {
-        let PoolState { backlog, shapes, fleet, .. } = self.pool;
-        shapes.with_room(backlog[key].shape, fleet).is_some_and(|ranking| ranking.has_free_slot(fleet))
-    }
-
-    /// The same for the home that a job requires, if it does.
-    pub(super) fn has_own_slot_at(&self, home: Home, required: Option<WorkerKey>) -> bool {
-        required.is_none_or(|worker| home == Home::Eligible(worker) && self.pool.fleet[worker].has_free_slot())
-    }
-
-    pub(super) fn whereabouts(&self, key: ClassKey, item: QueueItem) -> Whereabouts {
-        let PoolState { backlog, shapes, fleet, homes, .. } = &*self.pool;
-        let Some(sticky) = &backlog[key].stickiness else {
-            return Whereabouts { home: Home::Anywhere, required: None, is_stranded: false };
-        };
-        let home = homes.home(sticky, &shapes[backlog[key].shape], fleet);
-        let required = home.required(sticky, item.ready_at, self.now);
-        let is_stranded = required.is_none() && home.is_awaited(sticky, item.ready_at, self.now);
-        Whereabouts { home, required, is_stranded }
     }
 
     pub(super) fn search(&mut self, key: ClassKey, home: Option<WorkerKey>) -> Option<Preemption> {
@@ -204,7 +147,7 @@ impl Round<'_> {
         let is_stored = !victims.is_empty();
         if is_stored {
             victims.iter().for_each(|&victim| self.stop(victim, item.job));
-            // Or another job could take the key elsewhere in the meantime.
+            // Bound now, or another job could take the key elsewhere while the victims stop.
             self.bind(key, home, seats[0]);
             self.take_turn(key);
             let PoolState { backlog, fleet, held_rooms, .. } = self.pool;
@@ -222,8 +165,8 @@ impl Round<'_> {
     fn stop(&mut self, victim: JobId, preempted_by: JobId) {
         let PoolState { running, fleet, .. } = self.pool;
         let Some(job) = running.ledger().map(|ledger| ledger.job(victim)) else { return };
-        let lost = self.lost.entry(job.terms.queue.clone()).or_default();
-        job.needs().for_each(|(need, members)| lost.add(need, members));
+        let preempted = self.preempted.entry(job.terms.queue.clone()).or_default();
+        job.needs().for_each(|(need, members)| preempted.add(need, members));
         let mut assignments: Vec<_> = job.assignments().collect();
         assignments.sort_unstable();
         for assignment in assignments {

@@ -50,15 +50,6 @@ impl Round<'_> {
         }
     }
 
-    /// Parks a class that is not within its guarantee, with as much of its queue as is not either.
-    pub(super) fn wait_for_borrowing(&mut self, key: ClassKey) {
-        let class = &self.pool.backlog[key];
-        let is_any_within =
-            self.pool.backlog.order.awake_shapes(class.path.queue).any(|shape| self.is_shape_within_guarantee(shape));
-        let node = if is_any_within { class.path.shape_group } else { class.path.queue };
-        self.pool.backlog.order.park(node, vec![WakeEvent::BorrowingBegins]);
-    }
-
     /// Parks the shape group of a class without room if no job of its shape could reserve, and says whether it did.
     pub(super) fn park_if_exhausted(&mut self, key: ClassKey) -> bool {
         let shape = self.pool.backlog[key].shape;
@@ -99,8 +90,9 @@ impl Round<'_> {
         self.park(key, |path| path.shape_group, events);
     }
 
-    /// Parks a stand-in without room, and says whether it did. It does not if one of its jobs could have the reservation
-    /// that no known job of the family asks for. It closes extra slots as its jobs would.
+    /// Parks a stand-in without room, and says whether it did. It closes extra slots as its jobs would.
+    ///
+    /// It is not parked if one of its jobs could have a reservation, and no known job of the family asks for one.
     pub(super) fn park_stand_in(&mut self, key: ClassKey) -> bool {
         let PoolState { backlog, shapes, fleet, .. } = &*self.pool;
         let (family, shape) = (FamilyId::of(backlog[key].id), backlog[key].shape);
@@ -154,7 +146,7 @@ impl Round<'_> {
         WakeEvent::RoundBegins
     }
 
-    /// What to wait for before a claim that may be made from some time on is heard.
+    /// What must happen before a claim is heard, if anything. It may be made from the time `from` on.
     fn hindrance(&self, claim: Claim, from: Micros) -> Option<WakeEvent> {
         if self.now < from {
             Some(WakeEvent::Time(from))

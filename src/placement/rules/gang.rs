@@ -105,7 +105,7 @@ fn has_room_around(left_out: Option<WorkerKey>, fleet: &WorkerStateManager) -> i
             (ranking.shape(), |key: &WorkerKey| Some(*key) != left_out && ranking.workers().contains(*key));
         let has_room = || {
             let rack = racks::around(worker, shape, fleet).into_iter().flatten();
-            racks::hold(shape, rack.filter(counts).map(|key| ranking.seats_on(key, fleet)))
+            racks::can_seat(shape, rack.filter(counts).map(|key| ranking.seats_on(key, fleet)))
         };
         counts(&worker) && *known.entry(shape.rack_of(&fleet[worker].spec.labels)).or_insert_with(has_room)
     }

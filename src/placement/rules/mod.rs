@@ -12,7 +12,6 @@
 mod cursors;
 mod daemons;
 pub mod gang;
-mod held_room;
 mod limits;
 mod packing;
 mod precedence;
@@ -24,7 +23,6 @@ pub mod unit_sizes;
 
 pub use cursors::Cursors;
 pub use daemons::{DaemonPass, Daemons};
-pub use held_room::HeldRooms;
 pub use limits::{Headroom, Limit, Limits};
 pub use packing::Packer;
 pub use precedence::Precedence;

@@ -8,16 +8,13 @@ use std::cmp::Reverse;
 use crate::{
     ids::{ClassId, JobId},
     placement::{
-        Note,
         backlog::{Backlog, Class, ClassKey},
         draft::Draft,
     },
 };
 
-#[derive(Debug, Default)]
-pub struct Precedence {
-    jobs: Draft<ClassId, JobId>,
-}
+/// The noted job of each class.
+pub type Precedence = Draft<ClassId, JobId>;
 
 impl Precedence {
     /// Notes the first job of `holder`, which has a reservation, if placing a job of `placed` would cost it its turn.
@@ -27,13 +24,13 @@ impl Precedence {
         if (own.queue == other.queue && is_contended(own.priority))
             || (own.tenant == other.tenant && is_contended(own.queue))
         {
-            self.jobs.set(holder.id, holder.first_id());
+            self.set(holder.id, holder.first_id());
         }
     }
 
     /// The classes whose first jobs are noted, the one to take first at the end.
     pub fn classes(&self, backlog: &Backlog) -> Vec<ClassKey> {
-        let noted = self.jobs.values().iter();
+        let noted = self.values().iter();
         let mut classes: Vec<_> = noted.filter_map(|(&class, &job)| waiting_class(class, job, backlog)).collect();
         classes.sort_by_key(|&class| (backlog[class].terms.priority, Reverse(backlog[class].first_id())));
         classes
@@ -41,27 +38,7 @@ impl Precedence {
 
     /// Forgets the jobs that are no longer the first of their classes.
     pub fn tidy(&mut self, backlog: &Backlog) {
-        self.jobs.retain(|&class, &job| waiting_class(class, job, backlog).is_some());
-    }
-
-    pub fn keep(&mut self) {
-        self.jobs.keep();
-    }
-
-    pub fn undo(&mut self) {
-        self.jobs.undo();
-    }
-
-    pub fn notes(&self) -> impl Iterator<Item = Note> {
-        self.jobs.changed().map(|(&class, job)| Note::Precedence { class, job: job.copied() })
-    }
-
-    pub fn remember(&mut self, notes: &[Note]) {
-        let jobs = notes.iter().filter_map(|note| match *note {
-            Note::Precedence { class, job } => Some((class, job?)),
-            _ => None,
-        });
-        self.jobs = jobs.collect();
+        self.retain(|&class, &job| waiting_class(class, job, backlog).is_some());
     }
 }
 

@@ -62,7 +62,7 @@ impl Reservations {
         let workers = state.workers(fleet);
         let racks = racks::of(&state.shape, &workers, claim.home, fleet);
         claim.home.is_none_or(|home| seats(home) > 0)
-            && racks.iter().any(|rack| racks::hold(&state.shape, rack.workers.iter().map(seats)))
+            && racks.iter().any(|rack| racks::can_seat(&state.shape, rack.workers.iter().map(seats)))
     }
 
     /// Whether a claim would be heard. Only the first job of a shape and home is, or a backlog would idle the fleet.

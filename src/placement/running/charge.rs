@@ -82,15 +82,15 @@ impl Charge {
     }
 
     /// The largest part that it is of anything in `whole`. The memory of units counts as their device only.
-    pub fn largest_share(&self, whole: &Room, weight: u32) -> f64 {
-        let share = |part: f64, whole: i128| if whole > 0 { part / (whole as f64 * f64::from(weight)) } else { 0.0 };
+    pub fn largest_fraction(&self, whole: &Room, weight: u32) -> f64 {
+        let fraction = |part: f64, whole: i128| if whole > 0 { part / (whole as f64 * f64::from(weight)) } else { 0.0 };
         let held = |name: &str| {
             let ordinary = self.room.amount(name) - device_of_memory(name).map_or(0, |device| self.of(device).memory);
             ordinary as f64 + self.of(name).added_steps as f64 / STEPS as f64
         };
         let names = self.room.resources.keys().chain(self.by_memory.keys());
-        let resources = names.map(|name| share(held(name), whole.amount(name)));
-        resources.fold(share(self.room.slots as f64, whole.slots.into()), f64::max)
+        let resources = names.map(|name| fraction(held(name), whole.amount(name)));
+        resources.fold(fraction(self.room.slots as f64, whole.slots.into()), f64::max)
     }
 
     fn of(&self, device: &str) -> ByMemory {

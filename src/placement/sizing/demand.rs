@@ -56,10 +56,10 @@ pub fn startable<'a>(
         let (terms, shape) = on_allowed_units(terms, &spec.shape, new_worker, pool);
         let headroom = pool.limits.headroom(&terms, members, spec.concurrency_limit, &queue, &pool.running, now);
         let allowed = class.jobs.min(headroom.jobs().try_into().unwrap_or(u32::MAX));
-        let jobs = match tie(class, &terms, pool, now) {
-            Tie::None => allowed,
-            Tie::ToHome => 0,
-            Tie::ToNewHomes(key, most) => {
+        let jobs = match spread(class, &terms, pool, now) {
+            Spread::Anywhere => allowed,
+            Spread::OnlyHomes => 0,
+            Spread::NewHomes(key, most) => {
                 let counted = homes_to_come.entry(key).or_default();
                 let jobs = allowed.min(most.saturating_sub(*counted));
                 *counted += jobs;
@@ -96,17 +96,17 @@ fn on_allowed_units<'a>(
     }
 }
 
-/// What keeps the jobs of a class from spreading over new workers.
-enum Tie {
-    None,
-    ToHome,
+/// How far stickiness lets the jobs of a class spread over new workers.
+enum Spread {
+    Anywhere,
+    OnlyHomes,
     /// So many jobs with this sticky key choose a home each, and the rest wait for those.
-    ToNewHomes(Name, u32),
+    NewHomes(Name, u32),
 }
 
-fn tie(class: &WaitingClass, terms: &Terms, pool: &PoolState, now: Micros) -> Tie {
+fn spread(class: &WaitingClass, terms: &Terms, pool: &PoolState, now: Micros) -> Spread {
     let sticky = Stickiness::of(&class.spec).filter(|sticky| sticky.waits_for_room(class.since, now));
-    let Some(sticky) = sticky else { return Tie::None };
+    let Some(sticky) = sticky else { return Spread::Anywhere };
     let names = match &sticky.anchor {
         Anchor::Key(_) => class.homes.as_slice(),
         Anchor::Worker(name) => slice::from_ref(name),
@@ -114,8 +114,8 @@ fn tie(class: &WaitingClass, terms: &Terms, pool: &PoolState, now: Micros) -> Ti
     let homes = names.iter().map(|name| Home::named(name, &class.spec.shape, &terms.need, &pool.fleet));
     // Homes with room count too: a new worker could only help the jobs that find them full.
     match (sticky.homes.saturating_sub(homes.filter(|home| home.is_kept(&sticky)).count()), sticky.key()) {
-        (0, _) => Tie::ToHome,
-        (more, Some(key)) => Tie::ToNewHomes(key.clone(), more as u32),
-        (_, None) => Tie::None,
+        (0, _) => Spread::OnlyHomes,
+        (more, Some(key)) => Spread::NewHomes(key.clone(), more as u32),
+        (_, None) => Spread::Anywhere,
     }
 }

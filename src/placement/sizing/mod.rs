@@ -11,7 +11,7 @@ mod template;
 use std::collections::HashSet;
 
 pub use self::{demand::WaitingClass, template::WorkerTemplate};
-use self::{replicas::Replicas, seating::Packing};
+use self::{replicas::Replicas, seating::Seating};
 use super::{
     Daemon, Holding, Memory, Micros, PoolSettings, PoolState, Restart, Shape, WorkerSpec,
     fleet::{Horizon, Room, WorkerState},
@@ -61,47 +61,47 @@ impl PoolSnapshot {
 
         let empty = fleet.template.worker();
         let workers_for_one = |shape: &Shape| {
-            let mut packing = Packing::new(empty.clone(), fleet.max_workers);
-            packing.pack(shape, 1, 0);
-            packing.added()
+            let mut seating = Seating::new(empty.clone(), fleet.max_workers);
+            seating.seat_jobs(shape, 1, 0);
+            seating.added()
         };
         let runnable = self.classes.iter().filter(|class| workers_for_one(&class.spec.shape) > 0);
         let mut demand = demand::startable(runnable.collect(), &empty.size, &mut pool, self.now);
-        // Gangs are packed first, then the largest jobs.
+        // Gangs are seated first, then the largest jobs.
         demand.sort_by_cached_key(|demand| {
             (demand.shape.members() == 1, empty.seats(&Room::needed_by(&demand.shape), Horizon::Empty), demand.shape.id)
         });
 
-        let (mut packing, first_own) = packing_on_existing_workers(&pool, fleet, &empty);
+        let (mut seating, first_own) = seating_on_existing_workers(&pool, fleet, &empty);
         for Replicas { shape, hosts, unplaced } in replicas {
             let own = || (first_own..).zip(&fleet.staying);
             own()
                 .filter(|(_, id)| id.is_some_and(|id| hosts.contains(&id)))
-                .for_each(|(it, _)| packing.seat(&shape, it));
-            packing.pack_apart(&shape, unplaced, own().filter(|(_, id)| id.is_none()).map(|(number, _)| number));
+                .for_each(|(it, _)| seating.seat_replica(&shape, it));
+            seating.seat_new_replicas(&shape, unplaced, own().filter(|(_, id)| id.is_none()).map(|(number, _)| number));
         }
         let mut least = 0;
         for demand in demand {
-            if packing.pack(&demand.shape, demand.jobs, if demand.reserved { first_own } else { 0 }) == 0 {
+            if seating.seat_jobs(&demand.shape, demand.jobs, if demand.reserved { first_own } else { 0 }) == 0 {
                 least = least.max(workers_for_one(&demand.shape));
             }
         }
-        let awaited = (first_own..).take(fleet.staying.len()).map(|number| packing.is_used(number)).collect();
-        Sizing { added: packing.added(), least, awaited }
+        let awaited = (first_own..).take(fleet.staying.len()).map(|number| seating.is_used(number)).collect();
+        Sizing { added: seating.added(), least, awaited }
     }
 }
 
 /// Also returns the number of the fleet's first own worker in it.
-fn packing_on_existing_workers(pool: &PoolState, fleet: &FleetOutline<'_>, empty: &WorkerState) -> (Packing, usize) {
+fn seating_on_existing_workers(pool: &PoolState, fleet: &FleetOutline<'_>, empty: &WorkerState) -> (Seating, usize) {
     let own = |worker: &WorkerState| with_room_kept_for(&pool.settings.daemons, worker.clone());
-    let mut packing = Packing::new(own(empty), fleet.may_add);
+    let mut seating = Seating::new(own(empty), fleet.may_add);
     let live = pool.fleet.live().map(|key| &pool.fleet[key]);
     let others: Vec<_> = live.filter(|worker| !fleet.names.contains(&*worker.name)).collect();
-    others.iter().for_each(|&worker| packing.include(worker.clone()));
+    others.iter().for_each(|&worker| seating.include(worker.clone()));
     for &id in &fleet.staying {
-        packing.include(own(id.and_then(|id| pool.fleet.find(id)).map_or(empty, |key| &pool.fleet[key])));
+        seating.include(own(id.and_then(|id| pool.fleet.find(id)).map_or(empty, |key| &pool.fleet[key])));
     }
-    (packing, others.len())
+    (seating, others.len())
 }
 
 /// A worker as it will be in the long run: with the daemons that always run, whether or not they have started.

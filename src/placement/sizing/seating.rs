@@ -10,7 +10,7 @@ use crate::placement::{
 };
 
 /// Seats jobs on the first worker with room: those that were included, in that order, and then new ones.
-pub struct Packing {
+pub struct Seating {
     hosts: Vec<Host>,
     new_host: Host,
     added: u32,
@@ -24,32 +24,32 @@ struct Host {
     is_used: bool,
 }
 
-impl Packing {
+impl Seating {
     pub fn new(new_worker: WorkerState, may_add: u32) -> Self {
         Self { hosts: Vec::new(), new_host: Host { worker: new_worker, is_used: false }, added: 0, may_add }
     }
 
-    /// Adds a worker that exists, before any job is packed. Workers are numbered from 0 in this order.
+    /// Adds a worker that exists, before any job is seated. Workers are numbered from 0 in this order.
     pub fn include(&mut self, worker: WorkerState) {
         self.hosts.push(Host { worker, is_used: false });
     }
 
     /// Seats as many of the jobs as fit whole, on the workers from number `first` on, and says how many.
-    pub fn pack(&mut self, shape: &Shape, jobs: u64, first: usize) -> u64 {
+    pub fn seat_jobs(&mut self, shape: &Shape, jobs: u64, first: usize) -> u64 {
         let rack_of = |host: &Host| shape.rack_of(&host.worker.spec.labels).map(str::to_owned);
         let mut racks = IndexMap::<_, Vec<usize>>::new();
         (first..self.hosts.len())
             .for_each(|number| racks.entry(rack_of(&self.hosts[number])).or_default().push(number));
         // The rack of new workers comes last, so that none is added while another rack has room.
         let growing = racks.shift_remove(&rack_of(&self.new_host)).unwrap_or_default();
-        let mut packed = 0;
+        let mut seated = 0;
         for (rack, may_add) in racks.into_values().map(|rack| (rack, 0)).chain([(growing, self.may_add - self.added)]) {
-            packed += self.pack_in_rack(shape, jobs - packed, rack, may_add);
+            seated += self.seat_in_rack(shape, jobs - seated, rack, may_add);
         }
-        packed
+        seated
     }
 
-    fn pack_in_rack(&mut self, shape: &Shape, jobs: u64, rack: Vec<usize>, may_add: u32) -> u64 {
+    fn seat_in_rack(&mut self, shape: &Shape, jobs: u64, rack: Vec<usize>, may_add: u32) -> u64 {
         let (need, members) = (Room::needed_by(shape), u128::from(shape.members()));
         let seats: Vec<_> = rack.iter().map(|&number| self.hosts[number].seats(shape, &need)).collect();
         let new_seats = self.new_host.seats(shape, &need);
@@ -81,7 +81,7 @@ impl Packing {
     }
 
     /// Seats so many replicas, each on a worker of its own: on some of those included, and then on new ones.
-    pub fn pack_apart(&mut self, shape: &Shape, replicas: u32, among: impl Iterator<Item = usize>) {
+    pub fn seat_new_replicas(&mut self, shape: &Shape, replicas: u32, among: impl Iterator<Item = usize>) {
         let need = Room::needed_by(shape);
         let all = among.chain(self.hosts.len() - self.added as usize..self.hosts.len());
         let mut chosen: Vec<_> =
@@ -91,11 +91,11 @@ impl Packing {
             self.hosts.push(self.new_host.clone());
             self.added += 1;
         }
-        chosen.into_iter().for_each(|number| self.seat(shape, number));
+        chosen.into_iter().for_each(|number| self.seat_replica(shape, number));
     }
 
     /// Seats a replica on a worker. If it does not fit, an earlier revision runs there.
-    pub fn seat(&mut self, shape: &Shape, number: usize) {
+    pub fn seat_replica(&mut self, shape: &Shape, number: usize) {
         let (host, need) = (&mut self.hosts[number], Room::needed_by(shape));
         if host.worker.fits(&need, Horizon::Empty) {
             host.worker.reserve(&need, 1);

@@ -1,16 +1,18 @@
 //! All that the planner knows of one pool, and the calls that keep it up to date.
 
 mod families;
+mod memory;
 mod proposal;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use self::proposal::Proposal;
 use super::{
-    ClassRead, ClassSpec, Condition, Holding, Memory, Name, PoolSettings, QueueItem, Strategy, WorkerSpec,
+    ClassRead, ClassSpec, Condition, HeldRoom, Holding, Name, PoolSettings, QueueItem, Strategy, WorkerSpec,
     backlog::{Backlog, ClassKey, Shapes, WakeEvent},
+    draft::Draft,
     fleet::{WorkerKey, WorkerStateManager},
-    rules::{Cursors, Daemons, HeldRooms, Homes, Limits, Packer, Precedence, Searches},
+    rules::{Cursors, Daemons, Homes, Limits, Packer, Precedence, Searches},
     running::{Attempt, Ended, Running, Terms},
 };
 use crate::ids::{AssignmentId, ClassId, JobId, WorkerId};
@@ -31,7 +33,8 @@ pub struct PoolState {
     pub(super) packer: Packer,
     pub(super) precedence: Precedence,
     pub(super) daemons: Daemons,
-    pub(super) held_rooms: HeldRooms,
+    /// The room of the jobs that have stopped others.
+    pub(super) held_rooms: Draft<JobId, HeldRoom>,
     /// The jobs that keep their held room, but cannot start while another transaction has locked them.
     pub(super) locked_holders: BTreeSet<JobId>,
     pub(super) searches: Searches,
@@ -242,26 +245,10 @@ impl PoolState {
         self.homes.load(sticky_key.into(), workers.into_iter().map(Name::from).collect(), &mut self.backlog);
     }
 
-    /// Replaces all that earlier rounds left for later ones.
-    pub fn remember(&mut self, memory: Memory) {
-        self.withdraw();
-        for queue in self.limits.remember(&memory.grants) {
-            self.backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(queue));
-        }
-        self.backlog.turns.remember(&memory.notes, &mut self.backlog.order);
-        self.cursors.remember(&memory.notes);
-        self.precedence.remember(&memory.notes);
-        self.held_rooms.remember(&memory.notes);
-        self.searches.outdate();
-        if !self.held_rooms.all().is_empty() {
-            self.require_ledger();
-        }
-    }
-
     /// Asks which of the jobs that have held room are locked now.
     pub fn note_locks(&mut self, is_locked: impl Fn(ClassId, JobId) -> bool) {
         self.withdraw();
-        let locked = self.held_rooms.all().iter().filter(|&(&job, room)| is_locked(room.class, job));
+        let locked = self.held_rooms.values().iter().filter(|&(&job, room)| is_locked(room.class, job));
         self.locked_holders = locked.map(|(&job, _)| job).collect();
     }
 }

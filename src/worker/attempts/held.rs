@@ -168,7 +168,7 @@ impl HeldAssignments {
         !self.state().running.is_empty()
     }
 
-    pub(crate) fn that_have_set_ready(&self) -> Vec<Context> {
+    pub(crate) fn contexts_that_set_ready(&self) -> Vec<Context> {
         self.state().running.values().filter(|context| context.has_set_ready()).cloned().collect()
     }
 
@@ -201,7 +201,7 @@ impl HeldAssignments {
     }
 
     /// The assignments that only one side counts as open: the database, or this worker.
-    pub(crate) fn open_on_one_side(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
+    pub(crate) fn disputed(&self, open: &BTreeSet<AssignmentId>) -> BTreeSet<AssignmentId> {
         let state = self.state();
         let running = state.running.values().filter(|context| !context.completed_in_transaction());
         let unfinished = running.map(Context::assignment_id).chain(state.waiting.iter().map(|(waiting, _)| waiting.id));

@@ -18,13 +18,13 @@ pub(crate) struct Outcome {
     pub text: Option<String>,
     /// Whether a result that Postgres refuses as JSON may be stored as a string instead.
     pub may_be_quoted: bool,
-    /// A command's.
+    /// Only a command has one.
     pub exit_status: Option<i32>,
 }
 
 /// The error with which a handler asks for something other than a retry.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Request {
+pub(crate) enum HandlerRequest {
     #[error("snoozed for {}", humantime::format_duration(*.0))]
     Snooze(Duration),
     #[error("handed back for backpressure")]
@@ -42,9 +42,9 @@ impl Outcome {
         };
         match error.downcast_ref() {
             None => Self::failed(&format!("{error:#}")),
-            Some(Request::GiveUp(_)) => Self::failed_for_good(&format!("{error:#}")),
-            Some(Request::Snooze(delay)) => Self::released(*delay, false),
-            Some(Request::Backpressure) => Self::handed_back(),
+            Some(HandlerRequest::GiveUp(_)) => Self::failed_for_good(&format!("{error:#}")),
+            Some(HandlerRequest::Snooze(delay)) => Self::released(*delay, false),
+            Some(HandlerRequest::Backpressure) => Self::handed_back(),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::{Context, worker::attempts::outcome::Outcome};
 
 /// How long what a command leaves behind may go on, as a `tee` that has yet to pass on its last lines.
 const LINGER: Duration = Duration::from_millis(250);
-/// A supervisor signals one process after another. So much later than a command may its worker be signalled.
+/// A supervisor signals one process after another, so the worker may get its signal this much later than a command.
 const WORKER_SIGNALLED_WITHIN: Duration = Duration::from_secs(1);
 /// The same for its watchdog. This is shorter, because every command that ends during a shutdown waits for it.
 const WATCHDOG_SIGNALLED_WITHIN: Duration = Duration::from_millis(100);

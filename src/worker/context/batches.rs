@@ -33,7 +33,7 @@ impl Context {
             (Some(batch), Database::Real { pool, statements }) => {
                 BatchReader { pool: pool.clone(), statements: *statements, batch: batch.to_owned() }.all().boxed()
             }
-            (Some(_), Database::Absent(stand_in)) => stream::iter(stand_in.batch_results.clone()).map(Ok).boxed(),
+            (Some(_), Database::Fake(fake)) => stream::iter(fake.batch_results.clone()).map(Ok).boxed(),
         };
         rows.map(|row| row?.decode())
     }

@@ -20,7 +20,7 @@ impl Context {
                 outwait_outage("read a checkpoint", || checkpoints::read(pool, *statements, self.job_id(), name))
                     .await?
             }
-            Database::Absent(stand_in) => stand_in.stored().checkpoints.get(name).cloned(),
+            Database::Fake(fake) => fake.stored().checkpoints.get(name).cloned(),
         };
         text.map(|text| decode(format_args!("the checkpoint {name:?}"), &text)).transpose()
     }
@@ -48,7 +48,7 @@ impl Context {
         let text = checkpoint_text(name, value)?;
         match self.0.host.database {
             Database::Real { statements, .. } => self.save_on(transaction.into(), statements, name, &text).await,
-            Database::Absent(_) => self.save_text(name, &text).await,
+            Database::Fake(_) => self.save_text(name, &text).await,
         }
     }
 
@@ -83,8 +83,8 @@ impl Context {
             Database::Real { pool, statements } => {
                 outwait_outage("save a checkpoint", || self.save_on(pool.into(), *statements, name, text)).await
             }
-            Database::Absent(stand_in) => {
-                stand_in.stored().checkpoints.insert(name.to_owned(), text.to_owned());
+            Database::Fake(fake) => {
+                fake.stored().checkpoints.insert(name.to_owned(), text.to_owned());
                 Ok(())
             }
         }

@@ -26,11 +26,11 @@ pub(crate) struct Host {
 
 pub(crate) enum Database {
     Real { pool: PgPool, statements: Statements },
-    Absent(Arc<StandIn>),
+    Fake(Arc<FakeDatabase>),
 }
 
 /// What the test kit has in place of a database.
-pub(crate) struct StandIn {
+pub(crate) struct FakeDatabase {
     pub parent_results: Vec<(JobId, String)>,
     pub batch_results: Vec<Undecoded>,
     pub stored: Mutex<Stored>,
@@ -45,7 +45,7 @@ pub(crate) struct Stored {
     pub readiness: Option<Readiness>,
 }
 
-impl StandIn {
+impl FakeDatabase {
     pub(crate) fn stored(&self) -> MutexGuard<'_, Stored> {
         self.stored.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -36,7 +36,7 @@ impl Context {
             Database::Real { .. } => {
                 self.0.host.recorder.append(self.assignment_id(), &self.0.recording, &text, ending)
             }
-            Database::Absent(stand_in) => stand_in.stored().log.extend([&text, ending]),
+            Database::Fake(fake) => fake.stored().log.extend([&text, ending]),
         }
     }
 
@@ -49,7 +49,7 @@ impl Context {
         let text = progress_text(progress)?;
         match &self.0.host.database {
             Database::Real { .. } => self.0.host.recorder.set_progress(self.assignment_id(), &self.0.recording, text),
-            Database::Absent(stand_in) => stand_in.stored().progress = Some(text),
+            Database::Fake(fake) => fake.stored().progress = Some(text),
         }
         Ok(())
     }

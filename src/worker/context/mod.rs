@@ -7,6 +7,7 @@ mod host;
 mod job_log_layer;
 mod log_and_progress;
 mod readiness;
+mod stops;
 
 use std::{
     collections::BTreeMap,
@@ -22,12 +23,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::PgConnection;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::host::{Database, Host, StandIn, Stored};
+pub(crate) use self::host::{Database, FakeDatabase, Host, Stored};
 #[cfg(feature = "tracing-layer")]
 pub use self::job_log_layer::JobLogLayer;
 use super::{
     StopReason,
-    attempts::outcome::{Request, result_text},
+    attempts::outcome::{HandlerRequest, result_text},
     recorder::Recording,
 };
 use crate::{
@@ -139,62 +140,20 @@ impl Context {
         &self.assignment().peers
     }
 
-    /// Whether the attempt should stop: it was cancelled or timed out, its gang broke, or the worker is leaving.
-    ///
-    /// Return an error then, since `Ok` still completes the job. The handler is aborted after the worker's
-    /// [`kill_after`](crate::WorkerBuilder::kill_after).
-    pub fn is_cancelled(&self) -> bool {
-        self.0.stop.get().is_some_and(CancellationToken::is_cancelled)
-    }
-
-    /// Why the attempt [should stop](Self::is_cancelled), or `None` if it should not. The first reason stays.
-    pub fn stop_reason(&self) -> Option<StopReason> {
-        self.is_cancelled().then(|| self.0.stop_reason.get().copied().unwrap_or(StopReason::Unknown))
-    }
-
-    /// Waits until the attempt [should stop](Self::is_cancelled).
-    pub async fn cancelled(&self) {
-        self.stop_token().cancelled().await;
-    }
-
-    /// A token that is cancelled when the attempt [should stop](Self::is_cancelled).
-    pub fn cancellation_token(&self) -> CancellationToken {
-        self.stop_token().child_token()
-    }
-
-    /// Waits until the worker begins to shut down, a grace period before it cancels the attempt.
-    ///
-    /// A handler that would not finish in time, such as a daemon's, can leave early with [`snooze`](Self::snooze). One
-    /// that serves requests should wait until it is [cancelled](Self::cancelled), which allows for its `drain_delay`.
-    pub async fn shutting_down(&self) {
-        self.0.host.shutdown.cancelled().await;
-    }
-
-    #[cfg(feature = "cli")]
-    pub(super) fn is_shutting_down(&self) -> bool {
-        self.0.host.shutdown.is_cancelled()
-    }
-
-    /// Waits until the attempt has been told to stop, and has had its time for that.
-    pub(super) async fn time_to_abort(&self) {
-        self.cancelled().await;
-        self.0.host.abort.is_due().await;
-    }
-
     /// The error to return to run the job again after `delay`, without using up an attempt.
     pub fn snooze(&self, delay: Duration) -> anyhow::Error {
-        Request::Snooze(delay).into()
+        HandlerRequest::Snooze(delay).into()
     }
 
     /// The error to return when this worker is overloaded. The job goes back without using up an attempt, and the
     /// worker gets no more until it finishes another or 5 seconds pass.
     pub fn backpressure(&self) -> anyhow::Error {
-        Request::Backpressure.into()
+        HandlerRequest::Backpressure.into()
     }
 
     /// The error to return to fail the job for good, whatever attempts it has left.
     pub fn give_up(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
-        Request::GiveUp(error.into()).into()
+        HandlerRequest::GiveUp(error.into()).into()
     }
 
     /// The results of the jobs that this one depends on.
@@ -203,7 +162,7 @@ impl Context {
             Database::Real { pool, statements } => {
                 assignments::parent_results(&mut *pool.acquire().await?, *statements, self.job_id()).await?
             }
-            Database::Absent(stand_in) => stand_in.parent_results.clone(),
+            Database::Fake(fake) => fake.parent_results.clone(),
         };
         results.iter().map(|(job, text)| Ok((*job, decode(format_args!("the result of job {job}"), text)?))).collect()
     }
@@ -246,18 +205,9 @@ impl Context {
         &self.0.assignment
     }
 
-    pub(super) fn stop(&self, reason: StopReason) {
-        self.0.stop_reason.get_or_init(|| reason);
-        self.stop_token().cancel();
-    }
-
     /// Ends the log and the progress, and says whether the report must wait for some of them.
     pub(super) fn end_recording(&self) -> bool {
         self.0.host.recorder.end(self.assignment_id(), &self.0.recording)
-    }
-
-    fn stop_token(&self) -> &CancellationToken {
-        self.0.stop.get_or_init(CancellationToken::new)
     }
 
     pub(super) fn completed_in_transaction(&self) -> bool {

@@ -53,8 +53,8 @@ impl Context {
                 let is_held = outwait_outage("say whether a copy is ready", set).await?;
                 is_held.then_some(()).ok_or(Error::AssignmentLost(self.job_id()))
             }
-            Database::Absent(stand_in) => {
-                stand_in.stored().readiness = Some(readiness.clone());
+            Database::Fake(fake) => {
+                fake.stored().readiness = Some(readiness.clone());
                 Ok(())
             }
         }

@@ -12,7 +12,7 @@ pub(super) fn repeat_readiness(life: &Life<'_>) {
     if life.shutdown.is_cancelled() {
         return;
     }
-    for context in life.held().that_have_set_ready() {
+    for context in life.held().contexts_that_set_ready() {
         life.runners.runtime.spawn(context.repeat_readiness());
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Receiver<'a> {
         let resets = links.resets();
         let open = links.with(async |link| assignments::open_up_to(link, *id, self.after).await).await?;
         let open = BTreeSet::from_iter(open);
-        self.life.held().stop(&self.life.held().open_on_one_side(&open), |_| StopReason::Evicted);
+        self.life.held().stop(&self.life.held().disputed(&open), |_| StopReason::Evicted);
         self.life.held().forget_early_reports(self.after);
         (self.after, self.compared_at) = (open.last().copied().unwrap_or(AssignmentId(0)), resets);
         Ok(())

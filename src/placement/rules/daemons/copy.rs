@@ -61,7 +61,7 @@ impl DaemonCopy {
         let stage = match held {
             _ if run.assignment.is_some() && run.stopping => Stage::Leaving,
             Some(_) if !run.ready => Stage::Unready,
-            Some(_) if is_missed(daemon, worker) => Stage::Unreachable,
+            Some(_) if counts_as_down(daemon, worker) => Stage::Unreachable,
             Some(_) if needs_time && now < settles_at => Stage::Settling(settles_at),
             Some(_) => Stage::Up,
             None if run.assignment.is_some() && is_outdated => Stage::Leaving,
@@ -101,7 +101,7 @@ impl DaemonCopy {
 }
 
 /// A daemon with neither replicas nor readiness rolls on past an unhealthy worker.
-fn is_missed(daemon: &Daemon, worker: &WorkerSpec) -> bool {
+fn counts_as_down(daemon: &Daemon, worker: &WorkerSpec) -> bool {
     worker.condition == Condition::Unhealthy && (daemon.wait_for_ready || daemon.replicas.is_some())
 }
 

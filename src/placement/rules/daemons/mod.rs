@@ -1,13 +1,15 @@
 //! Starts and stops the copies of daemons. A round looks only at the workers and daemons for which something changed.
 //!
-//! It first goes through those workers, for all that can be decided on one of them alone. Then it reviews those daemons,
-//! for roll-outs and replicas.
+//! It first visits those `workers`. Then it makes a `review` of each of those daemons, by the rules of `replicas` or of
+//! `everywhere`. Both steps judge a `copy` from its latest run, and act through the `pass`.
 
 mod copy;
 mod everywhere;
 mod pass;
+mod places;
 mod replicas;
 mod review;
+mod workers;
 
 use std::{
     cmp::Reverse,
@@ -16,15 +18,11 @@ use std::{
     sync::Arc,
 };
 
-use self::{
-    copy::{Stage, held_assignment},
-    pass::KeptRoom,
-    review::Review,
-};
+use self::{copy::held_assignment, pass::KeptRoom, review::Review};
 pub use self::{pass::DaemonPass, review::Findings};
 use crate::placement::{
-    Condition, Daemon, DaemonRun, Map, Micros, Name, Restart, WorkerSpec,
-    fleet::{Horizon, WorkerKey, WorkerSet, WorkerStateManager},
+    Daemon, Map, Micros, Name, WorkerSpec,
+    fleet::{WorkerKey, WorkerSet, WorkerStateManager},
     running::Terms,
 };
 
@@ -155,81 +153,6 @@ impl Daemons {
         for name in due {
             self.review(&name, started.get(&name).unwrap_or(&WorkerSet::new()), pass);
         }
-    }
-
-    /// Returns the workers on which each daemon starts.
-    fn visit_workers(&mut self, pass: &mut DaemonPass<'_>) -> Map<Name, WorkerSet> {
-        take_due(&mut self.worker_timers, pass.now, &mut self.due_workers);
-        self.due_workers |= pass.fleet.gained() & pass.fleet.withholding();
-        let mut due = Vec::from_iter(mem::take(&mut self.due_workers));
-        due.retain(|&worker| pass.fleet.get(worker).is_some_and(|worker| worker.is_live()));
-        due.sort_unstable_by_key(|&worker| (&pass.fleet[worker].name, pass.fleet[worker].spec.id));
-
-        let mut started = Map::<_, WorkerSet>::default();
-        for worker in due {
-            let actions = pass.actions();
-            self.forget(worker, pass.fleet);
-            self.stop_unwanted(worker, pass);
-            for name in self.matching.get(&worker).cloned().unwrap_or_default() {
-                if self.start_or_keep_room(&name, worker, pass) {
-                    started.entry(name).or_default().insert(worker);
-                }
-            }
-            // The database may refuse the plan, and then these have to be proposed again.
-            if pass.actions() > actions {
-                self.due_workers.insert(worker);
-            }
-        }
-        started
-    }
-
-    /// Also stops the copies whose `drain_delay` has passed.
-    fn stop_unwanted(&mut self, key: WorkerKey, pass: &mut DaemonPass<'_>) {
-        let worker = pass.fleet[key].spec.clone();
-        for run in &worker.daemons {
-            let Some(assignment) = held_assignment(run, key, pass.running) else { continue };
-            match run.stop_at {
-                Some(time) if time > pass.now => _ = self.worker_timers.insert((time, key)),
-                None if run.stopping || self.may_stay(run, &worker) => {}
-                _ => pass.stop(key, assignment),
-            }
-        }
-    }
-
-    /// Whether a run belongs on its worker, or it is for its daemon's review to say when it goes.
-    fn may_stay(&self, run: &DaemonRun, worker: &WorkerSpec) -> bool {
-        let Some(Entry { daemon, .. }) = self.by_name.get(run.daemon.as_str()) else { return false };
-        let awaits_successor =
-            daemon.wait_for_ready && run.revision != daemon.revision && worker.condition != Condition::Draining;
-        !worker.taken_over && (daemon.replicas.is_some() || awaits_successor || daemon.is_wanted_on(worker))
-    }
-
-    /// For a daemon without replicas. Says whether it starts.
-    fn start_or_keep_room(&mut self, name: &Name, worker: WorkerKey, pass: &mut DaemonPass<'_>) -> bool {
-        let Entry { daemon, terms, .. } = &self.by_name[name];
-        let (copy, fits) = (pass.copy(daemon, worker), |horizon| pass.fleet[worker].fits(&terms.need, horizon));
-        let has_had_its_run = daemon.restart == Restart::Never && !copy.is_outdated && copy.stage != Stage::Vacant;
-        let is_done = has_had_its_run || matches!(copy.stage, Stage::Finished | Stage::GivenUp);
-        if copy.held.is_some()
-            || is_done
-            || !daemon.is_wanted_on(&pass.fleet[worker].spec)
-            || !fits(Horizon::OnceJobsEnd)
-        {
-            return false;
-        }
-        match copy.stage {
-            Stage::Resting(_, until) if until > pass.now => _ = self.worker_timers.insert((until, worker)),
-            Stage::Resting(..) | Stage::Vacant if fits(Horizon::Now) => {
-                pass.start(daemon, terms, worker);
-                return true;
-            }
-            _ => {}
-        }
-        let room = pass.keep_room(worker, &terms.need);
-        // Which units are nearest to having room changes with every job that starts there.
-        self.due_workers.extend(room.has_units().then_some(worker));
-        self.kept_by_worker.entry(worker).or_default().push(room);
-        false
     }
 
     /// When a run of the daemon last ended. One that is ending counts as later than all.

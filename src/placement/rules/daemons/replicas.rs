@@ -3,7 +3,7 @@
 //! A copy is *old* if it is outdated or has to leave its worker. Its successor runs beside it as a *spare* until it can be
 //! relied on. Then there is one copy too many, and the old one goes.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
 
 use super::{
     copy::{DaemonCopy, Stage},
@@ -11,8 +11,8 @@ use super::{
     review::Review,
 };
 use crate::placement::{
-    Condition, DaemonReason, Strategy,
-    fleet::{Ranking, WorkerKey, WorkerSet},
+    Condition, DaemonReason,
+    fleet::{WorkerKey, WorkerSet},
 };
 
 impl Review<'_, '_> {
@@ -38,7 +38,7 @@ impl Review<'_, '_> {
         }
         leaving.sort_unstable_by_key(|copy| self.pass.fleet.rank(copy.worker));
         leaving.iter().for_each(|copy| self.note(DaemonReason::Stopping, Some(copy.worker)));
-        copies.iter().for_each(|copy| self.tend(copy));
+        copies.iter().for_each(|copy| self.restart_or_keep_place(copy));
 
         let lacking = self.lacking(replicas, &copies);
         let is_stuck = lacking > 0 && !self.find_places(lacking, replicas, &mut copies, &leaving, &taken);
@@ -59,7 +59,7 @@ impl Review<'_, '_> {
         }
     }
 
-    fn must_move(&self, copy: &DaemonCopy) -> bool {
+    pub(super) fn must_move(&self, copy: &DaemonCopy) -> bool {
         self.pass.fleet[copy.worker].spec.condition == Condition::Draining || !(copy.is_outdated || self.belongs(copy))
     }
 
@@ -67,7 +67,8 @@ impl Review<'_, '_> {
         copy.is_outdated || !self.belongs(copy)
     }
 
-    fn is_on_trial(&self, copy: &DaemonCopy) -> bool {
+    /// Whether it is a new copy that cannot be relied on yet.
+    pub(super) fn is_on_trial(&self, copy: &DaemonCopy) -> bool {
         !self.is_old(copy) && copy.doubt().is_some()
     }
 
@@ -101,14 +102,14 @@ impl Review<'_, '_> {
         (is_proven, standing, !copy.is_outdated, copy.is_running(), is_heard, self.score(copy.worker))
     }
 
-    fn score(&self, worker: WorkerKey) -> i64 {
+    pub(super) fn score(&self, worker: WorkerKey) -> i64 {
         let labels = &self.pass.fleet[worker].spec.labels;
         let met = self.daemon.shape.prefers.iter().filter(|preference| preference.selector.holds(labels));
         met.fold(0, |score, preference| score.saturating_add(preference.weight))
     }
 
     /// Restarts a copy that has ended, or keeps its room until then.
-    fn tend(&mut self, copy: &DaemonCopy) {
+    fn restart_or_keep_place(&mut self, copy: &DaemonCopy) {
         if copy.stage != Stage::Finished && copy.stage != Stage::GivenUp {
             self.findings.hosts.insert(copy.worker);
         }
@@ -128,104 +129,6 @@ impl Review<'_, '_> {
         let spares = moving.max(usize::from(copies.len() >= replicas && !copies.iter().any(|it| self.is_on_trial(it))));
         let new = copies.iter().filter(|copy| !self.is_old(copy)).count();
         (replicas + spares).saturating_sub(copies.len()).min(replicas.saturating_sub(new))
-    }
-
-    /// Starts copies, or makes room for them. Says whether any is on its way.
-    fn find_places(
-        &mut self,
-        lacking: usize,
-        replicas: usize,
-        copies: &mut [DaemonCopy],
-        leaving: &[DaemonCopy],
-        taken: &WorkerSet,
-    ) -> bool {
-        let need = &self.terms.need;
-        let others = self.pass.fleet.catalog().matching(&self.daemon.shape) - taken;
-        let others = others.iter().filter(|&worker| self.daemon.is_wanted_on(&self.pass.fleet[worker].spec));
-        let others: Vec<_> = others.map(|worker| (self.pass.fit(worker, need), worker)).collect();
-        let with_fit = |wanted| others.iter().filter(move |(fit, _)| *fit == wanted).map(|&(_, worker)| worker);
-        let mut left = lacking - self.start_on_best(lacking, with_fit(Fit::Now).collect());
-
-        let mut soonest = others.iter().filter(|(fit, _)| *fit != Fit::Now).map(|&(fit, _)| fit).min();
-        for copy in leaving {
-            if left == 0 || !self.belongs(copy) {
-                continue;
-            }
-            let fit = self.pass.fit_in_place(copy, need);
-            soonest = soonest.into_iter().chain([fit]).min();
-            if fit <= Fit::OnceJobsEnd {
-                self.keep_place(copy);
-                self.findings.hosts.insert(copy.worker);
-                left -= 1;
-            }
-        }
-        if left == 0 {
-            return true;
-        }
-        self.findings.unplaced = left as u32;
-        self.awaits_room |= soonest.is_some_and(|fit| fit <= Fit::Contested);
-
-        // A copy that was missing from the start holds up a roll-out only while some worker could take it.
-        let is_whole = copies.len() >= replicas || (leaving.is_empty() && soonest.is_none_or(|fit| fit == Fit::Never));
-        let may_replace = left == lacking && is_whole && !copies.iter().any(|copy| self.is_on_trial(copy));
-        let is_moving = copies.iter().any(|copy| self.must_move(copy));
-        // The new version may be what took its worker away.
-        let has_lost_one = copies.len() < replicas.min(self.daemon.copies_before as usize);
-        let next = may_replace.then(|| self.next_to_replace(copies)).flatten();
-        if let Some((fit, next)) = next.filter(|&(_, next)| !((is_moving || has_lost_one) && copies[next].is_up())) {
-            soonest = soonest.into_iter().chain([fit]).min();
-            if self.replace(&mut copies[next], fit) {
-                self.findings.unplaced -= u32::from(fit == Fit::Now && copies.len() >= replicas);
-                if fit != Fit::Now {
-                    self.note_fit(fit, copies[next].worker);
-                }
-                return true;
-            }
-        }
-
-        let mut later: Vec<_> = with_fit(Fit::OnceJobsEnd).collect();
-        later.sort_by_cached_key(|&worker| (Reverse(self.score(worker)), self.pass.fleet.rank(worker)));
-        for &worker in later.iter().take(left) {
-            self.kept.push(self.pass.keep_room(worker, need));
-            self.note(DaemonReason::Busy, Some(worker));
-        }
-        if later.len() < left {
-            let has = |fit| soonest == Some(fit) || with_fit(fit).next().is_some();
-            let reasons = [
-                (Fit::Contested, DaemonReason::Busy),
-                (Fit::OnceReady, DaemonReason::NotReady),
-                (Fit::Never, DaemonReason::TooLarge),
-            ];
-            self.note(reasons.into_iter().find(|(fit, _)| has(*fit)).map_or(DaemonReason::NoWorker, |it| it.1), None);
-        }
-        left < lacking || !later.is_empty()
-    }
-
-    /// Chooses as for jobs of the daemon's queue, and says how many copies it started.
-    fn start_on_best(&mut self, most: usize, with_room: WorkerSet) -> usize {
-        let (count, queue) = (most.min(with_room.len() as usize), &self.terms.queue);
-        if count == 0 {
-            return 0;
-        }
-        let strategy = match self.pass.settings.queue(queue).strategy {
-            // It weighs by the jobs that wait, and a copy outlasts those.
-            Strategy::LeastFragmenting => Strategy::BestFit,
-            strategy => strategy,
-        };
-        let mut ranking = Ranking::new(Arc::new(self.daemon.shape.clone()), strategy, with_room, self.pass.fleet);
-        self.pass.packer.appraise(&mut ranking, self.pass.fleet);
-        for _ in 0..count {
-            let best = ranking.best(self.pass.cursors.previous(queue), self.pass.rng, self.pass.fleet);
-            let worker = best.expect("each of the workers has room");
-            ranking.set_aside(worker, self.pass.fleet);
-            if strategy == Strategy::RoundRobin {
-                self.pass.cursors.advance(queue, &self.pass.fleet[worker].name);
-            }
-            self.pass.start(self.daemon, self.terms, worker);
-            self.findings.hosts.insert(worker);
-            self.note(DaemonReason::Starting, Some(worker));
-        }
-        count
     }
 
     /// Lets drains finish for which no successor can be had, but keeps the last copy that is up.

@@ -9,7 +9,7 @@ mod trial;
 use self::{
     left_over::Weights,
     mix::{KindSet, Mix, PoolDevices},
-    rows::Spares,
+    rows::Rows,
     stranded::Stranding,
     trial::Trial,
 };
@@ -27,7 +27,7 @@ pub struct Packer {
     catalog_version: u64,
     weights: Weights,
     devices: PoolDevices,
-    spares: Spares,
+    rows: Rows,
     mix: Mix,
     /// Advances with each change to the mix, which outdates what `least_fragmenting` has weighed.
     edition: u64,
@@ -35,7 +35,7 @@ pub struct Packer {
     matching: Vec<KindSet>,
     /// By layout and device.
     strandings: Vec<Vec<Stranding>>,
-    /// By position among the spares.
+    /// By position among the rows.
     weighed: Vec<Weighed>,
     /// How many rankings have been appraised.
     appraisals: u64,
@@ -78,33 +78,33 @@ impl Packer {
         self.appraisals += 1;
         let mut trials = Vec::new();
         ranking.appraise(if by_mix { self.edition } else { 0 }, fleet, |worker, need| {
-            let (spare, layout) = self.locate(worker, fleet);
+            let (position, layout) = self.locate(worker, fleet);
             let matching = self.matching(worker);
-            if (self.weighed[spare].appraisal, self.weighed[spare].matching) != (self.appraisals, matching) {
-                trials.resize_with(self.spares.layouts.len(), || None);
+            if (self.weighed[position].appraisal, self.weighed[position].matching) != (self.appraisals, matching) {
+                trials.resize_with(self.rows.layouts.len(), || None);
                 let trial =
-                    trials[layout].get_or_insert_with(|| Trial::new(need, &self.spares.layouts[layout], &self.weights));
-                self.weigh(spare, matching, trial, by_mix);
+                    trials[layout].get_or_insert_with(|| Trial::new(need, &self.rows.layouts[layout], &self.weights));
+                self.weigh(position, matching, trial, by_mix);
             }
-            self.weighed[spare].cost
+            self.weighed[position].cost
         });
     }
 
     /// The units on which `need` strands the least, and of equals the fullest.
     pub fn pick_devices(&mut self, worker: WorkerKey, need: &Room, fleet: &WorkerStateManager) -> Devices {
         self.catch_up(fleet);
-        let (spare, layout) = self.locate(worker, fleet);
-        let mut trial = Trial::new(need, &self.spares.layouts[layout], &self.weights);
-        trial.begin(self.spares.row(spare));
+        let (position, layout) = self.locate(worker, fleet);
+        let mut trial = Trial::new(need, &self.rows.layouts[layout], &self.weights);
+        trial.begin(self.rows.row(position));
         fleet[worker].pick_devices_by(need, |device, unit| {
             let stranded = trial.stranded_on(device, unit, &self.strandings[layout][device], self.matching(worker));
             (stranded, trial.free(device, unit))
         })
     }
 
-    fn weigh(&mut self, spare: usize, matching: KindSet, trial: &mut Trial, by_mix: bool) {
-        let (weighed, row) = (&mut self.weighed[spare], self.spares.row(spare));
-        let strandings = &self.strandings[self.spares.layout(spare)];
+    fn weigh(&mut self, position: usize, matching: KindSet, trial: &mut Trial, by_mix: bool) {
+        let (weighed, row) = (&mut self.weighed[position], self.rows.row(position));
+        let strandings = &self.strandings[self.rows.layout(position)];
         if (weighed.edition, weighed.matching) != (self.edition, matching) {
             weighed.stranded = strandings.iter().map(|stranding| stranding.of(row, matching)).sum();
         }
@@ -121,15 +121,15 @@ impl Packer {
 
     /// The positions of a worker's row and layout.
     fn locate(&mut self, worker: WorkerKey, fleet: &WorkerStateManager) -> (usize, usize) {
-        let spare = self.spares.of(worker, fleet);
-        if spare == self.weighed.len() {
+        let position = self.rows.of(worker, fleet);
+        if position == self.weighed.len() {
             self.weighed.push(Weighed::default());
         }
-        for layout in self.spares.layouts.iter().skip(self.strandings.len()) {
+        for layout in self.rows.layouts.iter().skip(self.strandings.len()) {
             let devices = 0..layout.devices.len();
             self.strandings.push(devices.map(|device| Stranding::new(&self.mix, layout, device)).collect());
         }
-        (spare, self.spares.layout(spare))
+        (position, self.rows.layout(position))
     }
 
     fn catch_up(&mut self, fleet: &WorkerStateManager) {
@@ -140,10 +140,10 @@ impl Packer {
                 devices: PoolDevices::of(fleet.catalog().all_sizes()),
                 ..Self::default()
             };
-        } else if self.spares.is_cluttered() {
-            (self.spares, self.strandings, self.weighed) = Default::default();
+        } else if self.rows.is_cluttered() {
+            (self.rows, self.strandings, self.weighed) = Default::default();
         }
-        self.spares.catch_up(fleet);
+        self.rows.catch_up(fleet);
     }
 }
 

@@ -89,12 +89,12 @@ fn millionths(parts: i128, of: UnitSize, round_up: bool) -> u64 {
 
 /// The distinct rows of a fleet, so that workers that are alike are weighed once.
 #[derive(Debug, Default)]
-pub struct Spares {
+pub struct Rows {
     pub layouts: IndexSet<Layout, foldhash::fast::RandomState>,
     /// The position of each row that there is for a layout.
     positions: Map<(usize, Box<[u64]>), u32>,
     /// By position: the layout, and where the row is in `columns`.
-    rows: Vec<(usize, Range<usize>)>,
+    spans: Vec<(usize, Range<usize>)>,
     /// All rows end to end, which spares a cache miss for each.
     columns: Vec<u64>,
     /// Positions, by key.
@@ -103,7 +103,7 @@ pub struct Spares {
     seen: u64,
 }
 
-impl Spares {
+impl Rows {
     /// Forgets what has changed.
     pub fn catch_up(&mut self, fleet: &WorkerStateManager) {
         match fleet.changes().since(self.seen) {
@@ -119,7 +119,7 @@ impl Spares {
 
     /// Whether most rows are those that workers once had.
     pub fn is_cluttered(&self) -> bool {
-        self.rows.len() > 4 * self.of_worker.len() + 1_024
+        self.spans.len() > 4 * self.of_worker.len() + 1_024
     }
 
     /// The position of a worker's row.
@@ -128,18 +128,18 @@ impl Spares {
         *self.of_worker[worker as usize].get_or_insert_with(|| {
             let (layout, _) = self.layouts.insert_full(Layout::of(&fleet[worker].size));
             *self.positions.entry((layout, self.layouts[layout].row(&fleet[worker]))).or_insert_with_key(|(_, row)| {
-                self.rows.push((layout, self.columns.len()..self.columns.len() + row.len()));
+                self.spans.push((layout, self.columns.len()..self.columns.len() + row.len()));
                 self.columns.extend(row);
-                self.rows.len() as u32 - 1
+                self.spans.len() as u32 - 1
             })
         }) as usize
     }
 
     pub fn layout(&self, position: usize) -> usize {
-        self.rows[position].0
+        self.spans[position].0
     }
 
     pub fn row(&self, position: usize) -> &[u64] {
-        &self.columns[self.rows[position].1.clone()]
+        &self.columns[self.spans[position].1.clone()]
     }
 }

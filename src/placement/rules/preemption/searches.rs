@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// All that a search knows of its job: shape, priority, whether it is preemptible, home, and the tenant if that counts.
-type Question = (Uuid, i32, Option<bool>, Option<WorkerKey>, Option<Name>);
+type SearchKey = (Uuid, i32, Option<bool>, Option<WorkerKey>, Option<Name>);
 
 /// A job that asked for a reservation, its home, and whether room was withheld for it.
 pub type Claimant = (JobId, Option<WorkerKey>, bool);
@@ -17,7 +17,7 @@ pub type Claimant = (JobId, Option<WorkerKey>, bool);
 #[derive(Debug, Default)]
 pub struct Searches {
     /// Each with the number of claims that stood in its way.
-    failed: Map<Question, (TooFewVictims, usize)>,
+    failed: Map<SearchKey, (TooFewVictims, usize)>,
     /// The version of the running work as the latest round began, unless something else has changed since.
     round_began_at: Option<u64>,
     claimants: Vec<Claimant>,
@@ -59,17 +59,17 @@ impl Searches {
     /// The earlier failure that a search would repeat. A job that finds no room anywhere finds none at home.
     pub fn recall(&self, job: Contender<'_>, claims: usize, now: Micros) -> Option<TooFewVictims> {
         [job, Contender { home: None, ..job }].into_iter().find_map(|job| {
-            let &(failure, in_its_way) = self.failed.get(&question(job))?;
+            let &(failure, in_its_way) = self.failed.get(&search_key(job))?;
             (in_its_way <= claims && failure.until.is_none_or(|until| now < until)).then_some(failure)
         })
     }
 
     pub fn record(&mut self, job: Contender<'_>, claims: usize, failure: TooFewVictims) {
-        self.failed.insert(question(job), (failure, claims));
+        self.failed.insert(search_key(job), (failure, claims));
     }
 }
 
-fn question(Contender { terms, state, home, .. }: Contender<'_>) -> Question {
+fn search_key(Contender { terms, state, home, .. }: Contender<'_>) -> SearchKey {
     let tenant = (!state.queue.tenant_max_resources.is_empty()).then(|| terms.tenant.clone());
     (state.shape.id, terms.priority, terms.preemptible, home, tenant)
 }

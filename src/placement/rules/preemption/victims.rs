@@ -72,7 +72,7 @@ fn choose_in(
     ledger: &Ledger,
     now: Micros,
 ) -> Result<Preemption, TooFewVictims> {
-    // Or it would hold room while it waits for a quota.
+    // A job must not hold room while it waits for a quota.
     if prospect.awaits_quota() {
         return Err(TooFewVictims { until: None });
     }

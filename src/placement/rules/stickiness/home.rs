@@ -35,10 +35,10 @@ impl Home {
         let when_empty = |worker: &WorkerState| if worker.is_ready() { worker.seats(need, Horizon::Empty) } else { 0 };
         match &fleet[key] {
             worker if !worker.spec.matches(shape) => Self::Unfit(Unfit::Mismatched),
-            worker if now(worker) > 0 && racks::holds_around(key, shape, fleet, now) => Self::Eligible(key),
+            worker if now(worker) > 0 && racks::can_seat_around(key, shape, fleet, now) => Self::Eligible(key),
             worker if !worker.fits(need, Horizon::Empty) => Self::Unfit(Unfit::TooSmall),
             worker if !worker.is_ready() => Self::Unfit(Unfit::NotReady),
-            _ if !racks::holds_around(key, shape, fleet, when_empty) => Self::Unfit(Unfit::RackTooSmall),
+            _ if !racks::can_seat_around(key, shape, fleet, when_empty) => Self::Unfit(Unfit::RackTooSmall),
             _ => Self::Full(key),
         }
     }

@@ -1,290 +1,21 @@
-//! Generated fleets and histories. `PROPTEST_CASES` runs more of them.
+//! What must hold in any generated history. `PROPTEST_CASES` runs more of them, and `PROPTEST_RNG_SEED` others.
 
+mod events;
+mod generate;
 mod services;
 mod shares;
 
-use proptest::{
-    collection::vec,
-    option::weighted,
-    prelude::*,
-    sample::{Index, select},
-    test_runner::RngSeed,
-};
-use serde_json::{Value, json};
+use proptest::{prelude::*, test_runner::RngSeed};
 
+use self::{
+    events::replay,
+    generate::{QUEUES, TEAMS, contended_history, history},
+};
 use super::{
     harness::pool::Pool,
     reference::{Decisions, Reference},
 };
-use crate::placement::{Condition, Fairness, Labels, Plan, Restart, RunEnd, SECOND};
-
-const NAMES: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
-const QUEUES: &[&str] = &["default", "other"];
-const TEAMS: &[&str] = &["default", "other", "third"];
-const TERMS: &[&str] =
-    &["zone in x", "zone in x y", "zone not_in x", "ram ge 16", "ram lt 16", "ram exists", "zone absent"];
-const STRATEGIES: &[&str] = &[
-    "most_free_slots",
-    "pack",
-    "least_loaded",
-    "most_available",
-    "round_robin",
-    "least_recently_used",
-    "most_recently_used",
-    "random",
-    "best_fit",
-    "least_fragmenting",
-];
-
-#[derive(Clone, Debug)]
-enum Event {
-    Register(&'static str, Value),
-    TakeOver(&'static str, Value),
-    /// One of the lives goes offline, also one that was taken over.
-    Evict(Index),
-    Relabel(&'static str, Labels),
-    Prefetch(&'static str, u32),
-    Become(&'static str, Condition, bool),
-    /// So many jobs of one of the history's shapes.
-    Enqueue(usize, Index, Value),
-    Cancel(Index),
-    Finish(Index),
-    Fail(Index),
-    TellToStop(Index),
-    /// All that were told to stop end.
-    GiveWay,
-    /// One of the jobs that have held room gets another priority.
-    UpdateHolder(Index, i32),
-    LockHolders(bool),
-    Pool(Fairness, i64),
-    Unbind,
-    Queue(&'static str, Value),
-    Daemon(&'static str, Option<(Restart, Value)>),
-    Service(services::Change),
-    Sweep(RunEnd),
-    Pass(i64),
-    /// A plan that the database refuses.
-    Refused,
-    Explain,
-    Remember,
-    Round,
-}
-
-fn labels() -> impl Strategy<Value = Labels> {
-    (weighted(0.8, select(&["x", "y", "z"])), weighted(0.8, select(&["8", "16", "32.5", "much"]))).prop_map(
-        |(zone, ram)| {
-            [("zone", zone), ("ram", ram)]
-                .into_iter()
-                .filter_map(|(key, value)| Some((key.into(), value?.into())))
-                .collect()
-        },
-    )
-}
-
-fn worker() -> impl Strategy<Value = Value> {
-    (1..6, 0..5, 0..3_usize, labels(), weighted(0.2, select(QUEUES))).prop_map(|(slots, cpu, gpus, labels, queue)| {
-        let devices = (gpus > 0).then(|| json!({"gpu": Vec::from_iter((0..gpus).map(|unit| unit.to_string()))}));
-        let queues = queue.map(|queue| [queue]);
-        json!({"slots": slots, "resources": {"cpu": cpu}, "devices": devices, "labels": labels, "queues": queues})
-    })
-}
-
-fn shape() -> impl Strategy<Value = Value> {
-    let resources =
-        select(vec![json!({"cpu": 0.5}), json!({"cpu": 2}), json!({"gpu": 1}), json!({"gpu": 1, "cpu": 1})]);
-    let gang = (2..5, any::<bool>(), weighted(0.5, Just("zone")));
-    let size = (select(&[1, 1, 1, 2, 3]), weighted(0.4, resources), weighted(0.3, gang));
-    let size = prop_oneof![3 => size, 1 => Just((1, None, None))];
-    (size, weighted(0.3, select(TERMS)), weighted(0.3, (select(TERMS), -2..3)), prop::bool::weighted(0.2)).prop_map(
-        |((slots, resources, gang), requires, prefers, has_timeout)| {
-            json!({
-                "slots": slots, "resources": resources, "gang": gang.map(|gang| gang.0),
-                "gang_spread": gang.map(|gang| gang.1), "gang_within": gang.and_then(|gang| gang.2),
-                "has_timeout": has_timeout,
-                "requires": requires.map(|term| [term]), "prefers": prefers.map(|(term, weight)| json!({term: weight})),
-            })
-        },
-    )
-}
-
-fn class(queues: &'static [&str], tenants: &'static [&str]) -> impl Strategy<Value = Value> {
-    let anchor = select(&[
-        ("sticky_worker", 1),
-        ("sticky_worker", 1),
-        ("sticky_key", 1),
-        ("sticky_key", 1),
-        ("sticky_key", 2),
-        ("sticky_key", 3),
-    ]);
-    let sticky = (anchor, select(&NAMES[..2]), any::<bool>(), select(&[0, 3 * SECOND]));
-    (select(queues), select(tenants), weighted(0.2, -1..2), weighted(0.35, sticky), weighted(0.2, 1..3)).prop_map(
-        |(queue, tenant, priority, sticky, limit)| {
-            let mut class = json!({"queue": queue, "tenant": tenant, "priority": priority});
-            if let Some(((field, homes), name, hard, wait)) = sticky {
-                class["sticky_homes"] = homes.into();
-                (class[field], class["sticky_hard"], class["sticky_wait"]) = (name.into(), hard.into(), wait.into());
-            }
-            (class["concurrency_key"], class["concurrency_limit"]) = (json!(limit.map(|_| "key")), json!(limit));
-            class
-        },
-    )
-}
-
-fn queue() -> impl Strategy<Value = Value> {
-    (select(STRATEGIES), 1..4, prop::bool::weighted(0.1), weighted(0.15, 1..6), weighted(0.15, 1..4)).prop_map(
-        |(strategy, weight, paused, running, rate)| {
-            json!({
-                "strategy": strategy, "weight": weight, "paused": paused,
-                "concurrency_limit": running, "rate_limit": rate,
-            })
-        },
-    )
-}
-
-fn register() -> impl Strategy<Value = Event> {
-    (select(NAMES), worker()).prop_map(|(name, spec)| Event::Register(name, spec))
-}
-
-fn any_event(queues: &'static [&str], tenants: &'static [&str], daemons: bool) -> impl Strategy<Value = Event> {
-    use Condition::*;
-    let condition = select(&[Offline, Unhealthy, Draining, Ready, Ready, Ready]);
-    let daemon = weighted(0.8, (select(&[Restart::Always, Restart::OnFailure, Restart::Never]), shape()));
-    prop_oneof![
-        2 => register(),
-        2 => (select(NAMES), worker()).prop_map(|(name, spec)| Event::TakeOver(name, spec)),
-        1 => any::<Index>().prop_map(Event::Evict),
-        1 => (select(NAMES), labels()).prop_map(|(name, labels)| Event::Relabel(name, labels)),
-        3 => (select(NAMES), select(&[0, 1, 4])).prop_map(|(name, slots)| Event::Prefetch(name, slots)),
-        2 => (select(NAMES), condition, prop::bool::weighted(0.3))
-            .prop_map(|(name, to, busy)| Event::Become(name, to, busy)),
-        10 => (1..5_usize, any::<Index>(), class(queues, tenants))
-            .prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
-        1 => any::<Index>().prop_map(Event::Cancel),
-        10 => any::<Index>().prop_map(Event::Finish),
-        4 => any::<Index>().prop_map(Event::Fail),
-        2 => (select(queues), queue()).prop_map(|(name, settings)| Event::Queue(name, settings)),
-        2 => (select(&["d", "e"]), daemon)
-            .prop_map(move |(name, daemon)| Event::Daemon(name, daemon.filter(|_| daemons))),
-        3 => select(&[RunEnd::Completed, RunEnd::Failed, RunEnd::Lost]).prop_map(Event::Sweep),
-        4 => (0..3 * SECOND).prop_map(Event::Pass),
-        4 => select(vec![Event::Unbind, Event::Refused, Event::Explain, Event::Remember]),
-        12 => Just(Event::Round),
-    ]
-}
-
-fn history(
-    queues: &'static [&str],
-    tenants: &'static [&str],
-    daemons: bool,
-) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
-    (vec(shape(), 1..5), vec(register(), 1..12), vec(any_event(queues, tenants, daemons), 0..120))
-        .prop_map(|(shapes, fleet, events)| (shapes, [fleet, events].concat()))
-}
-
-fn amounts() -> impl Strategy<Value = Value> {
-    let all = (weighted(0.5, 0..7_u32), weighted(0.3, 1..5_u32), weighted(0.4, 0..3_u32));
-    all.prop_map(|(slots, cpu, gpu): (Option<u32>, Option<u32>, Option<u32>)| {
-        let named = [("slots", slots), ("cpu", cpu), ("gpu", gpu)].into_iter();
-        Value::Object(named.filter_map(|(name, amount)| Some((name.to_owned(), Value::from(amount?)))).collect())
-    })
-}
-
-fn sharing_queue() -> impl Strategy<Value = Value> {
-    let quotas = (weighted(0.25, amounts()), weighted(0.15, amounts()), weighted(0.7, amounts()));
-    let settings = (queue(), quotas, prop::bool::weighted(0.8), weighted(0.25, Just(2 * SECOND)));
-    settings.prop_map(|(mut queue, (most, tenant_most, guarantee), preemptible, min_runtime)| {
-        (queue["max_resources"], queue["tenant_max_resources"]) = (json!(most), json!(tenant_most));
-        (queue["guarantee"], queue["preemptible"]) = (json!(guarantee), json!(preemptible));
-        queue["min_runtime"] = json!(min_runtime);
-        queue
-    })
-}
-
-/// A small fleet that is mostly full, with quotas and many priorities.
-fn contended_history(
-    queues: &'static [&str],
-    tenants: &'static [&str],
-    daemons: bool,
-) -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
-    let class = (class(queues, tenants), -1..3, weighted(0.2, any::<bool>())).prop_map(|(mut class, priority, own)| {
-        (class["priority"], class["preemptible"]) = (json!(priority), json!(own));
-        class
-    });
-    let pool = || {
-        let settings = (select(&[Fairness::Turns, Fairness::Usage]), select(&[2 * SECOND, 3_600 * SECOND]));
-        settings.prop_map(|(fairness, reserve_after)| Event::Pool(fairness, reserve_after))
-    };
-    let event = prop_oneof![
-        12 => (1..4_usize, any::<Index>(), class).prop_map(|(n, shape, class)| Event::Enqueue(n, shape, class)),
-        1 => (select(queues), sharing_queue()).prop_map(|(name, settings)| Event::Queue(name, settings)),
-        1 => pool(),
-        1 => any::<Index>().prop_map(Event::TellToStop),
-        1 => (any::<Index>(), -1..3).prop_map(|(job, priority)| Event::UpdateHolder(job, priority)),
-        2 => any::<bool>().prop_map(Event::LockHolders),
-        6 => Just(Event::GiveWay),
-        16 => Just(Event::Round),
-    ];
-    let start =
-        (vec(worker(), 1..5), vec(sharing_queue(), queues.len()), pool()).prop_map(move |(fleet, settings, pool)| {
-            let fleet = NAMES.iter().copied().zip(fleet).map(|(name, spec)| Event::Register(name, spec));
-            let queues = queues.iter().copied().zip(settings).map(|(name, settings)| Event::Queue(name, settings));
-            fleet.chain(queues).chain([pool]).collect::<Vec<_>>()
-        });
-    let events = vec(prop_oneof![3 => event, 2 => any_event(queues, tenants, daemons)], 20..120);
-    (vec(shape(), 1..5), start, events).prop_map(|(shapes, start, events)| (shapes, [start, events].concat()))
-}
-
-fn replay((shapes, events): (Vec<Value>, Vec<Event>), mut round: impl FnMut(&mut Pool)) -> Pool {
-    let mut pool = Pool::default();
-    pool.configure(|settings| settings.reserve_after = 2 * SECOND);
-    for (revision, event) in (0..).zip(events) {
-        let (now, queued, holdings) = (pool.database.now, &pool.database.queued, &pool.database.holdings);
-        match event {
-            Event::Relabel(name, _) | Event::Prefetch(name, _) | Event::Become(name, ..)
-                if pool.database.live(name).is_none() => {}
-            Event::Cancel(_) if queued.is_empty() => {}
-            Event::Finish(_) | Event::Fail(_) | Event::TellToStop(_) if holdings.is_empty() => {}
-            Event::Register(name, spec) => pool.worker(name, spec),
-            Event::TakeOver(name, spec) => pool.take_over(name, spec),
-            Event::Evict(index) => pool.end_life(index.get(&pool.database.workers).id),
-            Event::Relabel(name, labels) => pool.change(name, |worker| worker.labels = labels),
-            Event::Prefetch(name, slots) => pool.change(name, |worker| worker.prefetch = slots),
-            Event::Become(name, to, busy) => pool.change(name, |it| (it.condition, it.overloaded) = (to, busy)),
-            Event::Enqueue(count, shape, mut class) => {
-                class.as_object_mut().unwrap().extend(shape.get(&shapes).as_object().unwrap().clone());
-                pool.enqueue_many(count, class);
-            }
-            Event::Cancel(index) => pool.cancel(*queued.keys().nth(index.index(queued.len())).unwrap()),
-            Event::Finish(index) => pool.release(index.get(holdings).assignment),
-            Event::Fail(index) => pool.fail(index.get(holdings).assignment),
-            Event::TellToStop(index) => pool.tell_to_stop(index.get(holdings).job),
-            Event::GiveWay => pool.give_way(),
-            Event::UpdateHolder(index, priority) => {
-                let holders =
-                    Vec::from_iter(pool.database.held_rooms().into_keys().filter(|job| queued.contains_key(job)));
-                if !holders.is_empty() {
-                    pool.set_priority(*index.get(&holders), priority);
-                }
-            }
-            Event::LockHolders(locks) => pool.lock_holders(locks),
-            Event::Pool(fairness, after) => {
-                pool.configure(|pool| (pool.fairness, pool.reserve_after) = (fairness, after))
-            }
-            Event::Unbind => pool.unbind("a"),
-            Event::Queue(name, settings) => pool.queue(name, settings),
-            Event::Daemon(name, Some((restart, shape))) => pool.daemon(name, revision, restart, shape),
-            Event::Daemon(name, None) => pool.configure(|pool| pool.daemons.retain(|daemon| daemon.name != name)),
-            Event::Service(change) => change.apply(&shapes, &mut pool),
-            Event::Sweep(end) => pool.sweep(end),
-            Event::Pass(time) => pool.pass(time),
-            Event::Refused => _ = pool.state.plan(now, 1),
-            Event::Explain => _ = pool.verdicts(),
-            Event::Remember => pool.state.remember(pool.database.memory()),
-            Event::Round => round(&mut pool),
-        }
-    }
-    pool
-}
+use crate::placement::{Plan, SECOND};
 
 fn agrees_with_the_reference() -> impl FnMut(&mut Pool) {
     let mut reference = Reference::default();
@@ -325,8 +56,13 @@ fn leaves_no_job_without_a_reason(pool: &mut Pool) {
 }
 
 fn config() -> ProptestConfig {
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { ProptestConfig::default().cases } else { 48 };
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+    let (given, is_set) = (ProptestConfig::default(), |name| std::env::var_os(name).is_some());
+    ProptestConfig {
+        cases: if is_set("PROPTEST_CASES") { given.cases } else { 48 },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") { given.rng_seed } else { RngSeed::Fixed(7) },
+        failure_persistence: None,
+        ..given
+    }
 }
 
 proptest! {

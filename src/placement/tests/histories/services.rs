@@ -1,9 +1,23 @@
 //! Histories in which daemons have replicas, say when they are ready, and are rolled out and back.
 
-use super::*;
+use proptest::{
+    collection::vec,
+    option::weighted,
+    prelude::*,
+    sample::{Index, select},
+};
+use serde_json::Value;
+
+use super::{
+    config,
+    events::{Event, History, replay},
+    generate::{NAMES, any_event, register, shape},
+    leaves_no_job_without_a_reason, shares,
+};
 use crate::placement::{
-    DaemonReason,
+    Condition, DaemonReason, Plan, Restart, SECOND,
     tests::{
+        harness::pool::Pool,
         invariants::daemons::{finished, running},
         reference,
     },
@@ -43,7 +57,7 @@ impl Change {
     }
 }
 
-fn service_history() -> impl Strategy<Value = (Vec<Value>, Vec<Event>)> {
+fn service_history() -> impl Strategy<Value = History> {
     let change = prop_oneof![
         3 => (select(&["d", "d", "e"]), 0..12_usize, weighted(0.75, 0..5_u32))
             .prop_map(|(name, version, replicas)| Change::Define(name, version, replicas)),

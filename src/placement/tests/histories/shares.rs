@@ -4,11 +4,10 @@ use proptest::{collection::vec, option::weighted, prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::{
-    Event, QUEUES, TEAMS, agrees_with_the_reference, config, contended_history, history,
-    leaves_no_job_without_a_reason, preemption_ends, replay,
+    QUEUES, TEAMS, agrees_with_the_reference, config, contended_history,
+    events::{Event, History},
+    history, leaves_no_job_without_a_reason, preemption_ends, replay,
 };
-
-type History = (Vec<Value>, Vec<Event>);
 
 /// What a worker has, in place of its resources and devices.
 fn equipment() -> impl Strategy<Value = Value> {

@@ -1,9 +1,14 @@
 //! The reference planner's choice of workers for a job that has room.
 
+use std::cmp::Reverse;
+
 use super::{Count, Round, size};
 use crate::{
     ids::{JobId, WorkerId},
-    placement::{tests::invariants::share_a_rack, *},
+    placement::{
+        tests::invariants::{meets, share_a_rack},
+        *,
+    },
 };
 
 impl Round<'_> {
@@ -66,5 +71,48 @@ impl Round<'_> {
         let best = best_of(allowed).unwrap();
         let other = if preferred.contains(&best.id) { None } else { best_of(preferred) };
         other.filter(|other| self.merit(other, shape) == self.merit(&best, shape)).unwrap_or(best)
+    }
+
+    /// The best of those of the workers that have room.
+    pub(super) fn best(
+        &mut self,
+        shape: &Shape,
+        among: &[WorkerSpec],
+        previous: Option<&String>,
+    ) -> Option<WorkerSpec> {
+        let strategy = self.database.settings.queue(&shape.queue).strategy;
+        let cost = |worker: &WorkerSpec| {
+            let free = |resource| self.left(worker, resource, Count::Everything);
+            let recency = worker.last_assignment.map_or(0, |assignment| i64::from(assignment).into());
+            let by_strategy = match strategy {
+                Strategy::MostFreeSlots => (-free(None), 0),
+                Strategy::Pack => (free(None), 0),
+                Strategy::LeastLoaded => (self.running(worker), 0),
+                Strategy::MostAvailable => (-free(Some("cpu")), -free(Some("memory"))),
+                Strategy::LeastRecentlyUsed => (recency, 0),
+                Strategy::MostRecentlyUsed => (-recency, 0),
+                Strategy::RoundRobin | Strategy::Random => (0, 0),
+                Strategy::BestFit => (0, self.left_over(worker, shape)),
+                Strategy::LeastFragmenting => (self.newly_stranded(worker, shape), self.left_over(worker, shape)),
+            };
+            (Reverse(self.merit(worker, shape)), by_strategy)
+        };
+        let mut tied = among.to_vec();
+        tied.retain(|worker| self.seats(worker, shape, Count::Everything) > 0);
+        let least = tied.iter().map(cost).min()?;
+        tied.retain(|worker| cost(worker) == least);
+        tied.sort_by(|left, right| left.name.cmp(&right.name));
+        let previous = previous.or(self.memory.cursors.get(&shape.queue));
+        let index = match strategy {
+            Strategy::Random => self.rng.u32(..tied.len() as u32) as usize,
+            Strategy::RoundRobin => tied.iter().position(|worker| Some(&worker.name) > previous).unwrap_or(0),
+            _ => 0,
+        };
+        Some(tied.swap_remove(index))
+    }
+
+    pub(super) fn merit(&self, worker: &WorkerSpec, shape: &Shape) -> (bool, i64) {
+        let met = shape.prefers.iter().filter(|it| meets(&it.selector, worker));
+        (self.has_free_slot(worker), met.map(|it| it.weight).sum())
     }
 }
