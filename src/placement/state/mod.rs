@@ -135,6 +135,9 @@ impl PoolState {
             let Some(attempt) = self.running.get(assignment) else { continue };
             if Some(attempt.worker) == worker && !attempt.stopping {
                 self.backlog.order.wake_on(&WakeEvent::QueueHasHeadroom(attempt.terms.queue.clone()));
+                if attempt.job.is_none() {
+                    self.daemons.revisit(attempt.worker, &self.fleet);
+                }
                 self.running.set_stopping(assignment, true);
             }
         }

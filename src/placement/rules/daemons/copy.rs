@@ -59,7 +59,7 @@ impl DaemonCopy {
         let needs_time = !is_outdated && (!daemon.wait_for_ready || run.quick_ends > 0);
         let settles_at = run.started_at.saturating_add(SETTLING_TIME);
         let stage = match held {
-            _ if run.assignment.is_some() && run.stopping => Stage::Leaving,
+            _ if is_told_to_stop(run, key, running) => Stage::Leaving,
             Some(_) if !run.ready => Stage::Unready,
             Some(_) if counts_as_down(daemon, worker) => Stage::Unreachable,
             Some(_) if needs_time && now < settles_at => Stage::Settling(settles_at),
@@ -125,4 +125,10 @@ fn back_off(quick_ends: u32) -> Micros {
 /// The run's assignment, if this life of the worker holds it.
 pub fn held_assignment(run: &DaemonRun, worker: WorkerKey, running: &Running) -> Option<AssignmentId> {
     run.assignment.filter(|&assignment| running.get(assignment).is_some_and(|attempt| attempt.worker == worker))
+}
+
+/// Whether an open run has been told to stop: by a plan, or because somebody cancelled its job.
+pub fn is_told_to_stop(run: &DaemonRun, worker: WorkerKey, running: &Running) -> bool {
+    let is_cancelled = |assignment| running.get(assignment).is_some_and(|it| it.worker == worker && it.stopping);
+    run.assignment.is_some_and(|assignment| run.stopping || is_cancelled(assignment))
 }

@@ -18,7 +18,11 @@ use std::{
     sync::Arc,
 };
 
-use self::{copy::held_assignment, pass::KeptRoom, review::Review};
+use self::{
+    copy::{held_assignment, is_told_to_stop},
+    pass::KeptRoom,
+    review::Review,
+};
 pub use self::{pass::DaemonPass, review::Findings};
 use crate::placement::{
     Daemon, Map, Micros, Name, WorkerSpec,
@@ -159,7 +163,8 @@ impl Daemons {
     fn last_end(&self, name: &Name, pass: &DaemonPass<'_>) -> Option<Micros> {
         let ends = self.with_runs.get(name).into_iter().flatten().filter_map(|worker| {
             let run = pass.fleet[worker].spec.run_of(name)?;
-            let is_running = !run.stopping && held_assignment(run, worker, pass.running).is_some();
+            let is_running =
+                held_assignment(run, worker, pass.running).is_some() && !is_told_to_stop(run, worker, pass.running);
             (!is_running).then_some(run.ended_at.unwrap_or(Micros::MAX))
         });
         ends.max()

@@ -120,6 +120,17 @@ fn a_roll_out_takes_no_copy_down_beside_one_that_is_down() {
 }
 
 #[test]
+fn a_roll_out_takes_no_copy_down_beside_one_whose_job_was_cancelled() {
+    for replicas in [None, Some(2)] {
+        let mut pool = serving(["a", "b"], replicas);
+        pool.tell_to_stop(pool.database.holdings[1].job);
+        define(&mut pool, 2, replicas, json!({}));
+        assert_eq!((&*actions(&mut pool), reason(&pool)), ("", Some(DaemonReason::Stopping)));
+        assert_eq!(steps(&mut pool), ["+b", "-a", "+a"]);
+    }
+}
+
+#[test]
 fn a_service_with_too_few_workers_still_rolls_out() {
     let mut pool = serving(["a", "b"], Some(3));
     define(&mut pool, 2, Some(3), json!({}));

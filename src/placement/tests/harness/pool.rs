@@ -63,7 +63,7 @@ impl Pool {
     pub fn comply(&mut self) {
         for run in self.database.workers.clone().into_iter().flat_map(|life| life.daemons) {
             match self.database.holdings.iter().find(|held| Some(held.assignment) == run.assignment) {
-                Some(held) if run.stopping && run.stop_at.is_none() => self.release(held.assignment),
+                Some(held) if held.stopping || run.stopping && run.stop_at.is_none() => self.release(held.assignment),
                 Some(held) => self.set_ready(held.assignment, true),
                 None => {}
             }
@@ -183,7 +183,7 @@ impl Pool {
 
     /// Tells a job to stop for good, as a cancellation does.
     pub fn tell_to_stop(&mut self, job: JobId) {
-        for held in self.database.holdings.iter_mut().filter(|held| held.job == job && held.daemon.is_none()) {
+        for held in self.database.holdings.iter_mut().filter(|held| held.job == job) {
             held.stopping = true;
             self.state.mark_stopping(held.worker, &[held.assignment]);
         }

@@ -69,6 +69,7 @@ fn service_history() -> impl Strategy<Value = History> {
     let event = prop_oneof![
         14 => change.prop_map(Event::Service),
         1 => (select(NAMES), condition).prop_map(|(name, to)| Event::Become(name, to, false)),
+        1 => any::<Index>().prop_map(Event::TellToStop),
         2 => Just(Event::Pass(3 * SECOND)),
         14 => Just(Event::Round),
         20 => any_event(&["default"], &["t"], false),

@@ -51,6 +51,9 @@ pub fn running<'a>(daemon: &Daemon, database: &'a Database) -> Vec<RunningCopy<'
         let run = worker.daemons.iter().find(|run| run.daemon == daemon.name && !run.stopping)?;
         let held =
             database.holdings.iter().find(|it| Some(it.assignment) == run.assignment && it.worker == worker.id)?;
+        if held.stopping {
+            return None;
+        }
         let is_up = run.ready && worker.condition != Condition::Unhealthy;
         Some(RunningCopy {
             worker,

@@ -107,7 +107,8 @@ fn places(daemon: &Daemon, database: &Database) -> Vec<Place> {
         let is_of_run = |held: &&Holding| held.worker == worker.id && has(&|it| it.assignment == Some(held.assignment));
         let held = database.holdings.iter().find(is_of_run).cloned();
         let is_outdated = has(&|run| run.revision != daemon.revision);
-        let is_running = held.is_some() && has(&|run| !run.stopping);
+        let is_stopping = has(&|run| run.stopping) || held.as_ref().is_some_and(|held| held.stopping);
+        let is_running = held.is_some() && !is_stopping;
         let minds_health = daemon.wait_for_ready || daemon.replicas.is_some();
         let is_up = is_running && has(&|run| run.ready) && !(minds_health && worker.condition == Condition::Unhealthy);
         let has_settled = has(&|run| {
@@ -127,7 +128,7 @@ fn places(daemon: &Daemon, database: &Database) -> Vec<Place> {
             worker: worker.clone(),
             run: run.cloned(),
             belongs: belongs(daemon, worker),
-            is_leaving: !is_running && has(&|run| run.assignment.is_some() && (run.stopping || is_outdated)),
+            is_leaving: !is_running && has(&|run| run.assignment.is_some() && (is_stopping || is_outdated)),
             is_sound: is_up && has_settled || is_final && !has_failed,
             restarts_at: run.filter(|_| restarts).map(|run| run.ended_at.unwrap() + back_off(run)),
             held,

@@ -89,6 +89,22 @@ async fn a_roll_out_that_loses_a_worker_takes_no_further_copy_down() {
 }
 
 #[tokio::test]
+async fn a_roll_out_waits_for_a_copy_whose_job_was_cancelled() {
+    for replicas in [None, Some(2)] {
+        let db = Db::new().await;
+        let workers = workers(&db, "ab", json!({})).await;
+        roll_out(&db, &workers, version(1, replicas)).await;
+        db.execute("select slotwise.cancel(job_id) from slotwise.endpoints where worker = 'b'").await;
+        put(&db, version(2, replicas)).await;
+        db.round().await;
+        assert_eq!(listed(&db).await, "a");
+
+        roll_out(&db, &workers, version(2, replicas)).await;
+        assert_shows(&daemon(&db).await, &json!({"ready": 2, "outdated": 0}));
+    }
+}
+
+#[tokio::test]
 async fn a_scheduler_that_is_killed_at_every_step_changes_nothing() {
     let db = Db::new().await;
     let workers = workers(&db, "abc", json!({})).await;
