@@ -2,31 +2,34 @@
 //!
 //! Results go to standard output through `writeln!(stdout(), ..)?`, since `println!` panics on a closed pipe.
 
+// The subcommands. `administer`, `follow`, `inside` and `inspect` each have several.
 mod administer;
 mod bench;
 mod completions;
-mod context;
 mod dashboard;
 mod demo;
 mod dev;
 mod doctor;
 mod enqueue;
-mod failure;
 mod follow;
 mod gpus;
 mod inside;
 mod inspect;
+mod migrate;
+mod provision;
+mod scheduler;
+mod watchdog;
+mod worker;
+
+// What they share.
+mod context;
+mod failure;
 mod job_flags;
 mod listen;
 mod logging;
-mod migrate;
 mod output;
-mod provision;
-mod scheduler;
 mod signals;
 mod values;
-mod watchdog;
-mod worker;
 
 use std::process::ExitCode;
 

@@ -1,4 +1,7 @@
 //! Enqueues jobs, reads the views and calls the operator functions.
+//!
+//! `handle` defines the [`Client`], and the files beside it add its calls, by subject. `views` has the rows that those
+//! return. The rest is not public: `raw` and `watch` serve the command line, and `fleet` and `job_pages` the dashboard.
 
 mod administer;
 mod batches;
