@@ -40,7 +40,7 @@ impl ListGpus {
             // It ends with its reader, at a broken pipe.
             loop {
                 tokio::time::sleep(MEASURE_EVERY).await;
-                print_json(&json!({"usage": BTreeMap::from(gpus.usage())}))?;
+                print_json(&json!({"usage": BTreeMap::from_iter(gpus.usage())}))?;
             }
         }
         Ok(())
@@ -54,7 +54,7 @@ fn declaration(gpus: &DetectedGpus) -> Value {
         "devices": {DEVICE: gpus.names()},
         "device_memory": BTreeMap::from_iter(gpus.memory().map(|sizes| (DEVICE, sizes))),
         "labels": gpus.labels(),
-        "usage": BTreeMap::from(gpus.usage()),
+        "usage": BTreeMap::from_iter(gpus.usage()),
         "warnings": gpus.warnings(),
     })
 }

@@ -74,9 +74,9 @@ impl DetectedGpus {
     ///
     /// The driver does not measure MIG instances, so they count as idle. This never waits for the driver: from the first
     /// call on, a thread measures once a second.
-    pub fn usage(&self) -> [(&'static str, Quantity); 1] {
+    pub fn usage(&self) -> Vec<(&'static str, Quantity)> {
         self.0.measuring.call_once(|| self.keep_measuring());
-        [(DEVICE, format!("{}m", self.0.percent_in_use.load(Relaxed) * 10).into())]
+        vec![(DEVICE, format!("{}m", self.0.percent_in_use.load(Relaxed) * 10).into())]
     }
 
     /// A failing GPU can block a call for good, which must not hold up heartbeats.
