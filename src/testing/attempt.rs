@@ -1,23 +1,15 @@
 //! Runs a handler without a database.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Instant};
 
 use serde::Serialize;
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::{Outcome, Recorded};
 use crate::{
     AssignmentId, Context, Job, JobId, JobState, Peer, StopReason, WorkerId,
-    store::{
-        batch_results::Undecoded,
-        worker::{assignments::Assignment, reports::ReportKind},
-    },
+    store::{batch_results::Undecoded, worker::assignments::Assignment},
     worker::{
         attempts::{
             handler::{catch_panic, decode},
@@ -60,40 +52,6 @@ pub struct Attempt {
     checkpoints: BTreeMap<String, String>,
     stop: CancellationToken,
     stop_reason: StopReason,
-}
-
-/// How an attempt ended, and what it left behind.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Recorded {
-    /// What a worker would report.
-    pub outcome: Outcome,
-    /// All that it [logged](Context::log). No `log_limit` applies.
-    pub log: String,
-    /// The last [progress](Context::set_progress) that it set.
-    pub progress: Option<Value>,
-    /// The job's checkpoints, with those that the attempt began with.
-    pub checkpoints: BTreeMap<String, Value>,
-    /// Whether it last said that it is [ready](Context::set_ready), if it said either.
-    pub ready: Option<bool>,
-    /// The last address that it gave there, as it gave it.
-    pub address: Option<String>,
-}
-
-/// What a worker would report for a handler.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It returned this result.
-    Completed(Value),
-    /// It returned this error or panicked, and the job is retried if it has attempts left.
-    Failed(String),
-    /// It [gave up](Context::give_up) with this error, or its result cannot be stored.
-    GaveUp(String),
-    /// It [snoozed](Context::snooze) for this long.
-    Snoozed(Duration),
-    /// It signalled [backpressure](Context::backpressure).
-    Backpressure,
 }
 
 impl Attempt {
@@ -277,25 +235,8 @@ impl Attempt {
         };
         #[cfg(feature = "tracing-layer")]
         let attempt = crate::JobLogLayer::scope(&context, attempt);
-        let outcome = Outcome::of(catch_panic(attempt).await);
-        let Stored { log, progress, checkpoints, readiness } = std::mem::take(&mut *fake.stored());
-        let checkpoints =
-            checkpoints.into_iter().map(|(name, text)| (name, json_value("a checkpoint", &text))).collect();
-        let progress = progress.map(|text| json_value("the progress", &text));
-        let (ready, address) = readiness.map(|said| (Some(said.ready), said.address)).unwrap_or_default();
-        Recorded { outcome, log, progress, checkpoints, ready, address }
-    }
-}
-
-impl Outcome {
-    fn of(outcome::Outcome { kind, text, .. }: outcome::Outcome) -> Self {
-        match kind {
-            ReportKind::Complete => Outcome::Completed(json_value("the result", text.as_deref().unwrap_or("null"))),
-            ReportKind::Fail { retry: true } => Outcome::Failed(text.unwrap_or_default()),
-            ReportKind::Fail { retry: false } => Outcome::GaveUp(text.unwrap_or_default()),
-            ReportKind::Release { backpressure: true, .. } => Outcome::Backpressure,
-            ReportKind::Release { delay, .. } => Outcome::Snoozed(delay),
-        }
+        let outcome = catch_panic(attempt).await;
+        Recorded::of(outcome, std::mem::take(&mut *fake.stored()))
     }
 }
 
@@ -310,10 +251,6 @@ impl fmt::Debug for Attempt {
         let mut fields = formatter.debug_struct("Attempt");
         fields.field("job_id", &self.assignment.job).field("attempt", &self.assignment.attempt).finish_non_exhaustive()
     }
-}
-
-fn json_value(what: &str, text: &str) -> Value {
-    serde_json::from_str(text).unwrap_or_else(|error| panic!("{what} cannot be read as a JSON value: {error}"))
 }
 
 fn json_text(what: &str, value: impl Serialize) -> String {

@@ -6,10 +6,12 @@
 
 mod attempt;
 mod enqueued;
+mod recorded;
 mod work;
 
 pub use self::{
-    attempt::{Attempt, Outcome, Recorded},
+    attempt::Attempt,
     enqueued::{assert_enqueued, enqueued},
+    recorded::{Outcome, Recorded},
     work::work_until_empty,
 };

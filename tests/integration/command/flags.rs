@@ -1,3 +1,5 @@
+//! The worker's flags: what they register, and which are refused.
+
 use super::*;
 
 #[tokio::test]

@@ -1,3 +1,5 @@
+//! A command's payload, result and error.
+
 use super::*;
 
 /// Runs each job's payload, a JSON string without escapes, as a script.

@@ -1,3 +1,5 @@
+//! What becomes of the processes that a command starts.
+
 use std::{fs, path::PathBuf, process::Command};
 
 use tempfile::TempDir;

@@ -1,3 +1,5 @@
+//! Jobs that wait on a worker for a slot.
+
 use super::*;
 
 #[tokio::test(flavor = "multi_thread")]
