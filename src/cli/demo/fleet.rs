@@ -11,7 +11,7 @@ use super::{
     scenes::{batch, preemption, service},
     simulation::simulate,
 };
-use crate::{Scheduler, Worker, WorkerBuilder, worker::handler::erase};
+use crate::{Scheduler, Worker, WorkerBuilder, worker::attempts::handler::erase};
 
 pub(super) const REPLICAS: usize = 3;
 
