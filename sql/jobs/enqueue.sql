@@ -61,11 +61,7 @@ begin
     end if;
     if on_conflict <> 'keep' then
         perform slotwise._check_on_conflict(on_conflict, unique_key);
-        holder := slotwise._claim_key_to_edit(kind, unique_key, id, on_conflict);
-        if holder <> id then
-            perform slotwise._edit_input(holder, payload, metadata);
-            perform slotwise._edit_run_at(holder, job.run_at) where on_conflict = 'replace';
-        end if;
+        holder := slotwise._edit_or_claim(job, id, on_conflict, payload, metadata);
     elsif unique_key is not null then
         holder := slotwise._claim_key(kind, unique_key, id);
     end if;

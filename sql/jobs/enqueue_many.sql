@@ -167,7 +167,13 @@ begin
     elsif slotwise._has_edits(jobs) then
         perform slotwise._store_list(jobs, array(
             select case when job ->> 'unique_key' is null then new_ids[place] end from slotwise._jobs_by_place(jobs)), true);
-        ids := slotwise._store_or_edit(jobs, new_ids);
+        while ids is null loop
+            begin
+                ids := slotwise._store_or_edit(jobs, new_ids);
+            exception when sqlstate 'SWKEY' then
+                -- A key changed hands while the list waited for it: see _claim_key_to_edit.
+            end;
+        end loop;
     else
         ids := slotwise._claim_keys(jobs, new_ids);
         perform slotwise._store_list(jobs, array(

@@ -47,8 +47,12 @@ begin
 end $$;
 
 -- As _claim_key, but another holder is returned locked. One that runs is returned only if the `action` is keep.
-create or replace function slotwise._claim_key_to_edit(job_kind text, job_key text, claimant bigint, action text)
-returns bigint
+--
+-- To wait for one holder while keeping the locks that were taken for another could deadlock. So if the key has left the job
+-- that is `locked`, this raises SWKEY, on which the caller lets go of its locks and starts over.
+create or replace function slotwise._claim_key_to_edit(
+    job_kind text, job_key text, claimant bigint, action text, locked bigint = null
+) returns bigint
 language plpgsql as $$
 declare
     holder bigint;
@@ -59,6 +63,10 @@ begin
         exit when found;
 
         select job_id into holder from slotwise.unique_key where (kind, key) = (job_kind, job_key);
+        if holder <> locked then
+            raise sqlstate 'SWKEY';
+        end if;
+        locked := coalesce(holder, locked);
         doing := slotwise._lock_holder(holder);
         if doing = 'waiting' or doing = 'running' and action = 'keep' then
             return holder;
@@ -91,4 +99,24 @@ language plpgsql as $$
 begin
     update slotwise.job j set run_at = due where j.id = holder;
     perform slotwise._put_items_back(array(select i from slotwise._take_items(array[holder]) i), due);
+end $$;
+
+-- Edits the job that holds the key of `job` or, if none can be edited, gives the key to `claimant`. Returns the holder.
+create or replace function slotwise._edit_or_claim(job slotwise.job, claimant bigint, action text, payload jsonb, metadata jsonb)
+returns bigint
+language plpgsql as $$
+declare
+    holder bigint;
+begin
+    loop
+        begin
+            holder := slotwise._claim_key_to_edit(job.kind, job.unique_key, claimant, action);
+            if holder <> claimant then
+                perform slotwise._edit_input(holder, payload, metadata);
+                perform slotwise._edit_run_at(holder, job.run_at) where action = 'replace';
+            end if;
+            return holder;
+        exception when sqlstate 'SWKEY' then
+        end;
+    end loop;
 end $$;

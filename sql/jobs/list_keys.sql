@@ -81,7 +81,8 @@ begin
             holder := slotwise._claim_key(keyed.kind, keyed.key, id);
         elsif keyed.place in (keyed.first, keyed.first_edit) then
             -- Locked as for an edit from the start: two lists that each strengthened a shared lock would deadlock.
-            holder := slotwise._claim_key_to_edit(keyed.kind, keyed.key, id, coalesce(keyed.on_conflict, 'keep'));
+            holder := slotwise._claim_key_to_edit(keyed.kind, keyed.key, id, coalesce(keyed.on_conflict, 'keep'),
+                locked => case when keyed.place <> keyed.first then holder end);
         end if;
         ids[keyed.place] := holder;
         continue when (holder = id or keyed.place in (keyed.last_edit, keyed.last_move)) is not true;

@@ -11,6 +11,36 @@ from slotwise.job j, lateral (
 ) ending left join lateral (select * from slotwise.waiter w where w.job_id = j.id offset 0) waiter on true
 where j.daemon is null and ending.state <> 'completed';
 
+-- Locks the ends of those of the jobs that have not completed, against retention and other retries, and returns those jobs.
+--
+-- Postgres also locks a row that has changed while it waited. If another retry has put that job back, a list may need the
+-- row to move the job, and hold a key that this retry needs. So it then lets go of all, and starts over.
+create or replace function slotwise._lock_ends(job_ids bigint[]) returns bigint[]
+language plpgsql as $$
+declare
+    ending record;
+    locked bigint[];
+begin
+    loop
+        begin
+            locked := '{}';
+            for ending in
+                -- With "<>" the index of all unsuccessful jobs might be read.
+                select h.ctid, h.job_id from slotwise.history h
+                where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id
+            loop
+                perform from slotwise.history h where h.ctid = ending.ctid and h.state is not null for update;
+                if not found then
+                    raise sqlstate 'SWUND';
+                end if;
+                locked := locked || ending.job_id;
+            end loop;
+            return locked;
+        exception when sqlstate 'SWUND' then
+        end;
+    end loop;
+end $$;
+
 -- Locks the free keys that the jobs need, in the order that enqueue_many takes them. Returns the jobs that need none
 -- or one of those. Of several edits of one key it returns the last, since the first to be retried shuts out the others.
 create or replace function slotwise._lock_keys_for_retry(job_ids bigint[]) returns setof bigint
@@ -101,10 +131,7 @@ declare
     total bigint := 0;
 begin
     perform slotwise._check_jobs_are_as_seen(job_ids);
-    -- The lock keeps retention and other retries away. With "<>" the index of all unsuccessful jobs might be read.
-    job_ids := array(
-        select h.job_id from slotwise.history h
-        where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id for update);
+    job_ids := slotwise._lock_ends(job_ids);
     job_ids := array(select slotwise._lock_keys_for_retry(job_ids));
 
     -- A waiter can be older than the members that stood in its way.

@@ -79,21 +79,30 @@ end $$;
 
 -- Locks jobs in one order, so that two updates cannot deadlock. For jobs with unique keys that is the order in which a list
 -- locks their rows and items. New dependants do not wait for these locks.
-create or replace function slotwise._lock_jobs_to_update(job_ids bigint[]) returns void
+--
+-- Returns the jobs, but for those with a key that were not waiting in their turn: to come back for one would break the order.
+create or replace function slotwise._lock_jobs_to_update(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
+    locked bigint[] := array(
+        select j.id from slotwise.job j where j.id = any (job_ids) and j.unique_key is null order by j.id for no key update);
     job bigint;
     its_class uuid;
 begin
-    perform from slotwise.job j where j.id = any (job_ids) and j.unique_key is null order by j.id for no key update;
     for job in
         select j.id from slotwise.job j where j.id = any (job_ids) and j.unique_key is not null
         order by j.unique_key collate "C", j.kind collate "C", j.id
     loop
         select j.class into its_class from slotwise.job j where j.id = job for no key update;
         perform from slotwise.deferred_item d where d.job_id = job for update;
-        perform from slotwise.queue_item i where (i.class, i.job_id) = (its_class, job) for update;
+        if not found then
+            perform from slotwise.queue_item i where (i.class, i.job_id) = (its_class, job) for update;
+        end if;
+        if found then
+            locked := locked || job;
+        end if;
     end loop;
+    return locked;
 end $$;
 
 -- Jobs of one class get the same changes and so the same new class, which is worked out once.
@@ -118,11 +127,11 @@ end $$;
 create or replace function slotwise._update(job_ids bigint[], changes jsonb) returns bigint
 language plpgsql as $$
 declare
+    locked constant bigint[] := slotwise._lock_jobs_to_update(job_ids);
     items slotwise.deferred_item[];
 begin
-    perform slotwise._lock_jobs_to_update(job_ids);
     perform slotwise._check_jobs_are_as_seen(job_ids);
-    items := array(select i from slotwise._take_items(job_ids) i);
+    items := array(select i from slotwise._take_items(locked) i);
     if cardinality(items) = 0 then
         return 0;
     end if;

@@ -24,6 +24,7 @@ mod key_conflicts;
 mod key_races;
 mod limits;
 mod lists;
+mod lock_order;
 mod malformed;
 mod open_transactions;
 mod placement;
