@@ -63,12 +63,14 @@ begin
     )
     insert into slotwise.assignment
     select first_number + places[n], job_id, now, workers[job_workers[n]], attempts + 1, failures, 0, false, false,
-        queues[family], deadlines[family],
-        case when devices is not null then slotwise._with_shares(devices -> job_id::text, job_id, workers[job_workers[n]]) end
+        queues[family], deadlines[family], case when devices is not null then devices -> job_id::text end
     from taken
     union all
     select * from unnest(prepared);
     get diagnostics opened = row_count;
+    if devices is not null or cardinality(prepared) > 0 then
+        perform slotwise._record_shares(workers, lowest_number);
+    end if;
     if any_has_resources or cardinality(prepared) > 0 then
         perform slotwise._start_meters(pool_name, workers, lowest_number);
     end if;

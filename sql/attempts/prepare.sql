@@ -22,8 +22,7 @@ begin
 
     return query
     select nextval('slotwise.assignment_id'), gang_id, now, (m.value ->> 'worker')::uuid, item.attempts + 1, item.failures,
-        (m.n - 1)::smallint, true, false, job.queue, slotwise._after(now, job.timeout),
-        slotwise._with_shares(nullif(m.value -> 'devices', '{}'), gang_id, (m.value ->> 'worker')::uuid)
+        (m.n - 1)::smallint, true, false, job.queue, slotwise._after(now, job.timeout), nullif(m.value -> 'devices', '{}')
     from jsonb_array_elements(members) with ordinality as m (value, n);
 end $$;
 
@@ -56,6 +55,5 @@ begin
         failed_after = case when r.revision = d.revision and r.ending = 'failed' then r.ended_at - r.started_at end;
 
     insert into slotwise.event (topic, subject) values ('worker', worker_id);
-    return row(number, new_job, now, worker_id, 1, 0, 0, false, true, d.queue, null,
-        slotwise._with_shares(nullif(units, '{}'), new_job, worker_id))::slotwise.assignment;
+    return row(number, new_job, now, worker_id, 1, 0, 0, false, true, d.queue, null, nullif(units, '{}'))::slotwise.assignment;
 end $$;

@@ -74,8 +74,11 @@ language plpgsql stable security definer as $$
 begin
     return query
     select w.pool, a.id, a.worker, a.job_id, a.queue, j.tenant, j.priority, slotwise._micros(a.assigned_at),
-        j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources', a.devices - '', a.devices #> '{"", unit_memory}', j.daemon,
-        (j.parsed -> 'preemptible')::boolean,
+        j.concurrency_key, coalesce(j.slots, 1), j.parsed -> 'resources', a.devices,
+        case when a.devices is not null then
+            (select s.unit_memory from slotwise.device_share s where (s.job_id, s.assignment) = (a.job_id, a.id))
+        end,
+        j.daemon, (j.parsed -> 'preemptible')::boolean,
         (select true from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) limit 1) is not null,
         j.kind, j.parsed -> 'requires'
     from unnest(workers, from_assignments) as wanted (worker, first),

@@ -5,6 +5,7 @@ create or replace view slotwise._job_record (job_id, stored_in, stored_at, bytes
 select job_id, tableoid, ctid, pg_column_size(text) from slotwise.log_chunk
 union all select job_id, tableoid, ctid, 0 from slotwise.log
 union all select job_id, tableoid, ctid, 0 from slotwise.exit
+union all select job_id, tableoid, ctid, 0 from slotwise.device_share
 union all select job_id, tableoid, ctid, 0 from slotwise.preemption
 union all select job_id, tableoid, ctid, 0 from slotwise.served_cancellation
 union all select job_id, tableoid, ctid, coalesce(pg_column_size(value), 0) from slotwise.progress

@@ -3,10 +3,15 @@
 -- `resources` is in thousandths, and null if the job asks for none. A share by memory counts as that fraction of its device.
 create or replace view slotwise._holding as
 select a.worker, a.id as assignment, a.job_id, a.member, a.assigned_at, a.queue, j.tenant, j.slots,
-    coalesce(j.resources || (a.devices #> '{"", amounts}'), j.resources) as resources,
-    a.of_daemon, a.devices - '' as devices, a.devices #> '{"", shares}' as shares
+    j.resources, a.of_daemon, a.devices,
+    case when a.devices is not null then
+        (select s.fractions from slotwise.device_share s where (s.job_id, s.assignment) = (a.job_id, a.id))
+    end as shares
 from slotwise.assignment a, lateral (
-    select j.tenant, coalesce(j.slots, 1) as slots, nullif(j.parsed -> 'resources', '{}') as resources
+    select j.tenant, coalesce(j.slots, 1) as slots,
+        nullif(j.parsed -> 'resources', '{}') || coalesce(case when a.devices is not null then
+            (select s.amounts from slotwise.device_share s where (s.job_id, s.assignment) = (a.job_id, a.id))
+        end, '{}') as resources
     from slotwise.job j where j.id = a.job_id offset 0
 ) j;
 

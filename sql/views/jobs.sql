@@ -97,13 +97,15 @@ create or replace view slotwise.attempts as
 select
     a.assignment, a.job_id, a.attempt, a.member, a.worker, a.outcome, a.assigned_at, a.finished_at, a.error,
     (select coalesce(j.slots, 1) from slotwise.job j where j.id = a.job_id) as slots,
-    coalesce(a.devices - '', '{}') as devices, a.worker_id, a.deadline, a.stop,
+    coalesce(a.devices, '{}') as devices, a.worker_id, a.deadline, a.stop,
     (select e.status from slotwise.exit e where (e.job_id, e.attempt, e.member) = (a.job_id, a.attempt, coalesce(a.member, 0)))
         as exit_status,
     case when coalesce(a.outcome, a.stop) = 'preempted' then
         (select p.preempted_by from slotwise.preemption p where (p.job_id, p.attempt) = (a.job_id, a.attempt))
     end as preempted_by,
-    coalesce(a.devices #> '{"", shares}', '{}') as shares
+    coalesce(case when a.devices is not null then
+        (select s.fractions from slotwise.device_share s where (s.job_id, s.assignment) = (a.job_id, a.assignment))
+    end, '{}') as shares
 from (
     select a.id as assignment, a.job_id, a.attempt, case when a.in_gang then a.member::int end as member,
         (select w.name from slotwise.worker w where w.id = a.worker) as worker, null::text as outcome, a.assigned_at,

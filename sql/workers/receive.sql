@@ -26,12 +26,12 @@ begin
     end if;
     return query
     select a.id, a.job_id, a.attempt, greatest(j.max_attempts - a.failures - 1, 0), a.queue, j.kind, j.payload, j.metadata,
-        a.deadline, coalesce(a.devices - '', '{}'),
+        a.deadline, coalesce(a.devices, '{}'),
         case when a.in_gang then a.member::int end,
         case when a.in_gang then (select g.peers from slotwise.gang_run g where g.job_id = a.job_id) end,
         case when batches is not null then batches ->> a.job_id::text else common end,
         case when awaited is not null then awaited ->> a.job_id::text end,
-        coalesce(a.devices #> '{"", shares}', '{}')
+        case when a.devices is not null then slotwise._fractions_of(a.job_id, a.id) else '{}' end
     from (
         select * from slotwise.assignment a
         where a.worker = worker and a.id > coalesce(after, 0) order by a.id limit coalesce(max_count, 1000)
