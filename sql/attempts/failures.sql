@@ -18,24 +18,3 @@ begin
     group by j.queue, j.kind
     on conflict do nothing;
 end $$;
-
-create or replace function slotwise._load_failures(first_assignments bigint[])
-returns table (queue text, kind text, outcome text, attempts int)
-language plpgsql stable security definer as $$
-begin
-    return query
-    select f.queue, f.kind, f.outcome::text, f.attempts from slotwise.failure f where f.first_assignment = any (first_assignments);
-end $$;
-
-create or replace function slotwise._sweep_old_failures(after jsonb, max_rows int, max_bytes int)
-returns slotwise.sweep_work
-language plpgsql as $$
-declare
-    removed bigint;
-begin
-    delete from slotwise.failure where ctid = any (array(
-        select f.ctid from slotwise.failure f where f.failed_at < statement_timestamp() - interval '1 hour'
-        order by f.failed_at limit max_rows));
-    get diagnostics removed = row_count;
-    return slotwise._page_done(removed, max_rows, removed, '[]');
-end $$;

@@ -90,19 +90,6 @@ language sql stable as $$
     ) parents
 $$;
 
--- Why a finished job could not run as its parents and its batch stand now, or null.
-create or replace function slotwise._obstacle_to_retry(job bigint) returns text
-language plpgsql stable as $$
-declare
-    wait record;
-begin
-    select w.run_if, w.doom into wait from slotwise._waits_of(array[job]) w;
-    if wait.run_if <> 'completed' then
-        return wait.doom;
-    end if;
-    return coalesce(slotwise._obstacle_among_parents(job), wait.doom || '; retry those first');
-end $$;
-
 -- Unblocks or cancels waiters whose last parent or batch has ended, or has them wait again. The caller has locked their
 -- items and marked all that they waited for as settled. Returns those that it cancelled.
 create or replace function slotwise._judge_waiters(job_ids bigint[]) returns bigint[]

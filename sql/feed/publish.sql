@@ -1,10 +1,10 @@
 -- Tells schedulers and workers what changed.
 --
--- Advisory locks have two keys. The first spells "slot", "slop", "slos", "slow" or "slob":
---   (slot, 0)  a migration                  (slop, pool)  a round, or a change that must not overtake one
---   (slot, 1)  a sleeping scheduler         (slos, name)  a sweep
---   (slot, 2)  the numbers of assignments   (slow, pool)  the count of a pool's workers
---                                           (slob, hash)  a batch that gets a waiter, against retention
+-- Advisory locks have two keys. The first spells a word:
+--   (slot, 0)   a migration                  (slop, pool)  a round, or a change that must not overtake one
+--   (slot, 1)   a sleeping scheduler         (slos, name)  a sweep
+--   (slot, 2)   the numbers of assignments   (slow, pool)  the count of a pool's workers
+--   (slog, job) the chunks of a gang's log   (slob, hash)  a batch that gets a waiter, against retention
 
 -- NOTIFY serialises commits, so it is sent only while a scheduler sleeps, holding this lock. Otherwise the caller
 -- keeps the lock until it commits, and schedulers poll.
@@ -39,6 +39,16 @@ begin
     insert into slotwise.event (topic, name, ids)
     select 'class', array_to_string(classes[n : n + 39], ' '), first_jobs[n : n + 39]
     from generate_series(1, cardinality(classes), 40) n;
+end $$;
+
+-- The same for queue items that came or went, each given with its class.
+create or replace function slotwise._publish_items(classes uuid[], job_ids bigint[]) returns void
+language plpgsql as $$
+begin
+    perform slotwise._publish_classes(array_agg(class), array_agg(first_job))
+    from (
+        select class, min(id) from (select unnest(classes), unnest(job_ids)) as item (class, id) group by class
+    ) as changed (class, first_job);
 end $$;
 
 -- Every way that a job can finish ends here, for retention, its batch and its dependants.

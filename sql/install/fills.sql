@@ -40,3 +40,39 @@ begin
         and (select true from slotwise.meter m where (m.job_id, m.assignment) = (h.job_id, h.assignment)) is null;
     return last_job;
 end $$;
+
+-- Lets `health` name the schedules that are now read otherwise, before a scheduler has seen them.
+create or replace function slotwise._fill_schedules(passes bigint) returns bigint
+language plpgsql as $$
+declare
+    stored slotwise.schedule;
+begin
+    for stored in
+        select * from slotwise.schedule s where (s.parsed).expression is null and s.review_at = '-infinity'
+        limit 200 for update skip locked
+    loop
+        stored.review_at := clock_timestamp();
+        perform slotwise._save_schedule(slotwise._taken_from_first_release(stored));
+    end loop;
+    return case when found then passes + 1 end;
+end $$;
+
+-- Mends the errors that the first release cut inside a character, for some jobs above the id `after`.
+create or replace function slotwise._fill_whole_errors(after bigint) returns bigint
+language plpgsql set enable_seqscan = off as $$
+declare
+    last_job bigint;
+begin
+    if getdatabaseencoding() <> 'SQL_ASCII' then
+        return null;
+    end if;
+    select max(page.job_id) into last_job
+    from (select h.job_id from slotwise.history h where h.job_id > after order by h.job_id limit 500) page;
+    update slotwise.history h set error = slotwise._whole_characters(h.error)
+    where h.job_id > after and h.job_id <= last_job and h.error <> slotwise._whole_characters(h.error);
+    if last_job is null then
+        update slotwise.daemon_run set error = slotwise._whole_characters(error) where error <> slotwise._whole_characters(error);
+        update slotwise.schedule set error = slotwise._whole_characters(error) where error <> slotwise._whole_characters(error);
+    end if;
+    return last_job;
+end $$;

@@ -1,27 +1,5 @@
 -- Cancelling. It never waits: a job that is running or locked gets a standing request, which a sweep carries out.
 
--- Asks workers to end these assignments. They hold their capacity until they are reported.
-create or replace function slotwise._request_stops(assignments slotwise.assignment[], why slotwise.outcome) returns bigint
-language plpgsql as $$
-declare
-    workers uuid[];
-begin
-    with requested as (
-        insert into slotwise.stop
-        select a.worker, a.id, why, clock_timestamp() from unnest(assignments) a
-        where (select true from slotwise.stop s where (s.worker, s.assignment) = (a.worker, a.id) limit 1) is null
-        returning worker, assignment
-    ), published as (
-        insert into slotwise.event (topic, subject, pool, ids)
-        select 'stopping', r.worker, (select w.pool from slotwise.worker w where w.id = r.worker), array_agg(r.assignment)
-        from requested r group by r.worker
-        returning subject
-    )
-    select array_agg(subject) into workers from published;
-    perform slotwise._wake_worker(worker, 'stop') from unnest(workers) worker;
-    return coalesce(cardinality(workers), 0);
-end $$;
-
 create or replace function slotwise._assignments_to_cancel(job_ids bigint[]) returns setof slotwise.assignment
 language sql stable as $$
     select * from slotwise.assignment a

@@ -32,21 +32,6 @@ begin
         where (select true from slotwise.job j where j.id = parent) is null);
 end $$;
 
--- Why the job could not run, as its parents stand now, or null.
-create or replace function slotwise._obstacle_among_parents(child bigint) returns text
-language plpgsql stable as $$
-declare
-    removed constant bigint := slotwise._removed_parent(child);
-begin
-    if removed is not null then
-        return slotwise._describe_parent(removed, null) || '; enqueue both again';
-    end if;
-    return (
-        select slotwise._describe_parent(parent, state) || '; retry that one first'
-        from unnest((select j.depends_on from slotwise.job j where j.id = child)) parent, slotwise._final_state(parent) state
-        where state <> 'completed' order by parent limit 1);
-end $$;
-
 -- A job needs its parents for as long as it can run or be retried.
 create or replace function slotwise._needs_parents(child bigint) returns boolean
 language plpgsql stable as $$

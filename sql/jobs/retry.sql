@@ -169,26 +169,3 @@ end $$;
 comment on function slotwise.retry_jobs is
     'Retries every failed, cancelled or expired job that matches all the filters given and can run, parents first, and '
     'returns their number.';
-
-create or replace function slotwise.explain_retry(job_id bigint) returns text
-language plpgsql stable security definer as $$
-#variable_conflict use_variable
-declare
-    job record;
-begin
-    perform slotwise._check_job_exists(job_id);
-    select j.kind, j.needed_key into job from slotwise._retryable_job j where j.id = job_id;
-    if not found then
-        return (
-            select case
-                when j.daemon is not null then format('job %s is a run of the daemon %s', job_id, slotwise._quoted(j.daemon))
-                else format('job %s is %s, and only a failed, cancelled or expired job is retried', job_id, j.state)
-            end
-            from slotwise.jobs j where j.id = job_id);
-    end if;
-    return format('job %s could not run: ', job_id) || coalesce(slotwise._obstacle_to_retry(job_id), (
-        select format('job %s holds its unique key', k.job_id) from slotwise.unique_key k
-        where (k.kind, k.key) = (job.kind, job.needed_key) and slotwise._held_until(k.job_id) is not null));
-end $$;
-
-comment on function slotwise.explain_retry is 'Why retry is false for this job, or null if it would be true.';

@@ -34,30 +34,6 @@ begin
     return own;
 end $$;
 
--- Reads an expression as the first release did, and says in `caveat` if this one would refuse it or read it otherwise.
-create or replace function slotwise._parse_earlier_cron(expression text, out parsed slotwise.cron, out caveat text)
-language plpgsql as $$
-declare
-    as_crontab slotwise.cron;
-begin
-    parsed := slotwise._parse_cron(expression, as_first_release => true);
-    begin
-        as_crontab := slotwise._parse_cron(expression, as_first_release => false);
-        if as_crontab.needs_both_days <> parsed.needs_both_days then
-            caveat := format(
-                'cron %s fires when either day field matches, but crontab needs both when one starts with *; '
-                'put the schedule again to follow crontab, or with a range in place of that * to keep its days',
-                slotwise._quoted(expression));
-        elsif not as_crontab.weekdays @> parsed.weekdays then
-            caveat := format(
-                'cron %s takes 0-SUN for the whole week, but in crontab it is Sunday alone; '
-                'put the schedule again to follow crontab, or with 0-7 to keep its days', slotwise._quoted(expression));
-        end if;
-    exception when invalid_parameter_value then
-        caveat := sqlerrm || '; put the schedule again with an expression that says what is meant';
-    end;
-end $$;
-
 create or replace function slotwise.put_schedule(name text, cron text, job jsonb, timezone text = 'UTC') returns void
 language plpgsql security definer as $$
 #variable_conflict use_variable

@@ -1,3 +1,5 @@
+-- How far a job has got, by its own account.
+
 create or replace function slotwise.set_progress(worker uuid, assignment bigint, progress jsonb) returns boolean
 language plpgsql security definer as $$
 #variable_conflict use_variable

@@ -12,6 +12,12 @@ begin
             or e.topic = 'worker' and e.subject = any (workers));
 end $$;
 
+create or replace function slotwise._with_gangs(job_ids bigint[], extras jsonb) returns bigint[]
+language plpgsql immutable as $$
+begin
+    return job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint);
+end $$;
+
 -- Carries out the parts of a plan that most rounds do not have, and returns the attempts to open for them, by number.
 create or replace function slotwise._prepare_extras(pool_name text, now timestamptz, extras jsonb)
 returns slotwise.assignment[]
@@ -72,7 +78,7 @@ begin
     perform slotwise._check_revision('this scheduler', revision);
 
     if exists (select from slotwise.cancellation) then
-        perform slotwise._carry_out_cancellations(job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
+        perform slotwise._carry_out_cancellations(slotwise._with_gangs(job_ids, extras));
     end if;
 
     now := clock_timestamp();
@@ -83,8 +89,7 @@ begin
         pool_name, now, planned_workers, classes, first_jobs, last_jobs, gapless, job_ids, places, job_classes, job_workers,
         devices, prepared);
     if extras @? '$.notes[*].topic ? (@ starts with "held_room:")' then
-        perform slotwise._keep_held_room(
-            pool_name, extras -> 'notes', job_ids || array(select jsonb_path_query(extras, '$.gangs[*].job')::bigint));
+        perform slotwise._keep_held_room(pool_name, extras -> 'notes', slotwise._with_gangs(job_ids, extras));
     end if;
 
     perform slotwise._publish_classes(classes, first_jobs);

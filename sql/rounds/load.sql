@@ -90,16 +90,6 @@ begin
         ) j;
 end $$;
 
-create or replace function slotwise._load_bindings(pools text[], sticky_keys text[])
-returns table (pool text, sticky_key text, workers text[])
-language plpgsql stable security definer as $$
-begin
-    return query
-    select k.pool, k.key, coalesce(
-        (select b.worker || b.later_workers from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (k.pool, k.key)), '{}')
-    from unnest(pools, sticky_keys) as k (pool, key);
-end $$;
-
 create or replace function slotwise._load_memory(pool_name text) returns jsonb
 language plpgsql stable security definer as $$
 begin
@@ -125,4 +115,13 @@ begin
                 offset 0
             ) g
             where q.pool = pool_name and q.rate_limit is not null));
+end $$;
+
+-- For the metrics: what the attempts were of, in the events that begin with these assignments.
+create or replace function slotwise._load_failures(first_assignments bigint[])
+returns table (queue text, kind text, outcome text, attempts int)
+language plpgsql stable security definer as $$
+begin
+    return query
+    select f.queue, f.kind, f.outcome::text, f.attempts from slotwise.failure f where f.first_assignment = any (first_assignments);
 end $$;

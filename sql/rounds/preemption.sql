@@ -6,8 +6,7 @@ language plpgsql as $$
 begin
     perform slotwise._carry_out_cancellations(array(select jsonb_path_query(jobs, '$[*].job')::bigint));
     -- Replicas read these classes again: this one to pass over a locked job, and others in case they passed over one for this lock.
-    insert into slotwise.event (topic, subject, number)
-    select 'class', p.class, min(p.job) from jsonb_to_recordset(jobs) as p (job bigint, class uuid) group by p.class;
+    perform slotwise._publish_items(array_agg(p.class), array_agg(p.job)) from jsonb_to_recordset(jobs) as p (job bigint, class uuid);
     return not exists (
         select from jsonb_to_recordset(jobs) as p (job bigint, class uuid)
         where (

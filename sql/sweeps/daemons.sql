@@ -1,4 +1,4 @@
--- Records how the runs of daemons ended, for the planner to decide what follows.
+-- Records how the runs of daemons ended, for the planner to decide what follows, and removes those of stopped daemons.
 
 -- Does nothing to a run that is open, recorded or locked, and then returns null. Otherwise, the bytes that it copied.
 create or replace function slotwise._record_daemon_end(run_worker text, run_daemon text) returns bigint
@@ -63,4 +63,42 @@ begin
         end if;
     end loop;
     return step;
+end $$;
+
+-- A stopped daemon's options have served once its last run has gone.
+create or replace function slotwise._forget_options(stopped text) returns void
+language plpgsql as $$
+begin
+    delete from slotwise.daemon_option where ctid = (
+        select o.ctid from slotwise.daemon_option o
+        where o.daemon = stopped and (select true from slotwise.daemon d where d.name = stopped) is null
+            and (select true from slotwise.daemon_run r where r.daemon = stopped limit 1) is null
+        for update skip locked);
+end $$;
+
+create or replace function slotwise._sweep_old_daemon_runs(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    seen bigint;
+    last jsonb;
+    stopped text[]; -- the daemon of each run that is removed
+begin
+    with page as (
+        select r.ctid, r.worker_name, r.daemon from slotwise.daemon_run r
+        where (r.worker_name, r.daemon) > (slotwise._name_in(after, 0), slotwise._name_in(after, 1))
+        order by r.worker_name, r.daemon limit max_rows
+    ), removed as (
+        delete from slotwise.daemon_run where ctid = any (array(
+            select r.ctid from slotwise.daemon_run r
+            where r.ctid = any (array(select p.ctid from page p))
+                and r.assignment is null and (select true from slotwise.daemon d where d.name = r.daemon) is null
+            for update skip locked))
+        returning daemon
+    )
+    select (select count(*) from page), array(select daemon from removed),
+        (select jsonb_build_array(worker_name, daemon) from page order by worker_name desc, daemon desc limit 1)
+    into seen, stopped, last;
+    perform slotwise._forget_options(name) from (select distinct unnest(stopped)) as gone (name);
+    return slotwise._page_done(seen, max_rows, cardinality(stopped), last);
 end $$;

@@ -1,4 +1,4 @@
--- Cuts text between characters, in every encoding.
+-- Text for messages. It is cut between characters, in every encoding.
 
 -- In a SQL_ASCII database Postgres takes each byte for a character, yet refuses to send a client what is not UTF-8.
 -- There, this drops the bytes that are no part of a whole character.
@@ -28,22 +28,14 @@ begin
     return error;
 end $$;
 
--- Mends the errors that the first release cut inside a character, for some jobs above the id `after`.
-create or replace function slotwise._fill_whole_errors(after bigint) returns bigint
-language plpgsql set enable_seqscan = off as $$
-declare
-    last_job bigint;
-begin
-    if getdatabaseencoding() <> 'SQL_ASCII' then
-        return null;
-    end if;
-    select max(page.job_id) into last_job
-    from (select h.job_id from slotwise.history h where h.job_id > after order by h.job_id limit 500) page;
-    update slotwise.history h set error = slotwise._whole_characters(h.error)
-    where h.job_id > after and h.job_id <= last_job and h.error <> slotwise._whole_characters(h.error);
-    if last_job is null then
-        update slotwise.daemon_run set error = slotwise._whole_characters(error) where error <> slotwise._whole_characters(error);
-        update slotwise.schedule set error = slotwise._whole_characters(error) where error <> slotwise._whole_characters(error);
-    end if;
-    return last_job;
-end $$;
+-- The choice that a mistyped word most likely meant: the one with the fewest letters that only one of them has.
+create or replace function slotwise._closest(word text, choices text[]) returns text
+language sql immutable as $$
+    select choice
+    from unnest(choices) choice,
+        lateral (select length(translate(choice, lower(word), '')) + length(translate(lower(word), choice, ''))
+            + abs(length(choice) - length(word))) as measured (distance)
+    where distance <= 3 and left(choice, 1) = lower(left(word, 1))
+    order by distance, choice
+    limit 1
+$$;

@@ -1,3 +1,5 @@
+-- Schedules.
+
 create or replace view slotwise.schedules as
 select name, cron, timezone, job, next_run_at, last_run_at, last_job_id, error from slotwise.schedule;
 

@@ -50,17 +50,3 @@ end $$;
 comment on function slotwise.heartbeat is
     'Keeps a worker alive. Answers active, draining, evicted or replaced, the assignments to stop, when to call next, '
     'whether this life was taken over, and an epoch: when that changes, receive again from 0.';
-
-create or replace function slotwise.stops(worker uuid) returns table (assignment bigint, reason text)
-language sql stable security definer as $$
-    select distinct on (s.assignment) s.assignment, coalesce((
-        -- A member that is cancelled while its job is not has lost another member.
-        select 'gang_broken' from slotwise.assignment a
-        where (a.worker, a.id) = (s.worker, s.assignment) and a.in_gang and s.reason = 'cancelled'
-            and not exists (select from slotwise._current_cancellation c where c.job_id = a.job_id)
-    ), s.reason::text)
-    from slotwise._open_stop s
-    where s.worker = stops.worker order by s.assignment, s.requested_at
-$$;
-
-comment on function slotwise.stops is 'The assignments that a worker is asked to stop, each with the reason.';

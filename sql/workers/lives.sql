@@ -97,3 +97,9 @@ begin
     end if;
     raise object_in_use using message = format('another worker has registered as %s', slotwise._quoted(locked_name));
 end $$;
+
+create or replace function slotwise._refuse_ended_life(worker uuid) returns void
+language plpgsql as $$
+begin
+    raise no_data_found using message = format('worker %s is not registered; register it again', worker);
+end $$;

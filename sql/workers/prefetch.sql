@@ -13,7 +13,7 @@ begin
     if found then
         perform slotwise._publish('worker', subject => worker);
     elsif not exists (select from slotwise.worker w where w.id = worker and w.ended_at is null) then
-        raise no_data_found using message = format('worker %s is not registered; register it again', worker);
+        perform slotwise._refuse_ended_life(worker);
     end if;
 end $$;
 
@@ -42,7 +42,7 @@ begin
     end if;
     select w.prefetch, w.prefetch_set_at into self from slotwise.worker w where w.id = worker and w.ended_at is null;
     if not found then
-        raise no_data_found using message = format('worker %s is not registered; register it again', worker);
+        perform slotwise._refuse_ended_life(worker);
     end if;
 
     hand_back := longest_wait >= 5 * horizon;

@@ -1,3 +1,5 @@
+-- What a worker has been given.
+
 create or replace function slotwise.receive(worker uuid, after bigint = 0, max_count int = 1000)
 returns table (
     assignment bigint, job_id bigint, attempt int, attempts_left int, queue text, kind text, payload jsonb,

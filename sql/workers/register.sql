@@ -139,7 +139,7 @@ begin
     perform slotwise._check_labels(labels);
     update slotwise.worker w set labels = coalesce(labels, '{}') where w.id = worker and w.ended_at is null;
     if not found then
-        raise no_data_found using message = format('worker %s is not registered; register it again', worker);
+        perform slotwise._refuse_ended_life(worker);
     end if;
     perform slotwise._publish('worker', subject => worker);
 end $$;

@@ -20,4 +20,5 @@ pub(crate) mod migrate;
 pub(crate) mod provision;
 pub(crate) mod scheduler;
 pub(crate) mod statement;
+pub(crate) mod test_kit;
 pub(crate) mod worker;

@@ -10,7 +10,7 @@ use crate::{
     store::{
         link::Link,
         statement::Statements,
-        worker::progress::{progress, stuck_job},
+        test_kit::{progress, stuck_job},
     },
 };
 

@@ -2,7 +2,10 @@
 select line from (
     select 1, p.proname::text, 0,
         format('function %s(%s) -> %s', p.proname, pg_get_function_arguments(p.oid), pg_get_function_result(p.oid))
-    from pg_proc p where p.pronamespace = 'slotwise'::regnamespace and p.proname !~ '^_'
+    from pg_proc p
+    where p.pronamespace = 'slotwise'::regnamespace
+        -- An SDK may be many releases behind the schema, so the private functions that one calls stay as public ones do.
+        and (p.proname !~ '^_' or p.proname in ('_job_outcome', '_limit_transaction', '_log_limit_of'))
     union all
     select case c.relkind when 'v' then 2 else 3 end, c.relname, a.attnum,
         format('%s %s.%s %s%s', case c.relkind when 'v' then 'view' else 'table' end, c.relname, a.attname,

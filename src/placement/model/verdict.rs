@@ -26,7 +26,7 @@ impl Verdict {
     }
 }
 
-/// What a reason leaves open, and its remedy depends on. `sql/views/remedies.sql` words the remedies.
+/// What a reason leaves open, and its remedy depends on. `sql/explain/remedies.sql` words the remedies.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "obstacle", content = "worker", rename_all = "snake_case")]
 pub enum Obstacle {

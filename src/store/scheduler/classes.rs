@@ -55,7 +55,7 @@ struct HeadRow {
 }
 
 pub(crate) async fn read(link: &mut Link, reads: &[ClassRead], options: ReadOptions<'_>) -> Result<Vec<Head>> {
-    let query = query!("scheduler/read_classes")
+    let query = query!("scheduler/read_heads")
         .bind(reads.iter().map(|read| read.class).collect::<Vec<_>>())
         .bind(reads.iter().map(|read| read.from).collect::<Vec<_>>())
         .bind(reads.iter().map(|read| read.count.cast_signed()).collect::<Vec<_>>())

@@ -73,7 +73,7 @@ pub(crate) async fn commit(
         })
     });
 
-    let query = query!("scheduler/commit_plan")
+    let query = query!("scheduler/commit_round")
         .bind(REVISION)
         .bind(pool)
         .bind(replica)

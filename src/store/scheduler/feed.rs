@@ -147,13 +147,13 @@ impl EventRow {
 
 /// The present position. Whatever is loaded after this call is no older.
 pub(crate) async fn open(link: &mut Link) -> Result<Position> {
-    link.fetch_one(query!("scheduler/open_feed")).await
+    link.fetch_one(query!("scheduler/feed_position")).await
 }
 
 /// Advances `position` to the present. `None` if the feed no longer reaches back to it, or has too much news.
 pub(crate) async fn read(link: &mut Link, position: &mut Position) -> Result<Option<Vec<Event>>> {
     let query =
-        query!("scheduler/read_feed").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
+        query!("scheduler/feed_since").bind(&position.snapshot).bind(position.generation).bind(&position.applied);
     let rows = link.fetch::<EventRow>(query.bind(MOST_EVENTS as i32)).await?;
     let Some((first, events)) =
         rows.split_first().filter(|(_, events)| events.iter().map(EventRow::weight).sum::<usize>() < MOST_EVENTS)

@@ -114,7 +114,7 @@ pub(crate) struct Homes {
 /// The homes of these pairs of pool and sticky key.
 pub(crate) async fn homes(link: &mut Link, keys: Vec<(String, String)>) -> Result<Vec<Homes>> {
     let (pools, sticky_keys): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
-    link.fetch(query!("scheduler/load_homes").bind(pools).bind(sticky_keys)).await
+    link.fetch(query!("scheduler/load_bindings").bind(pools).bind(sticky_keys)).await
 }
 
 #[derive(Deserialize)]

@@ -43,7 +43,8 @@ pub(crate) async fn check_in(
     failing: &[FailingChore],
     refused: &[RefusedRounds],
 ) -> Result<CheckIn> {
-    let query = query!("scheduler/check_in").bind(REVISION).bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"));
+    let query =
+        query!("scheduler/report_presence").bind(REVISION).bind(replica).bind(name).bind(env!("CARGO_PKG_VERSION"));
     link.fetch_one(query.bind(Json(failing)).bind(Json(refused))).await
 }
 
@@ -58,6 +59,6 @@ pub(crate) async fn record_verdicts(
     only_kept: Option<Vec<ClassId>>,
     daemons: Option<&BTreeMap<String, DaemonStatus>>,
 ) -> Result<bool> {
-    let query = query!("scheduler/record_verdicts").bind(Json(verdicts)).bind(only_kept).bind(daemons.map(Json));
+    let query = query!("scheduler/store_verdicts").bind(Json(verdicts)).bind(only_kept).bind(daemons.map(Json));
     link.fetch_one(query).await.map(|(recorded,)| recorded)
 }

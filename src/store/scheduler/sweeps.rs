@@ -14,7 +14,7 @@ use crate::{
 /// Declares each sweep once, with its name in SQL.
 macro_rules! sweeps {
     ($($sweep:ident = $name:literal,)+) => {
-        /// All but `Evictions`, which the replica has a part in, are `_sweep_<name>` in `sql/sweeps`.
+        /// All but `Evictions`, which the replica has a part in, are `_sweep_<name>` in SQL.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Sweep {
             $($sweep,)+
@@ -85,7 +85,7 @@ pub(crate) struct Pass {
 
 /// One pass of a sweep that is all SQL. `None` if another replica is running it.
 pub(crate) async fn run(link: &mut Link, sweep: Sweep, after: Option<&Position>, divisor: i32) -> Result<Option<Pass>> {
-    let query = query!("scheduler/sweep").bind(REVISION).bind(sweep.name()).bind(after).bind(divisor);
+    let query = query!("scheduler/run_sweep").bind(REVISION).bind(sweep.name()).bind(after).bind(divisor);
     Ok(link.fetch(query).await?.pop())
 }
 

@@ -4,7 +4,6 @@ pub(crate) mod assignments;
 pub(crate) mod checkpoints;
 pub(crate) mod heartbeat;
 pub(crate) mod prefetch;
-pub(crate) mod progress;
 pub(crate) mod readiness;
 pub(crate) mod records;
 pub(crate) mod registration;

@@ -116,7 +116,7 @@ async fn access_survives_an_upgrade_that_drops_a_function_unless_it_was_revoked(
     db.execute("drop function slotwise.enqueue").await;
     db.execute(format!(
         "{}{}",
-        include_str!("../../../sql/jobs/enqueue.sql"),
+        include_str!("../../../sql/enqueue/enqueue.sql"),
         include_str!("../../../sql/install/finish.sql")
     ))
     .await;

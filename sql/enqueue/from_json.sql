@@ -81,15 +81,3 @@ begin
     end if;
     return slotwise._validated(slotwise._without_defaults(job), delay);
 end $$;
-
--- The choice that a mistyped word most likely meant: the one with the fewest letters that only one of them has.
-create or replace function slotwise._closest(word text, choices text[]) returns text
-language sql immutable as $$
-    select choice
-    from unnest(choices) choice,
-        lateral (select length(translate(choice, lower(word), '')) + length(translate(lower(word), choice, ''))
-            + abs(length(choice) - length(word))) as measured (distance)
-    where distance <= 3 and left(choice, 1) = lower(left(word, 1))
-    order by distance, choice
-    limit 1
-$$;

@@ -100,6 +100,7 @@ end $$;
 -- One row for each class asked for, in order. With `skip_locked`, `passed_over` is the first item that
 -- another transaction has locked: no event will tell if that transaction rolls back. Being one statement, it
 -- describes a class by a job that is in it, whatever update_job does meanwhile.
+-- A head that was filled up past locked items may have other retries, so all its jobs are then asked where they failed.
 create or replace function slotwise._read_heads(
     classes uuid[], from_jobs bigint[], counts int[], with_terms boolean, with_shapes boolean[], skip_locked boolean
 ) returns table (

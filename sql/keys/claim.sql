@@ -1,4 +1,4 @@
--- Unique keys.
+-- Unique keys. Nothing frees one: its row names the latest holder, and the next claimant asks whether that job still holds it.
 
 -- `finished` or `started` while the job holds its key, and otherwise null.
 create or replace function slotwise._held_until(holder bigint) returns text

@@ -67,24 +67,3 @@ begin
     return slotwise._page_done(greatest(cardinality(requested), cardinality(running)), max_rows, changed + served,
         jsonb_build_array(requested[cardinality(requested)]));
 end $$;
-
-create or replace function slotwise._sweep_served_stops(after jsonb, max_rows int, max_bytes int)
-returns slotwise.sweep_work
-language plpgsql as $$
-declare
-    step slotwise.sweep_work;
-begin
-    with page as (
-        select s.ctid, s.worker, s.assignment from slotwise.stop s
-        where (s.worker, s.assignment) > (slotwise._uuid_in(after, 0), slotwise._number_in(after, 1))
-        order by s.worker, s.assignment limit max_rows
-    ), served as (
-        delete from slotwise.stop where ctid = any (array(
-            select p.ctid from page p
-            where (select true from slotwise.assignment a where (a.worker, a.id) = (p.worker, p.assignment)) is null))
-        returning 1
-    )
-    select * into step from slotwise._page_done((select count(*) from page), max_rows, (select count(*) from served),
-        (select jsonb_build_array(worker, assignment) from page order by worker desc, assignment desc limit 1));
-    return step;
-end $$;

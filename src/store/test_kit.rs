@@ -11,10 +11,10 @@ pub(crate) struct Progress {
 }
 
 pub(crate) async fn progress(link: &mut Link, queue: &str, worker: &str) -> Result<Progress> {
-    link.fetch_one(query!("worker/queue_progress").bind(queue).bind(worker)).await
+    link.fetch_one(query!("test_kit/queue_progress").bind(queue).bind(worker)).await
 }
 
 /// A job that shows why the queue will never empty, with the reason.
 pub(crate) async fn stuck_job(link: &mut Link, queue: &str) -> Result<Option<(JobId, String)>> {
-    Ok(link.fetch(query!("worker/stuck_job").bind(queue)).await?.pop())
+    Ok(link.fetch(query!("test_kit/stuck_job").bind(queue)).await?.pop())
 }

@@ -53,9 +53,7 @@ begin
             perform slotwise._publish('class', subject => job.class, number => ids[1]);
         else
             insert into slotwise.queue_item select unnest(ids), now, unnest(classes), 0, 0, expires_at;
-            perform slotwise._publish_classes(array_agg(class), array_agg(first_job))
-            from (select class, min(id) from (select unnest(ids), unnest(classes)) as new (id, class) group by class) as c (class, first_job);
-            perform slotwise._wake_schedulers();
+            perform slotwise._publish_items(classes, ids), slotwise._wake_schedulers();
         end if;
     else
         perform slotwise._admit(array(

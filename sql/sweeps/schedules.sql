@@ -5,37 +5,6 @@ create or replace view slotwise._schedule_turn as
 select name, case when next_run_at is null and error is null then '-infinity' else least(next_run_at, review_at) end as at
 from slotwise.schedule;
 
--- Parses a schedule that the first release stored, or leaves it with the error that keeps it from firing.
-create or replace function slotwise._taken_from_first_release(stored slotwise.schedule) returns slotwise.schedule
-language plpgsql as $$
-declare
-    reading record;
-    option record;
-begin
-    select * into reading from slotwise._parse_earlier_cron(stored.cron);
-    if slotwise._cron_zone(stored.cron) is not null then
-        stored.timezone := slotwise._schedule_zone(stored.cron, stored.timezone);
-    end if;
-    -- One that could not fire so far has missed nothing.
-    if stored.next_run_at is null and stored.error is not null then
-        stored.covered_until := clock_timestamp();
-        stored.error := null;
-    end if;
-    stored.parsed := reading.parsed;
-    stored.caveat := reading.caveat;
-    for option in select * from jsonb_each(stored.job) o where slotwise._is_interval_with_comma(o.key, o.value) loop
-        stored.job := stored.job || jsonb_build_object(option.key, (option.value #>> '{}')::interval);
-        stored.caveat := concat_ws('; ', stored.caveat, format('its job''s %s of %s means %s; put the schedule again '
-            'without the comma', option.key, option.value, stored.job ->> option.key));
-    end loop;
-    return stored;
-exception when invalid_parameter_value then
-    stored.parsed := null;
-    stored.next_run_at := null;
-    stored.error := sqlerrm;
-    return stored;
-end $$;
-
 create or replace function slotwise._save_schedule(changed slotwise.schedule) returns void
 language plpgsql as $$
 begin
@@ -45,22 +14,6 @@ begin
         changed.covered_until, changed.next_run_at, changed.last_run_at, changed.last_job_id,
         changed.error, changed.parsed, changed.caveat, changed.review_at)
     where s.name = changed.name;
-end $$;
-
--- Lets `health` name such schedules before a scheduler has seen them.
-create or replace function slotwise._fill_schedules(passes bigint) returns bigint
-language plpgsql as $$
-declare
-    stored slotwise.schedule;
-begin
-    for stored in
-        select * from slotwise.schedule s where (s.parsed).expression is null and s.review_at = '-infinity'
-        limit 200 for update skip locked
-    loop
-        stored.review_at := clock_timestamp();
-        perform slotwise._save_schedule(slotwise._taken_from_first_release(stored));
-    end loop;
-    return case when found then passes + 1 end;
 end $$;
 
 -- Enqueues the firing at `fire_at`, and returns the schedule as that leaves it. A job that is refused loses this

@@ -1,24 +1,4 @@
--- What a round leaves for later rounds. A pool of plain jobs writes none of it.
-
-create or replace function slotwise._keep_homes(pool_name text, now timestamptz, key text, homes text[]) returns void
-language plpgsql as $$
-declare
-    binding slotwise.sticky_binding;
-    have_changed boolean;
-begin
-    select * into binding from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (pool_name, key);
-    have_changed := not found or binding.worker || binding.later_workers <> homes;
-    if not found then
-        insert into slotwise.sticky_binding values (pool_name, key, homes[1], now, nullif(homes[2:], '{}'));
-    elsif have_changed or binding.needed_at < now - interval '1 hour' then
-        -- A locked binding is being removed, by a transaction that the round must not wait for.
-        update slotwise.sticky_binding set worker = homes[1], later_workers = nullif(homes[2:], '{}'), needed_at = now where ctid = (
-            select b.ctid from slotwise.sticky_binding b where (b.pool, b.sticky_key) = (pool_name, key) for update skip locked);
-    end if;
-    if have_changed then
-        insert into slotwise.event (topic, pool, name) values ('binding', pool_name, key);
-    end if;
-end $$;
+-- The notes that a round leaves for later rounds: cursors, turns and held room. A pool of plain jobs writes none.
 
 -- The value of the note on a topic that names no queue or tenant.
 create or replace function slotwise._note_on(pool_name text, topic text) returns jsonb

@@ -1,4 +1,4 @@
--- Removes small rows that have served: about backpressure, replicas, daemons, rate limits and throughput.
+-- Removes small rows that have served: about backpressure, replicas, throughput, rate limits, failures and stops.
 
 -- A pause lasts seconds, so few rows are read and left.
 create or replace function slotwise._sweep_old_backpressure(after jsonb, max_rows int, max_bytes int)
@@ -39,44 +39,6 @@ begin
     return slotwise._page_done(removed, max_rows, removed, '[]');
 end $$;
 
--- A stopped daemon's options have served once its last run has gone.
-create or replace function slotwise._forget_options(stopped text) returns void
-language plpgsql as $$
-begin
-    delete from slotwise.daemon_option where ctid = (
-        select o.ctid from slotwise.daemon_option o
-        where o.daemon = stopped and (select true from slotwise.daemon d where d.name = stopped) is null
-            and (select true from slotwise.daemon_run r where r.daemon = stopped limit 1) is null
-        for update skip locked);
-end $$;
-
-create or replace function slotwise._sweep_old_daemon_runs(after jsonb, max_rows int, max_bytes int)
-returns slotwise.sweep_work
-language plpgsql as $$
-declare
-    seen bigint;
-    last jsonb;
-    stopped text[]; -- the daemon of each run that is removed
-begin
-    with page as (
-        select r.ctid, r.worker_name, r.daemon from slotwise.daemon_run r
-        where (r.worker_name, r.daemon) > (slotwise._name_in(after, 0), slotwise._name_in(after, 1))
-        order by r.worker_name, r.daemon limit max_rows
-    ), removed as (
-        delete from slotwise.daemon_run where ctid = any (array(
-            select r.ctid from slotwise.daemon_run r
-            where r.ctid = any (array(select p.ctid from page p))
-                and r.assignment is null and (select true from slotwise.daemon d where d.name = r.daemon) is null
-            for update skip locked))
-        returning daemon
-    )
-    select (select count(*) from page), array(select daemon from removed),
-        (select jsonb_build_array(worker_name, daemon) from page order by worker_name desc, daemon desc limit 1)
-    into seen, stopped, last;
-    perform slotwise._forget_options(name) from (select distinct unnest(stopped)) as gone (name);
-    return slotwise._page_done(seen, max_rows, cardinality(stopped), last);
-end $$;
-
 -- Queue by queue, so that the grants which still count are not read. The next step begins with the last queue again.
 create or replace function slotwise._sweep_old_grants(after jsonb, max_rows int, max_bytes int)
 returns slotwise.sweep_work
@@ -98,5 +60,39 @@ begin
     )
     select * into step from slotwise._page_done((select count(*) from page), max_rows, (select count(*) from removed),
         (select jsonb_build_array(max(name)) from page));
+    return step;
+end $$;
+
+create or replace function slotwise._sweep_old_failures(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    removed bigint;
+begin
+    delete from slotwise.failure where ctid = any (array(
+        select f.ctid from slotwise.failure f where f.failed_at < statement_timestamp() - interval '1 hour'
+        order by f.failed_at limit max_rows));
+    get diagnostics removed = row_count;
+    return slotwise._page_done(removed, max_rows, removed, '[]');
+end $$;
+
+create or replace function slotwise._sweep_served_stops(after jsonb, max_rows int, max_bytes int)
+returns slotwise.sweep_work
+language plpgsql as $$
+declare
+    step slotwise.sweep_work;
+begin
+    with page as (
+        select s.ctid, s.worker, s.assignment from slotwise.stop s
+        where (s.worker, s.assignment) > (slotwise._uuid_in(after, 0), slotwise._number_in(after, 1))
+        order by s.worker, s.assignment limit max_rows
+    ), served as (
+        delete from slotwise.stop where ctid = any (array(
+            select p.ctid from page p
+            where (select true from slotwise.assignment a where (a.worker, a.id) = (p.worker, p.assignment)) is null))
+        returning 1
+    )
+    select * into step from slotwise._page_done((select count(*) from page), max_rows, (select count(*) from served),
+        (select jsonb_build_array(worker, assignment) from page order by worker desc, assignment desc limit 1));
     return step;
 end $$;
