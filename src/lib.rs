@@ -75,6 +75,8 @@
 pub mod cli;
 mod client;
 mod error;
+#[cfg(all(test, feature = "cli"))]
+mod fuzz;
 mod ids;
 mod job;
 #[cfg(feature = "local-postgres")]

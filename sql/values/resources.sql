@@ -3,13 +3,16 @@
 create or replace function slotwise._parse_quantity(argument text, resource text, quantity jsonb) returns text
 language plpgsql as $$
 declare
-    given constant text := left(quantity #>> '{}', 400);
+    given constant text := quantity #>> '{}';
     -- Cut apart by hand, since groups make a regular expression several times as slow.
     number constant text := rtrim(given, 'numkKMGTPEi');
     suffix constant text := substr(given, length(number) + 1);
     units numeric;
 begin
-    if given ~ '^\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?(?:[numkMGTPE]|[KMGTPE]i)?$' then
+    if length(given) > 400 then
+        perform slotwise._refuse(argument,
+            format('gives %s as %s characters; the limit is 400', slotwise._quoted(resource), length(given)));
+    elsif given ~ '^\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?(?:[numkMGTPE]|[KMGTPE]i)?$' then
         units := number::numeric * case
             when suffix = '' then 1
             when suffix like '_i' then 1024::numeric ^ strpos('KMGTPE', left(suffix, 1))
@@ -19,7 +22,7 @@ begin
     if units is null or units > 1e19 then
         perform slotwise._refuse(argument, format(
             'gives %s as %s, which is not a quantity from 0 to 10E such as 2, 0.5, "500m" or "4Gi"',
-            slotwise._quoted(resource), slotwise._quoted(quantity #>> '{}')));
+            slotwise._quoted(resource), slotwise._quoted(given)));
     end if;
     -- Measured use is left out, since every heartbeat would repeat the warning.
     if suffix = 'm' and units > 0 and argument <> 'usage' and resource ~* 'memory|storage|disk|^(mem|v?ram)$' then

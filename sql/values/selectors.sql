@@ -58,7 +58,8 @@ create or replace function slotwise._parse_selector(argument text, selector text
 language plpgsql as $$
 declare
     piece text;
-    term text;
+    pieces text[] := '{}';
+    is_in_list boolean := false;
     terms jsonb := '[]';
 begin
     perform slotwise._check_limit(argument, length(selector), 65536, 'characters');
@@ -66,17 +67,19 @@ begin
         return terms;
     end if;
     foreach piece in array string_to_array(selector, ',') loop
-        term := concat_ws(',', term, piece);
+        pieces := array_append(pieces, piece);
         -- A comma inside parentheses does not end the term.
-        continue when strpos(term, '(') > 0 and strpos(piece, ')') = 0;
-        terms := terms || slotwise._parse_term(argument, btrim(term, E' \t\r\n'));
-        term := null;
+        is_in_list := (is_in_list or strpos(piece, '(') > 0) and strpos(piece, ')') = 0;
+        continue when is_in_list;
+        terms := terms || slotwise._parse_term(argument, btrim(array_to_string(pieces, ','), E' \t\r\n\f\x0B'));
+        pieces := '{}';
         if jsonb_array_length(terms) > 64 then
             raise program_limit_exceeded using message = argument || ' has more than 64 terms, which is the limit';
         end if;
     end loop;
-    if term is not null then
-        perform slotwise._refuse(argument, format('has no closing parenthesis in %s', slotwise._quoted(term)));
+    if is_in_list then
+        perform slotwise._refuse(argument,
+            format('has no closing parenthesis in %s', slotwise._quoted(array_to_string(pieces, ','))));
     end if;
     return terms;
 end $$;

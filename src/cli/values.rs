@@ -22,7 +22,7 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text).map_err(|_| "write a number and a unit, as in 500ms, 90s, 5m, 2h or 7d")
 }
 
-pub(super) fn bytes(text: &str) -> Result<u64, &'static str> {
+pub(crate) fn bytes(text: &str) -> Result<u64, &'static str> {
     const UNITS: [(&str, u64); 7] = [
         ("", 1),
         ("k", 1000),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Context, Database};
 use crate::{Error, Result};
 
-const MAX_PROGRESS_BYTES: usize = 8 << 10;
+pub(in crate::worker) const MAX_PROGRESS_BYTES: usize = 8 << 10;
 
 impl Context {
     /// Adds a line to the job's log, where it can be read within a second. It never waits for the database.

@@ -5,7 +5,7 @@ mod checkpoints;
 mod host;
 #[cfg(feature = "tracing-layer")]
 mod job_log_layer;
-mod log_and_progress;
+pub(super) mod log_and_progress;
 mod readiness;
 mod stops;
 

@@ -43,12 +43,9 @@ async fn a_retry_resumes_from_its_checkpoint() {
 async fn a_refusal_names_its_cause_and_the_job_goes_on() {
     let (db, _processes) = working(&[], WAIT).await;
     let (id, socket) = running_job(&db).await;
-    let (long, longer) = ("x".repeat((16 << 20) + 1), "x".repeat(20 << 20));
     for (arguments, input, naming) in [
         (["progress", "{"].as_slice(), "", "not JSON"),
-        (&["progress", "--text", "-"], &long[..9000], "8 KiB"),
-        (&["checkpoint", "set", "a", "--text", "-"], &long, "16 MiB"),
-        (&["checkpoint", "set", "a", "--text", "-"], &longer, "16 MiB"),
+        (&["progress", "-"], r#""\u0000""#, "cannot store"),
         (&["checkpoint", "set", "", "1"], "", "name"),
         (&["checkpoint", "get", "a"], "", "no checkpoint \"a\""),
     ] {
@@ -71,7 +68,6 @@ async fn one_connection_carries_many_calls_and_outlasts_bad_ones() {
         (r#"{"call": "dance"}"#, "dance"),
         (r#"{"call": "checkpoint", "nmae": "a"}"#, "nmae"),
         (r#"{"call": "save_checkpoint", "name": "a"}"#, "value"),
-        (&"x".repeat(20 << 20), "16 MiB"),
     ] {
         let reply = say(connection, request).await;
         assert!(reply.starts_with(r#"{"error":"#) && reply.contains(naming), "wanted {naming:?} in {reply}");
@@ -85,6 +81,16 @@ async fn one_connection_carries_many_calls_and_outlasts_bad_ones() {
         );
         assert!(say(connection, json!({"call": "checkpoint", "name": "a"})).await == format!(r#"{{"value":{value}}}"#));
     }
+}
+
+#[tokio::test]
+async fn a_refusal_that_quotes_the_request_is_one_short_plain_line() {
+    let (db, _processes) = working(&[], WAIT).await;
+    let connection = &mut BufReader::new(UnixStream::connect(running_job(&db).await.1).await.unwrap());
+    let reply = say(connection, json!({"call": "\x1b[2J\n".to_owned() + &"x".repeat(100_000)})).await;
+    let reply: Value = serde_json::from_str(&reply).unwrap();
+    let error = reply["error"].as_str().unwrap();
+    assert!(error.len() < 500 && error.contains("xxx") && !error.contains(char::is_control), "{error:?}");
 }
 
 #[tokio::test]

@@ -28,6 +28,27 @@ async fn a_selector_can_name_an_empty_label() {
 }
 
 #[tokio::test]
+async fn every_kind_of_space_may_surround_a_term() {
+    let db = Db::new().await;
+    db.worker("a", json!({"labels": {"x": 1}, "slots": 6})).await;
+    let selectors =
+        " \t\n\r\x0b\x0c".chars().map(|space| " x , x = 1 , x in ( 1 , 2 ) ".replace(' ', &space.to_string()));
+    let jobs = db.enqueue_many(selectors.map(|selector| json!({"requires": selector}))).await;
+    db.round().await;
+    assert_eq!(db.placed(&jobs).await, ["a"; 6]);
+}
+
+#[tokio::test]
+async fn a_long_amount_is_not_read_by_its_start() {
+    let db = Db::new().await;
+    let zeros = "0".repeat(400);
+    for amount in [format!("{zeros}5"), format!("1.{zeros}Gi"), format!("0.{zeros}1"), format!("1.{zeros} cats")] {
+        let job = json!({"kind": KIND, "resources": {"memory": amount}});
+        db.refuses_call("enqueue", job).await.is(BAD_ARGUMENT, "the limit is 400");
+    }
+}
+
+#[tokio::test]
 async fn a_time_means_the_same_under_every_date_style_or_is_refused() {
     let db = Db::new().await;
     for style in ["ISO, MDY", "SQL, DMY", "Postgres, YMD"] {

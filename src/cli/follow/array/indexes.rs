@@ -30,7 +30,9 @@ impl FromStr for Array {
             let span = last.checked_sub(first).ok_or_else(|| format!("the range {range} runs backwards"))?;
             listed += u64::from(span / step) + 1;
             if listed > MAX_JOBS.into() {
-                return Err(format!("an array has at most {MAX_JOBS} jobs; send several with one --batch"));
+                return Err(format!(
+                    "an array has at most {MAX_JOBS} jobs, counting repeats; send several with one --batch"
+                ));
             }
             indexes.extend((first..=last).step_by(step as usize));
         }

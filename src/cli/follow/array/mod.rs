@@ -1,6 +1,8 @@
 //! `slotwise run --array`
 
 mod follower;
+#[cfg(test)]
+mod fuzz;
 mod indexes;
 
 use anyhow::{Result, anyhow, ensure};

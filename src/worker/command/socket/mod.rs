@@ -1,14 +1,14 @@
 //! The socket through which a command does what a Rust handler does through its [`Context`].
 
+#[cfg(test)]
+mod fuzz;
+mod progress;
 pub(crate) mod protocol;
 
 use std::{io, time::Duration};
 
 use anyhow::{Context as _, ensure};
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::value::{RawValue, to_raw_value};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{UnixListener, UnixStream},
@@ -17,13 +17,16 @@ use tokio::{
 
 use self::protocol::{Call, MAX_REQUEST_BYTES, ProbeTarget, Readiness, Reply, Request};
 use super::probe::{CurrentProbe, Probe, parse_path};
-use crate::Context;
+use crate::{
+    Context,
+    text::{controls::harmless, shortened},
+};
 
 /// Bounds the memory and the descriptors that one command can take. Further connections wait their turn.
 const MAX_CONNECTIONS: usize = 16;
 
-/// JSON takes many times its length once it is parsed.
-const MAX_PARSED_BYTES: usize = 128 << 10;
+/// A cause may quote the request.
+const MAX_ERROR_CHARACTERS: usize = 400;
 
 /// For when the worker has no descriptor to spare.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
@@ -47,7 +50,7 @@ async fn converse(connection: UnixStream, context: Context, probe: CurrentProbe)
     while let Some(line) = next_line(&mut connection).await? {
         let reply = match answer(line, &context, &probe).await {
             Ok(value) => Reply { value, error: None },
-            Err(error) => Reply { value: None, error: Some(format!("{error:#}")) },
+            Err(error) => Reply { value: None, error: Some(cause(&error)) },
         };
         connection.write_all(&protocol::line(&reply)).await?;
     }
@@ -74,7 +77,7 @@ async fn answer(line: Vec<u8>, context: &Context, probe: &CurrentProbe) -> anyho
     let name = || name.as_deref().context(r#"the request has no "name""#);
     let value = || value.as_deref().context(r#"the request has no "value""#);
     match call {
-        Call::SetProgress => set_progress(value()?, context)?,
+        Call::SetProgress => context.set_progress(progress::as_stored(value()?)?)?,
         Call::SaveCheckpoint => context.save_checkpoint(name()?, value()?).await?,
         Call::Checkpoint => return Ok(context.checkpoint(name()?).await?),
         Call::SetReady => {
@@ -95,9 +98,6 @@ async fn answer(line: Vec<u8>, context: &Context, probe: &CurrentProbe) -> anyho
     Ok(None)
 }
 
-/// The limit is on JSON as Postgres prints it, so the sender's spacing and escapes must not count.
-fn set_progress(json: &RawValue, context: &Context) -> anyhow::Result<()> {
-    ensure!(json.get().len() <= MAX_PARSED_BYTES, "the progress has {} bytes; the limit is 8 KiB", json.get().len());
-    let progress: Value = serde_json::from_str(json.get()).context("the progress cannot be read")?;
-    Ok(context.set_progress(progress)?)
+fn cause(error: &anyhow::Error) -> String {
+    harmless(&shortened(&format!("{error:#}"), MAX_ERROR_CHARACTERS))
 }
