@@ -1,13 +1,18 @@
 //! `slotwise dashboard`
 
-use std::{env, fs, path::PathBuf};
+use std::{env, path::PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, ensure};
 use clap::Args;
 use sqlx::PgPool;
 use tokio::net::{TcpListener, lookup_host};
 
-use super::{Context, listen::bind, signals::Shutdown};
+use super::{
+    Context,
+    listen::bind,
+    signals::Shutdown,
+    text_file::{SMALL, TextFile},
+};
 use crate::{
     Dashboard,
     store::{link::Link, migrate::check_schema, statement::Statements},
@@ -106,8 +111,11 @@ impl Protection {
             let not_text = |_| anyhow::anyhow!("{PASSWORD_VARIABLE} is not UTF-8");
             return env::var_os(PASSWORD_VARIABLE).map(|password| password.into_string().map_err(not_text)).transpose();
         };
-        let text = fs::read_to_string(file).with_context(|| format!("cannot read the password file {file:?}"))?;
-        Ok(Some(text.trim_end_matches(['\r', '\n']).to_owned()))
+        let TextFile { name, text } = TextFile::read(format!("the password file {file:?}"), file, SMALL)?;
+        // Also of spaces: cmd.exe's echo adds one, which nobody would know to type.
+        let password = text.trim();
+        ensure!(!password.contains(char::is_control), "{name} must hold only the password, on one line and as UTF-8");
+        Ok(Some(password.to_owned()))
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::{
     env,
-    io::{BufRead, BufReader, Read, Write, stdin, stdout},
+    io::{BufRead, BufReader, Write, stdout},
     num::NonZeroU16,
     os::unix::net::UnixStream,
 };
@@ -12,6 +12,7 @@ use anyhow::{Context as _, bail, ensure};
 use clap::{Args, Subcommand};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::text_file::{SizeLimit, TextFile};
 use crate::worker::command::socket::protocol::{
     self, Call, MAX_REQUEST_BYTES, ProbeTarget, Readiness, Reply, Request, VARIABLE,
 };
@@ -127,10 +128,7 @@ impl GivenValue {
     fn json(self) -> anyhow::Result<Box<RawValue>> {
         let Self { mut value, text } = self;
         if value == "-" {
-            let mut input = Vec::new();
-            stdin().take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut input).context("cannot read standard input")?;
-            ensure!(input.len() <= MAX_REQUEST_BYTES, protocol::TOO_LONG);
-            value = String::from_utf8(input).context("standard input is not UTF-8")?;
+            value = TextFile::read_stdin(SizeLimit { bytes: MAX_REQUEST_BYTES, complaint: protocol::TOO_LONG })?.text;
         }
         if text {
             return Ok(to_raw_value(&value)?);

@@ -29,7 +29,8 @@ mod listen;
 mod logging;
 mod output;
 mod signals;
-mod values;
+mod text_file;
+pub(crate) mod values;
 
 use std::process::ExitCode;
 

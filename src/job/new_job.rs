@@ -49,6 +49,9 @@ impl NewJob {
     }
 
     pub(crate) fn into_arguments(self) -> Result<Arguments> {
+        if let Some((argument, bytes)) = self.arguments.unsendable() {
+            return Err(Error::LimitExceeded(format!("{argument} has {bytes} bytes; the limit is 16 MiB")));
+        }
         match self.arguments.problem {
             None => Ok(*self.arguments),
             Some(problem) => Err(Error::InvalidArgument(problem)),

@@ -309,6 +309,15 @@ impl Arguments {
         self.payload = self.json("payload", payload);
     }
 
+    /// The name and the length of an argument that is too large even to send, so that Postgres could not name it.
+    pub(super) fn unsendable(&self) -> Option<(&'static str, usize)> {
+        const JSONB_BYTES: usize = 256 << 20;
+        let given = [("payload", &self.payload), ("metadata", &self.metadata)].into_iter();
+        given
+            .filter_map(|(name, json)| Some((name, json.as_ref()?.0.get().len())))
+            .find(|(_, bytes)| *bytes >= JSONB_BYTES)
+    }
+
     #[cfg(feature = "cli")]
     pub(super) fn edits_holder(&self) -> bool {
         self.on_conflict.as_ref().is_some_and(|action| *action != crate::OnConflict::Keep.to_string())

@@ -10,7 +10,7 @@ test("refusals are typed by their SQLSTATE", async (t) => {
   await assert.rejects(app.enqueue("a", {}, { requires: "vram>>1" }), { ...invalid, code: "22023" });
   await assert.rejects(app.enqueue("a", "\0"), { ...invalid, message: /cannot store \\u0000/ });
   await assert.rejects(app.enqueueMany([{ kind: "a" }, { kind: "" }]), { ...invalid, message: /^jobs\[1\]: kind/ });
-  await assert.rejects(app.enqueue("a", "x".repeat(2 ** 24)), { name: "LimitExceededError", code: "54000" });
+  await assert.rejects(app.enqueue("a", {}, { gang: 1025 }), { name: "LimitExceededError", code: "54000" });
   await assert.rejects(app.workers.drain("nobody"), { name: "NotFoundError", code: "P0002" });
   await assert.rejects(app.jobs.byId(404).read(), { name: "NotFoundError" });
   assert.deepEqual(await app.jobs.find(), []);

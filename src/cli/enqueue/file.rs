@@ -7,12 +7,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::value::RawValue;
 use sqlx::PgPool;
 
-use super::job_file::JobFile;
+use super::job_file;
 use crate::{
     Enqueued, Error,
     cli::{
         Context,
         output::{Output, note},
+        text_file::TextFile,
     },
     client::raw,
     store::statement::BEGIN,
@@ -25,8 +26,8 @@ const LIST_BYTES: usize = 8 << 20;
 
 pub(super) async fn enqueue(context: &Context, path: &Path, output: Output) -> Result<()> {
     let pool = context.pool().await?;
-    let file = JobFile::read(path)?;
-    let jobs = file.jobs()?;
+    let file = job_file::read(path)?;
+    let jobs = job_file::jobs_in(&file)?;
     let enqueued = store(&pool, &file, &jobs).await?;
 
     let created = enqueued.iter().filter(|job| job.created).count();
@@ -40,7 +41,7 @@ pub(super) async fn enqueue(context: &Context, path: &Path, output: Output) -> R
     output.show(&enqueued, |jobs| jobs.iter().map(|job| job.id.to_string()).collect::<Vec<_>>().join("\n"))
 }
 
-async fn store(pool: &PgPool, file: &JobFile, jobs: &[&RawValue]) -> Result<Vec<Enqueued>> {
+async fn store(pool: &PgPool, file: &TextFile, jobs: &[&RawValue]) -> Result<Vec<Enqueued>> {
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} jobs, {eta} left")?;
     let progress = ProgressBar::new(jobs.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.tick();
@@ -72,7 +73,7 @@ fn next_list<'a>(jobs: &'a [&'a RawValue]) -> &'a [&'a RawValue] {
     &jobs[..fitting.count().max(1)]
 }
 
-async fn locate(pool: &PgPool, file: &JobFile, list: &[&RawValue], error: Error) -> anyhow::Error {
+async fn locate(pool: &PgPool, file: &TextFile, list: &[&RawValue], error: Error) -> anyhow::Error {
     let (mut index, cause) = raw::index_and_cause(&error);
     if index.is_none() && matches!(error, Error::InvalidArgument(_) | Error::LimitExceeded(_)) {
         index = raw::first_unstorable(pool, list).await;

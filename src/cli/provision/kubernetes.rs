@@ -33,17 +33,16 @@ pub(super) async fn connect(
     arguments: Vec<String>,
     stop_timeout: std::time::Duration,
 ) -> anyhow::Result<Kubernetes> {
-    use std::fs;
-
     use anyhow::{Context as _, anyhow, ensure};
     use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+
+    use crate::cli::text_file::{SMALL, TextFile};
 
     let path = flags.pod_template.as_ref().context("--backend kubernetes needs --pod-template")?;
     ensure!(fleet_is_named, "--backend kubernetes needs --name, to know its pods after a change of flags");
     let worker = Worker { arguments, secret: (flags.secret.clone(), flags.secret_key.clone()), stop_timeout };
-    let manifest = fs::read_to_string(path).with_context(|| format!("cannot read the pod template {path:?}"))?;
-    let template =
-        PodTemplate::new(&manifest, worker).with_context(|| format!("cannot use the pod template {path:?}"))?;
+    let TextFile { name, text } = TextFile::read(format!("the pod template {path:?}"), path, SMALL)?;
+    let template = PodTemplate::new(&text, worker).with_context(|| format!("cannot use {name}"))?;
 
     let config = match &flags.kubeconfig {
         Some(path) => {

@@ -15,14 +15,22 @@ const JSONB_VERSION: u8 = 1;
 /// The most that a jsonb value holds.
 const MAX_BYTES: usize = 256 << 20;
 
+/// `enqueue_many` checks this too, but an endless iterator would never get there.
+const MAX_JOBS: usize = 100_000;
+
 /// Holds only the JSON text, so that a large list costs no more memory than it takes to send.
 #[derive(Default)]
 pub(crate) struct JobList {
     elements: Vec<u8>,
+    count: usize,
 }
 
 impl JobList {
     pub(crate) fn push(&mut self, job: &(impl Serialize + ?Sized)) -> Result<()> {
+        self.count += 1;
+        if self.count > MAX_JOBS {
+            return Err(Error::LimitExceeded(format!("a list may have at most {MAX_JOBS} jobs; split it")));
+        }
         if !self.elements.is_empty() {
             self.elements.push(b',');
         }

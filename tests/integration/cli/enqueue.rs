@@ -112,8 +112,10 @@ async fn a_whole_number_may_be_written_with_a_point() {
 async fn an_error_in_a_file_names_its_line_and_stores_nothing() {
     let db = Db::new().await;
     let good = line(1);
-    let bad_lines: [(&[u8], &str); 6] = [
+    let bad_lines: [(&[u8], &str); 8] = [
         (br#"{"kind": "k""#, "not JSON"),
+        (br#"{"kind": "k", "payload": NaN}"#, r#"at "NaN}""#),
+        (b"kind,payload", "write JSON Lines"),
         (br#"{"kind": "k", "requires": "a>>1"}"#, "requires"),
         (br#"{"kind": "k", "priorty": 1}"#, "priorty"),
         (br#"{"kind": "k", "payload": "\u0000"}"#, r"cannot store \u0000"),

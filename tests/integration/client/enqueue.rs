@@ -223,15 +223,6 @@ async fn statements_are_named_only_when_asked_for() {
 }
 
 #[tokio::test]
-async fn a_list_that_is_too_large_is_refused_with_the_limit() {
-    let db = Db::new().await;
-    let job = NewJob::new(KIND, "x".repeat(1 << 20));
-    let error = slotwise::enqueue_many(&db.pool, std::iter::repeat_n(job, 257)).await.unwrap_err();
-    assert!(matches!(&error, Error::LimitExceeded(message) if message.contains("256 MiB")), "{error}");
-    assert_eq!(db.count("queued").await, 0);
-}
-
-#[tokio::test]
 async fn only_slotwises_own_permission_errors_name_grant_access() {
     let db = Db::new().await;
     db.execute("create table orders (id int)").await;

@@ -68,6 +68,9 @@ async fn the_password_file_and_the_service_file_fill_in_the_rest() {
     login.both_accept(&format!("postgres:///{}?service=other", db.name)).await;
     login.both_refuse(&format!("{url}?service=absent"), "no service file").await;
 
+    fs::write(&file, format!("\u{feff}*:*:*:*:{password}\r\n")).unwrap();
+    login.accepts(&url).await;
+
     let pool = slotwise::connect(&format!("{url}?passfile={}", file.display())).await.unwrap();
     fs::write(&file, "*:*:*:*:changed").unwrap();
     assert!(pool.acquire().await.unwrap_err().to_string().contains("password authentication failed"));

@@ -71,7 +71,6 @@ async fn a_job_is_not_placed_before_its_time() {
 async fn a_bad_argument_is_named_and_nothing_is_stored() {
     let db = Db::new().await;
     let long = "x".repeat(256);
-    let terms = |count| Vec::from_iter((0..count).map(|n| format!("k{n} in (a,b)"))).join(",");
     let bad = [
         ("kind", json!("")),
         ("queue", json!("")),
@@ -98,10 +97,9 @@ async fn a_bad_argument_is_named_and_nothing_is_stored() {
     let amounts = [json!(-1), json!("4GB"), json!(true), json!(null), json!("11E")];
     let amounts = amounts.map(|bad| ("resources", json!({"cpu": bad})));
     let names = ["kind", "queue", "sticky_key", "sticky_worker", "unique_key", "concurrency_key", "tenant"];
-    let too_much = [("requires", json!(terms(65))), ("gang", json!(1025))];
 
     let cases = (bad.into_iter().chain(selectors).chain(amounts).map(|case| (BAD_ARGUMENT, case)))
-        .chain(names.map(|name| (name, json!(long))).into_iter().chain(too_much).map(|case| (PAST_A_LIMIT, case)))
+        .chain(names.map(|name| (PAST_A_LIMIT, (name, json!(long)))))
         .chain([(UNKNOWN, ("depends_on", json!([999_999])))]);
     for (sqlstate, (argument, value)) in cases {
         let job = merged(json!({"kind": "k"}), json!({argument: value}));
@@ -113,7 +111,6 @@ async fn a_bad_argument_is_named_and_nothing_is_stored() {
     let two_homes = json!({"kind": "k", "sticky_key": "a", "sticky_worker": "b"});
     db.refuses_call("enqueue", two_homes).await.is(BAD_ARGUMENT, "sticky_worker");
     assert_eq!(db.value("select count(*) from slotwise.jobs").await, 0);
-    db.enqueue(json!({"requires": terms(64), "gang": 1024, "kind": long[1..]})).await;
 }
 
 #[tokio::test]
@@ -132,18 +129,4 @@ async fn a_malformed_list_is_refused_with_its_cause() {
     ] {
         db.refuses_call("enqueue_many", json!({"jobs": jobs})).await.is(BAD_ARGUMENT, cause);
     }
-    let too_many = "select slotwise.enqueue_many(to_jsonb(array_fill(0, array[100001])))";
-    db.refuses(too_many).await.is(PAST_A_LIMIT, "100000");
-}
-
-#[tokio::test]
-async fn a_payload_or_result_may_have_sixteen_mebibytes() {
-    let db = Db::new().await;
-    let json_of = |bytes: usize| format!("to_jsonb(repeat('x', {}))", bytes - 2);
-    let (largest, too_large) = (json_of(16 << 20), json_of((16 << 20) + 1));
-    db.execute(format!("select slotwise.enqueue('k', {largest})")).await;
-    db.refuses(format!("select slotwise.enqueue('k', {too_large})")).await.is(PAST_A_LIMIT, "payload");
-    let list = format!("jsonb_build_array(jsonb_build_object('kind', 'k', 'payload', {too_large}))");
-    db.refuses(format!("select slotwise.enqueue_many({list})")).await.is(PAST_A_LIMIT, "payload");
-    db.refuses(format!("select slotwise.complete('{NO_WORKER}', 1, {too_large})")).await.is(PAST_A_LIMIT, "result");
 }

@@ -1,8 +1,8 @@
 import { call, fetchRows, fetchValue } from "../database/calls.js";
 import type { CallOptions, Database } from "../database/database.js";
-import { toArguments, toObject } from "../database/fields.js";
+import { type Arguments, toArguments, toObject } from "../database/fields.js";
 import { boolean, id, type JobId, json, text } from "../database/types.js";
-import { InvalidArgumentError, SlotwiseError } from "../errors.js";
+import { InvalidArgumentError, LimitExceededError, SlotwiseError } from "../errors.js";
 import type { Job } from "../job.js";
 import { parseJson, stringifyJson } from "../json.js";
 import { JOB_OPTIONS, type JobOptions, withDefaults } from "../options.js";
@@ -34,10 +34,28 @@ type Store = Parameters<EnqueueMiddleware>[1];
 
 export const NEW_JOB = { kind: text, payload: json(), ...JOB_OPTIONS };
 
+// The database has both limits too, but an endless iterable or a huge text would never get there.
+const MAX_JOBS = 100_000;
+const MAX_BYTES = 256 << 20;
+
 /** `Array.from` would make no job of a lone payload, and one of each letter of a string. */
 export function listOf<Item>(items: Iterable<Item>, name: string): Item[] {
-  if (typeof items === "object" && items !== null && Symbol.iterator in items) return [...items];
-  throw new InvalidArgumentError(`${name}: must be an array or another iterable`);
+  if (typeof items !== "object" || items === null || !(Symbol.iterator in items)) {
+    throw new InvalidArgumentError(`${name}: must be an array or another iterable`);
+  }
+  const list: Item[] = [];
+  for (const item of items) {
+    if (list.push(item) > MAX_JOBS) throw new LimitExceededError(`a list may have at most ${MAX_JOBS} jobs; split it`);
+  }
+  return list;
+}
+
+function sendable(given: Arguments): Arguments {
+  for (const name of ["payload", "metadata"]) {
+    const bytes = Buffer.byteLength(String(given[name]));
+    if (bytes >= MAX_BYTES) throw new LimitExceededError(`${name} has ${bytes} bytes; the limit is 16 MiB`);
+  }
+  return given;
 }
 
 /** Takes jobs through the middleware and their schemas to the database. */
@@ -56,7 +74,7 @@ export class Enqueuer {
       const [only] = jobs;
       if (!only || jobs.length > 1) return this.#storeList(jobs, options);
       await this.#check(only);
-      const enqueue = call("enqueue", toArguments(NEW_JOB, only));
+      const enqueue = call("enqueue", sendable(toArguments(NEW_JOB, only)));
       return this.substitute?.(jobs) ?? [{ id: String(await fetchValue(this.database, enqueue, options)) }];
     });
     if (!stored) throw new SlotwiseError("enqueue middleware must return what next() returns, or throw");
@@ -92,10 +110,14 @@ export class Enqueuer {
 
   async #storeList(jobs: readonly NewJob[], options: CallOptions): Promise<readonly Enqueued[]> {
     const objects = [];
+    let bytes = 0;
     for (const [index, job] of jobs.entries()) {
       const prefix = `jobs[${index}]: `;
       await this.#check(job, prefix);
-      objects.push(stringifyJson(toObject(NEW_JOB, job, prefix), `jobs[${index}]`));
+      const object = stringifyJson(toObject(NEW_JOB, job, prefix), `jobs[${index}]`);
+      bytes += Buffer.byteLength(object) + 1;
+      if (bytes >= MAX_BYTES) throw new LimitExceededError("a list of jobs may take at most 256 MiB; split it");
+      objects.push(object);
     }
     const enqueueMany = call("enqueue_many", { jobs: `[${objects.join(",")}]` });
     return this.substitute?.(jobs) ?? fetchRows(this.database, { id, created: boolean }, enqueueMany, options);

@@ -1,7 +1,7 @@
 //! The password file and the service file.
 
 use std::{
-    env, fs,
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -12,16 +12,26 @@ pub(super) fn in_home(name: &str) -> Option<PathBuf> {
     Some(env::home_dir()?.join(name))
 }
 
+/// Without the byte-order mark that an editor may have put before the first line.
+pub(super) fn read(file: &Path) -> io::Result<Vec<u8>> {
+    let bytes = fs::read(file)?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+/// libpq reads bytes, so a comment in another encoding does no harm.
+fn text_of(file: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&read(file).ok()?).into_owned())
+}
+
 /// The password on the first line that matches `key`: host, port, database and user.
 pub(super) fn password(file: &Path, key: [&str; 4]) -> Option<String> {
-    let text = fs::read(file).ok()?;
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::mode(&fs::metadata(file).ok()?) & 0o077 != 0 {
         static WARNED: std::sync::Once = std::sync::Once::new();
         WARNED.call_once(|| tracing::warn!("{} is ignored, since others may read it; chmod 600 it", file.display()));
         return None;
     }
-    String::from_utf8_lossy(&text).lines().filter(|line| !line.starts_with('#')).find_map(|line| {
+    text_of(file)?.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
         let mut fields = fields(line).into_iter();
         let matches = key.iter().all(|part| fields.next().is_some_and(|field| field == "*" || field == *part));
         fields.next().filter(|_| matches)
@@ -48,7 +58,7 @@ pub(super) fn service(name: &str) -> Result<Pairs> {
     let system = variable("PGSYSCONFDIR").unwrap_or_else(|| "/etc/postgresql-common".to_owned());
     let heading = format!("[{name}]");
     for file in own.into_iter().chain([Path::new(&system).join("pg_service.conf")]) {
-        let text = fs::read_to_string(&file).unwrap_or_default();
+        let text = text_of(&file).unwrap_or_default();
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         if !lines.any(|line| line.starts_with(&heading)) {
             continue;

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::{self, Display},
-    fs, io,
+    io,
     ops::RangeInclusive,
     path::PathBuf,
 };
@@ -157,7 +157,7 @@ impl Pem {
             Self::Inline(text) => Ok(Some(text.clone().into_bytes())),
             // A service's home is often one that it may not enter.
             Self::Usual(path) if !path.exists() => Ok(None),
-            Self::Named(path) | Self::Usual(path) => match fs::read(path) {
+            Self::Named(path) | Self::Usual(path) => match super::files::read(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
                 text => text.map(Some),
             },

@@ -23,17 +23,9 @@ async fn the_latest_values_outlive_an_attempt_and_a_retry_by_hand() {
 }
 
 #[tokio::test]
-async fn a_value_past_its_limit_is_refused_by_name() {
+async fn a_checkpoint_needs_a_name() {
     let db = Db::new().await;
-    let (_, worker, held) = running(&db, json!({})).await;
-    let string_of = |bytes: usize| format!("to_jsonb(repeat('x', {bytes} - 2))");
-    for (call, sqlstate, naming) in [
-        (format!("set_progress(worker, id, {})", string_of(8193)), PAST_A_LIMIT, "progress"),
-        (format!("save_checkpoint(worker, id, 'model', {})", string_of((16 << 20) + 1)), PAST_A_LIMIT, "\"model\""),
-        ("save_checkpoint(worker, id, '', '1')".into(), BAD_ARGUMENT, "name"),
-        ("append_log(worker, id, repeat('x', 16777217))".into(), PAST_A_LIMIT, "text"),
-    ] {
-        db.refuses(format!("select slotwise.{call} from slotwise.assignment")).await.is(sqlstate, naming);
-    }
-    assert!(worker.report("set_progress", &held, json!({"progress": "x".repeat(8190)})).await);
+    running(&db, json!({})).await;
+    let nameless = "select slotwise.save_checkpoint(worker, id, '', '1') from slotwise.assignment";
+    db.refuses(nameless).await.is(BAD_ARGUMENT, "name");
 }

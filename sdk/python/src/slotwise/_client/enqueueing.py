@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from .. import _json, _tracing
 from .._handle import JobHandle
 from .._new_job import NewJob
-from ..errors import Error, InvalidArgument
+from ..errors import Error, InvalidArgument, LimitExceeded
 from .steps import Query, Steps
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ _ENQUEUE = (
     "select cast(json_agg(json_build_array(id, created)) as text) "
     "from slotwise.enqueue_many(cast(cast(%s as text) as jsonb))"
 )
+
+# The database has both limits too, but an endless iterable or a huge text would never get there.
+_MAX_JOBS = 100_000
+_MAX_BYTES = 256 << 20
 
 
 def enqueue(app: App, job: NewJob, connection: object | None) -> Steps[JobHandle]:
@@ -33,7 +38,9 @@ def enqueue(app: App, job: NewJob, connection: object | None) -> Steps[JobHandle
 
 
 def enqueue_many(app: App, given: Iterable[NewJob], connection: object | None) -> Steps[list[JobHandle]]:
-    jobs = list(given)
+    jobs = list(islice(given, _MAX_JOBS + 1))
+    if len(jobs) > _MAX_JOBS:
+        raise LimitExceeded(f"a list may have at most {_MAX_JOBS} jobs; split it")
     for index, job in enumerate(jobs):
         if not isinstance(job, NewJob):
             raise TypeError(f"jobs[{index}]: expected a NewJob, as from definition.new(...), not {type(job).__name__}")
@@ -54,7 +61,7 @@ def enqueue_many(app: App, given: Iterable[NewJob], connection: object | None) -
 
 
 def _store(app: App, jobs: list[NewJob], connection: object | None) -> Steps[list[JobHandle]]:
-    text = "[" + ",".join(_encode(index, job) for index, job in enumerate(jobs)) + "]"
+    text = _encode_list(jobs)
     stored: list[Any]
     if app._captured is None:
         [row] = yield Query(_ENQUEUE, [text], connection)
@@ -64,6 +71,19 @@ def _store(app: App, jobs: list[NewJob], connection: object | None) -> Steps[lis
         stored = [(-len(app._captured) - number, True) for number in range(1, len(jobs) + 1)]
         app._captured += jobs
     return [JobHandle(app, id, created, job._signature) for job, (id, created) in zip(jobs, stored, strict=True)]
+
+
+def _encode_list(jobs: list[NewJob]) -> str:
+    texts, size = [], 0
+    for index, job in enumerate(jobs):
+        text = _encode(index, job)
+        size += (len(text) if text.isascii() else len(text.encode(errors="replace"))) + 1
+        if len(text) >= _MAX_BYTES:
+            raise LimitExceeded(f"jobs[{index}]: the job is too large; the limit is 16 MiB for payload or metadata")
+        if size >= _MAX_BYTES:
+            raise LimitExceeded("a list of jobs may take at most 256 MiB; split it")
+        texts.append(text)
+    return "[" + ",".join(texts) + "]"
 
 
 def _encode(index: int, job: NewJob) -> str:
