@@ -141,6 +141,18 @@ def talk_natively(context: Context) -> None:
     context.set_progress("x" * 10_000)
 
 
+@app.job(max_attempts=1)
+def save(context: Context, sizes: list[int]) -> list[str]:
+    answers = []
+    for size in sizes:
+        try:
+            context.save_checkpoint("model", "x" * (size - 2))
+            answers.append("saved")
+        except slotwise.LimitExceeded as refusal:
+            answers.append(str(refusal))
+    return answers
+
+
 @app.job
 def flood(context: Context, megabytes: int) -> None:
     print("first")

@@ -34,7 +34,7 @@ def test_each_way_to_end_reaches_the_job(rig: Rig, flags: list[str], capfd: pyte
         ("nul", "be stored"),
         ("surrogate", "result"),
         ("object", "not fit"),
-        ("huge", "characters"),
+        ("huge", "the limit is 16 MiB"),
     ]:
         job = tasks.end.options(max_attempts=5).enqueue(how)
         assert says in rig.error(job)
@@ -156,3 +156,10 @@ def test_a_worker_needs_only_its_own_access_to_read_a_batch_and_write_a_long_log
     flood = tasks.flood.enqueue(3)
     flood.wait(PATIENCE)
     assert rig.log(flood).count("é") == 3 << 19
+
+
+def test_a_checkpoint_past_its_limit_is_refused_by_name_and_the_job_goes_on(rig: Rig) -> None:
+    rig.worker()
+    *refusals, last = tasks.save.enqueue([(16 << 20) + 1, 65 << 20, 16 << 20]).wait(PATIENCE)
+    assert all("checkpoint" in refusal and "16 MiB" in refusal for refusal in refusals), refusals
+    assert last == "saved"

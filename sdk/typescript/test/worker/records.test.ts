@@ -29,6 +29,17 @@ test("the log and the progress show while a job runs, and are whole when it ends
   assert.deepEqual((await job.read()).progress, { done: 1000 });
 });
 
+test("a checkpoint past its limit is refused by name, and the job goes on", async (t) => {
+  const { app, work } = await workerFixture(t);
+  const save = app.job("save", { maxAttempts: 1 }, async (_, context) => {
+    const ofSize = (bytes: number) => context.saveCheckpoint("model", "x".repeat(bytes - 2));
+    await assert.rejects(ofSize(2 ** 24 + 1), { name: "LimitExceededError", message: /checkpoint/ });
+    await ofSize(2 ** 24);
+  });
+  await work();
+  await (await save.enqueue()).wait();
+});
+
 test("a flood keeps its start and its end, and a log within its limit keeps all", async (t) => {
   const { app, work } = await workerFixture(t);
   const line = (number: number) => `${number} `.padEnd(999, "x");

@@ -32,7 +32,7 @@ def json_text(what: str, value: object, *, nan_as_null: bool = False) -> str:
     except ValueError as cause:
         raise InvalidArgument(f"{what} cannot be written as JSON: {cause}") from cause
     if len(text) > MAX_JSON_CHARACTERS:
-        raise LimitExceeded(f"{what} cannot be stored: it has {len(text)} characters")
+        raise LimitExceeded(f"{what} has {len(text)} characters; the limit is 16 MiB, and 8 KiB for progress")
     return text
 
 

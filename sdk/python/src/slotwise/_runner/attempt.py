@@ -73,7 +73,7 @@ def _of_result(context: Context, result: object) -> Outcome:
     except InvalidResult as error:
         raise _UnfitResult(str(error)) from error
     if len(text) > MAX_JSON_CHARACTERS:
-        raise _UnfitResult(f"the result cannot be stored: it has {len(text)} characters")
+        raise _UnfitResult(f"the result has {len(text)} characters; the limit is 16 MiB")
     return _NULL if text == "null" else ("complete", text, 0.0)
 
 
