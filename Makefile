@@ -10,7 +10,7 @@ INTEGRATION := cargo test --locked --all-features --test integration --
 
 COMPARE := --manifest-path benches/compare/Cargo.toml --target-dir target
 
-.PHONY: demo dist test test-full soak lint check-package compare
+.PHONY: demo dist test test-full soak fuzz lint check-package compare
 .PHONY: test-rust test-deploy test-slow test-surroundings test-versions
 .PHONY: test-python lint-python test-typescript lint-typescript test-conformance test-manual
 
@@ -86,6 +86,12 @@ test-versions:
 soak:
 	@scripts/install.sh test
 	STORM_JOBS=100000 STORM_FAULTS=200 cargo test --locked --test integration storm_of_faults -- --nocapture
+
+# The fuzzers of the parsers, one at a time. FUZZER=fuzz::selectors chooses one, and FUZZ_SEED repeats a run.
+fuzz:
+	@scripts/install.sh demo
+	FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) FUZZ_SEED=$(or $(FUZZ_SEED),$$(date +%s)) \
+		cargo test --locked --all-features --lib -- $(or $(FUZZER),fuzz::) --nocapture --test-threads 1
 
 lint:
 	@scripts/install.sh lint

@@ -45,10 +45,10 @@ pub(super) const SERVING: &[(&str, &str, &str)] = &[
     ("The jobs of `run", "at most 100000", "slotwise run --array 1-$n -- true"),
     ("The jobs of `run", "at most 100000", "slotwise run --array 0-2147483647 -- true"),
     ("The file", "1 GiB", "truncate -s $n jobs && slotwise enqueue --file jobs"),
-    ("A password file", "1 MiB", "x $n > secret && slotwise dashboard --listen 127.0.0.1:0 --password-file secret"),
-    ("A password file", "1 MiB", "slotwise dashboard --listen 127.0.0.1:0 --password-file /dev/zero"),
+    ("The dashboard's", "1 MiB", "x $n > secret && slotwise dashboard --listen 127.0.0.1:0 --password-file secret"),
+    ("The dashboard's", "1 MiB", "slotwise dashboard --listen 127.0.0.1:0 --password-file /dev/zero"),
     #[cfg(feature = "kubernetes")]
-    ("A password file", "1 MiB", "slotwise provision --backend kubernetes --max-workers 1 --name f --kubeconfig missing --pod-template /dev/zero --kind k -- true"),
+    ("The dashboard's", "1 MiB", "slotwise provision --backend kubernetes --max-workers 1 --name f --kubeconfig missing --pod-template /dev/zero --kind k -- true"),
 ];
 
 /// These work at the limit.
