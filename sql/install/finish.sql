@@ -63,6 +63,8 @@ begin
                 ('_page_of_schedules', 'schedules'),
                 ('_search_jobs', 'find_jobs'),
                 ('_work_problems', '_hearing_since'),
+                ('_worker_status', '_hearing_since'),
+                ('_worker_status', 'workers'),
                 ('adjust_prefetch', 'receive'),
                 ('append_log', 'receive'),
                 ('batch_results', 'receive'),
@@ -77,7 +79,7 @@ begin
                 ('withdraw_copies', 'receive')
             union all
             -- For the first release's pages of the dashboard.
-            select unnest('{_fleet_outline, _fleet_traits, _workers_with_status, _parse_worker_search, _worker_portraits}'::text[]), 'workers'
+            select unnest('{_fleet_outline, _fleet_traits, _is_small_installation, _parse_worker_search, _worker_portraits}'::text[]), 'workers'
             union all
             select unnest('{_running_on, _unsuccessful_on, _completed_on}'::text[]), 'attempts'
             union all

@@ -14,9 +14,9 @@ values
         _log_end, _count_ready, _uncounted_usage, _units_of, _guarantees, checkpoints, batch, batch_results,
         _search_jobs, _failure_groups, _job_details, _page_of_checkpoints, _log_part, _page_of_batches, _batch_details,
         _page_of_schedules,
-        _fleet_outline, _fleet_traits, _workers_with_status, _parse_worker_search, _worker_portraits, _running_on, _unsuccessful_on,
+        _fleet_outline, _fleet_traits, _is_small_installation, _parse_worker_search, _worker_portraits, _running_on, _unsuccessful_on,
         _completed_on, _queue_activity, _queue_steps, _team_amounts, _used_resources, _usage_steps, _latest_preemptions,
-        _page_of_copies, _held_by_queue}', true),
+        _page_of_copies, _held_by_queue, _worker_status}', true),
     ('operator', '{everyone, viewer}', '{cancel, cancel_jobs, retry, retry_jobs, pause_queue, resume_queue, drain_worker,
         resume_worker, evict_worker, update_job, update_jobs, cancel_batch, _count_to_change}', true),
     ('admin', '{everyone, producer, client, worker, viewer, operator}', '{configure_queue, configure_pool, put_daemon,
@@ -33,9 +33,9 @@ begin
     execute format('grant usage on schema slotwise to %I', grantee);
     for object in
         select p.oid::regprocedure from pg_proc p
-        where p.pronamespace = 'slotwise'::regnamespace and p.prosecdef
+        where p.pronamespace = 'slotwise'::regnamespace and (p.proname = any (listed)
             -- Schedulers and provisioners call private functions.
-            and (p.proname = any (listed) or level = 'admin' and p.proname ~ '^_' and p.prorettype <> 'trigger'::regtype)
+            or level = 'admin' and p.proname ~ '^_' and p.prosecdef and p.prorettype <> 'trigger'::regtype)
     loop
         execute format('grant execute on function %s to %I', object, grantee);
     end loop;

@@ -28,17 +28,23 @@ from slotwise.worker w,
         from jsonb_each_text(w.resources) r
     ) amounts;
 
+-- It reads nothing, so it needs no definer's rights, and is inlined.
+create or replace function slotwise._worker_status(condition text, overloaded boolean, slots int, used_slots bigint) returns text
+language sql immutable as $$
+    select case
+        when condition <> 'ready' then condition
+        when used_slots = 0 then 'idle'
+        when used_slots >= slots or overloaded then 'busy'
+        else 'active'
+    end
+$$;
+
 create or replace view slotwise.workers as
 select
     w.id,
     w.name,
     w.pool,
-    case
-        when w.condition <> 'ready' then w.condition
-        when load.used_slots >= w.slots or load.running > 0 and w.overloaded then 'busy'
-        when load.running > 0 then 'active'
-        else 'idle'
-    end as status,
+    slotwise._worker_status(w.condition, w.overloaded, w.slots, load.used_slots) as status,
     w.slots,
     greatest(w.slots - load.used_slots, 0)::int as free_slots,
     load.running::int,

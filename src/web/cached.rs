@@ -123,11 +123,9 @@ impl<T: Send + Sync + 'static> Cached<T> {
         self.newest().map(|reading| reading.finished.elapsed()).unwrap_or_default()
     }
 
-    /// The rows that are at hand. Only a small installation is read again for this, and nobody waits for it.
+    /// The rows that are at hand. Nobody waits for the read that this may start.
     pub(super) fn glance(&self) -> Option<Arc<[T]>> {
-        if self.installation.is_small() {
-            drop(self.refresh());
-        }
+        drop(self.refresh());
         self.newest().and_then(|reading| reading.rows.clone().ok())
     }
 

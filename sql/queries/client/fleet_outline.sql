@@ -1,1 +1,1 @@
-select to_json(found) from slotwise._fleet_outline() as found
+select name, pool, to_json(status) as status, slots, held_slots, gpus, has_devices from slotwise._fleet_outline()

@@ -12,21 +12,25 @@ use crate::{
     views::{Attempt, DeviceUnit, Devices, Worker, WorkerStatus},
 };
 
-#[derive(Deserialize)]
+/// Read as columns, since JSON for every worker of a large fleet takes long to write.
+#[derive(sqlx::FromRow)]
 pub(crate) struct Outline {
     pub(crate) name: String,
     pub(crate) pool: String,
-    /// Its status, unless that is idle, active or busy.
-    pub(crate) trouble: Option<WorkerStatus>,
+    #[sqlx(json)]
+    pub(crate) status: WorkerStatus,
+    #[sqlx(try_from = "i32")]
     pub(crate) slots: u32,
+    #[sqlx(try_from = "i32")]
     pub(crate) held_slots: u32,
+    #[sqlx(try_from = "i32")]
     pub(crate) gpus: u32,
     pub(crate) has_devices: bool,
 }
 
 impl Outline {
     pub(crate) fn is_online(&self) -> bool {
-        self.trouble != Some(WorkerStatus::Offline)
+        self.status != WorkerStatus::Offline
     }
 }
 
@@ -47,6 +51,8 @@ pub(crate) struct Portrait {
     pub(crate) units: Vec<DeviceUnit>,
     pub(crate) ended_at: Option<DateTime<Utc>>,
     pub(crate) end_reason: Option<String>,
+    /// The statuses offline and unhealthy hide this.
+    pub(crate) drained: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -85,15 +91,15 @@ pub(crate) struct WorkerAttempt {
 impl Client {
     /// By pool and name, and then those that are offline, the latest first.
     pub(crate) async fn fleet_outline(&self) -> Result<Vec<Outline>> {
-        self.rows(calls::fleet_outline()).await
+        self.fetch(calls::fleet_outline()).await
     }
 
     pub(crate) async fn fleet_traits(&self) -> Result<Vec<Traits>> {
         self.rows(calls::fleet_traits()).await
     }
 
-    pub(crate) async fn workers_with_status(&self, status: &WorkerStatus) -> Result<Vec<String>> {
-        self.rows(calls::workers_with_status(status.as_str())).await
+    pub(crate) async fn is_small_installation(&self) -> Result<bool> {
+        self.value(calls::is_small_installation()).await
     }
 
     pub(crate) async fn parse_worker_search(&self, search: &str) -> Result<Vec<Term>> {

@@ -114,7 +114,7 @@ calls! {
 calls! {
     fleet_outline();
     fleet_traits();
-    workers_with_status(status: &str);
+    is_small_installation();
     parse_worker_search(search: &str);
     worker_portraits(names: &[String]);
     worker_attempts(name: &str, which: &str, start: i64, max_count: i32);

@@ -177,6 +177,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "dashboard/queues",
     "dashboard/teams",
     "dashboard/daemons",
+    "dashboard/size",
     "released/provisioner",
     "released/scheduler",
     "released/schedules",

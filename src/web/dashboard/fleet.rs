@@ -10,7 +10,6 @@ use crate::{
         job_pages::Window,
     },
     placement::Term,
-    views::WorkerStatus,
     web::cached::{Cached, CachedBy, Installation},
 };
 
@@ -21,7 +20,6 @@ const MOST_SERIES: u16 = 6;
 pub(super) struct Fleet {
     pub(super) outline: Cached<Outline>,
     pub(super) traits: Cached<Traits>,
-    pub(super) with_status: CachedBy<WorkerStatus, String>,
     pub(super) search_terms: CachedBy<String, Term>,
     pub(super) portraits: CachedBy<Vec<String>, Portrait>,
     /// By worker, list and start.
@@ -42,9 +40,6 @@ impl Fleet {
         Self {
             outline: Cached::new(installation, |client| async move { client.fleet_outline().await }),
             traits: Cached::new(installation, |client| async move { client.fleet_traits().await }),
-            with_status: CachedBy::new(installation, |client, status| async move {
-                client.workers_with_status(&status).await
-            }),
             search_terms: CachedBy::new(installation, |client, search: String| async move {
                 client.parse_worker_search(&search).await
             }),
@@ -82,7 +77,6 @@ impl Fleet {
     /// Drops the readings that an action can change.
     pub(super) fn forget(&self) {
         self.outline.forget();
-        self.with_status.forget();
         self.portraits.forget();
         self.attempts.forget();
         self.activity.forget();

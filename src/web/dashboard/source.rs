@@ -20,10 +20,6 @@ use crate::{
 
 const SEARCHES_AT_ONCE: usize = 3;
 const SEARCH_PATIENCE: Duration = Duration::from_secs(10);
-/// The most that a small installation has. Jobs count while they are queued or running.
-const FEW_WORKERS: usize = 200;
-const FEW_QUEUES: usize = 100;
-const FEW_JOBS: u64 = 10_000;
 
 pub(super) struct Source {
     pub(super) fleet: Fleet,
@@ -33,6 +29,7 @@ pub(super) struct Source {
     pub(super) schedulers: Cached<Scheduler>,
     pub(super) daemons: Cached<Daemon>,
     pub(super) job_lists: JobLists,
+    is_small: Cached<bool>,
     installation: Installation,
     searches: Semaphore,
     pub(super) client: Client,
@@ -50,6 +47,10 @@ impl Source {
             schedulers: Cached::new(&installation, |client| async move { client.schedulers().await }),
             daemons: Cached::new(&installation, |client| async move { client.daemons().await }),
             job_lists: JobLists::new(&installation),
+            is_small: Cached::new(
+                &installation,
+                |client| async move { Ok(vec![client.is_small_installation().await?]) },
+            ),
             installation,
             searches: Semaphore::new(SEARCHES_AT_ONCE),
             client,
@@ -82,9 +83,8 @@ impl Source {
 
 /// Runs before each page, since a small installation is read more often.
 pub(super) async fn note_size(State(source): State<Arc<Source>>, request: Request) -> Request {
-    if let (Some(workers), Some(queues)) = (source.fleet.outline.glance(), source.queues.glance()) {
-        let jobs: u64 = queues.iter().map(|queue| queue.queued + queue.running).sum();
-        source.installation.set_small(workers.len() <= FEW_WORKERS && queues.len() <= FEW_QUEUES && jobs <= FEW_JOBS);
+    if let Some(is_small) = source.is_small.glance() {
+        source.installation.set_small(is_small[0]);
     }
     request
 }

@@ -59,10 +59,10 @@ async fn each_level_has_what_it_needs_and_no_more() {
         callable(&viewer).await,
         Vec::from_iter(
             "_batch_details _completed_on _count_ready _failure_groups _fleet_outline _fleet_traits _guarantees _hearing_since _held_by_queue \
-             _job_details _job_outcome _latest_preemptions _log_end _log_part _page_of_batches _page_of_checkpoints \
+             _is_small_installation _job_details _job_outcome _latest_preemptions _log_end _log_part _page_of_batches _page_of_checkpoints \
              _page_of_copies _page_of_schedules _parse_worker_search _queue_activity _queue_steps _running_on _search_jobs \
              _team_amounts _uncounted_usage _units_of _unsuccessful_on _usage_steps _used_resources _work_problems \
-             _worker_portraits _workers_with_status batch batch_results checkpoints explain explain_retry find_jobs job logs"
+             _worker_portraits _worker_status batch batch_results checkpoints explain explain_retry find_jobs job logs"
                 .split(' ')
         )
     );

@@ -2,7 +2,10 @@
 
 mod pages;
 
-use std::time::{Duration, Instant};
+use std::{
+    thread::available_parallelism,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use slotwise::LocalPostgres;
@@ -11,7 +14,7 @@ use tokio::{task::JoinSet, time::sleep};
 use self::pages::{OPEN_PAGES, PAGES, Server};
 use crate::{
     contender::{SLOTWISE, Tuning},
-    measures::{median, medians},
+    measures::medians,
     testbed::Testbed,
 };
 
@@ -62,25 +65,36 @@ async fn print_pages(testbed: &Testbed, turns: u8) -> Result<()> {
 }
 
 async fn print_cost(testbed: &mut Testbed, turns: u8) -> Result<()> {
-    let mut rates = [Vec::new(), Vec::new()];
+    let mut runs = [Vec::new(), Vec::new()];
     for _ in 0..turns {
-        for (open, rates) in [&[], &OPEN_PAGES[..]].into_iter().zip(&mut rates) {
-            let server = Server::start(testbed.url()).await?;
-            let mut viewers = JoinSet::from_iter(open.iter().map(|page| server.keep_open(page, UPDATE_EVERY)));
-            sleep(SETTLING).await;
-            rates.push(rate(testbed).await?);
-            if let Some(failure) = viewers.try_join_next() {
-                return failure?;
-            }
+        for (open, runs) in [&[], &OPEN_PAGES[..]].into_iter().zip(&mut runs) {
+            runs.push(work_beside(testbed, open).await?);
         }
     }
-    eprintln!("every run: {rates:.0?}");
-    let [alone, watched] = rates.map(median);
+    eprintln!("every run: {runs:.1?}");
+    let [[alone, cpu_alone], [watched, cpu_watched]] = runs.map(|runs| medians(&runs));
     println!(
         "| Jobs worked off beside ten open pages | {watched:.0} jobs/s | with none: {alone:.0} jobs/s | {:.2} |",
         watched / alone
     );
+    println!(
+        "| The dashboard's CPU time meanwhile | {cpu_watched:.1}% of the machine | with none: {cpu_alone:.1}% | |"
+    );
     Ok(())
+}
+
+/// The rate, and the percentage of all cores that the dashboard takes, which varies far less.
+async fn work_beside(testbed: &mut Testbed, open_pages: &[&'static str]) -> Result<[f64; 2]> {
+    let server = Server::start(testbed.url()).await?;
+    let mut viewers = JoinSet::from_iter(open_pages.iter().map(|page| server.keep_open(page, UPDATE_EVERY)));
+    sleep(SETTLING).await;
+    let (started, before) = (Instant::now(), Server::cpu_seconds(&testbed.pool).await?);
+    let rate = rate(testbed).await?;
+    let cores_used = (Server::cpu_seconds(&testbed.pool).await? - before) / started.elapsed().as_secs_f64();
+    if let Some(failure) = viewers.try_join_next() {
+        failure??;
+    }
+    Ok([rate, 100.0 * cores_used / available_parallelism()?.get() as f64])
 }
 
 /// Jobs a second, from the queue's resumption until the last has run.

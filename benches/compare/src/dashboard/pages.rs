@@ -2,17 +2,21 @@
 
 use std::{
     net::SocketAddr,
+    process,
     time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
 use slotwise::{CancellationToken, Dashboard};
+use sqlx::PgPool;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     task::JoinSet,
     time::sleep,
 };
+
+use crate::releases::cpu_time;
 
 /// Every page, and the costliest forms of some.
 pub const PAGES: &[&str] = &[
@@ -50,6 +54,8 @@ pub const PAGES: &[&str] = &[
 pub const OPEN_PAGES: [&str; 10] =
     ["", "jobs", "waiting", "failures", "batches", "workers", "worker?name=node-1", "gpus", "queues", "teams"];
 
+const APPLICATION: &str = "dashboard";
+
 /// Serves until it is dropped.
 pub struct Server {
     address: SocketAddr,
@@ -60,8 +66,17 @@ impl Server {
     pub async fn start(url: &str) -> Result<Self> {
         let (listener, shutdown) = (TcpListener::bind("127.0.0.1:0").await?, CancellationToken::new());
         let address = listener.local_addr()?;
-        let serving = Dashboard::new(slotwise::connect(url).await?).serve(listener, shutdown);
+        let named = format!("{url}{}application_name={APPLICATION}", if url.contains('?') { '&' } else { '?' });
+        let serving = Dashboard::new(slotwise::connect(&named).await?).serve(listener, shutdown);
         Ok(Self { address, _serving: JoinSet::from_iter([serving]) })
+    }
+
+    /// Of its connections' backends, and of this whole process, which does little else.
+    pub async fn cpu_seconds(pool: &PgPool) -> Result<f64> {
+        let backends = sqlx::query_scalar("select pid from pg_stat_activity where application_name = $1");
+        let backends: Vec<i32> = backends.bind(APPLICATION).fetch_all(pool).await?;
+        ensure!(!backends.is_empty(), "the dashboard has no connection");
+        backends.into_iter().map(i32::unsigned_abs).chain([process::id()]).map(cpu_time::of_process).sum()
     }
 
     /// How long the whole answer took, and its bytes.

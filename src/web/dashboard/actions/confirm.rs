@@ -54,26 +54,27 @@ fn consent(action: &Action) -> &'static str {
 }
 
 async fn question(source: &Source, action: &Action) -> Result<Question, Failure> {
-    let (title, details, has_effect) = match action {
+    let (title, details) = match action {
         Action::Jobs(change, filter) => return about_many(source, *change, filter).await,
-        Action::Job(change, id) => (html! { (change.verb()) " job #" (id) "?" }, effect(*change), true),
+        Action::Job(change, id) => (html! { (change.verb()) " job #" (id) "?" }, effect(*change)),
         Action::CancelBatch(name) | Action::RetryBatch(name) => {
             let batch = source.search(|client| async move { client.batch(name).await }).await?;
-            let (change, jobs) = match action {
-                Action::CancelBatch(_) => (Change::Cancel, batch.waiting + batch.running),
-                _ => (Change::Retry, batch.ended() - batch.completed),
+            let (change, jobs, which) = match action {
+                Action::CancelBatch(_) => (Change::Cancel, batch.waiting + batch.running, ""),
+                _ => (Change::Retry, batch.ended() - batch.completed, "These failed, expired or were cancelled. "),
             };
             let title = html! { (change.verb()) " " (counted(jobs, "job")) " of the batch " (text(name)) "?" };
-            (title, effect(change), jobs > 0)
+            let details = html! { p { (which) (effect(change)) } };
+            return Ok(Question { title, details, action: (jobs > 0).then(|| action.clone()) });
         }
         Action::EvictWorker(name) => {
             let effect = "Its attempts count as lost, and their jobs run elsewhere if they have attempts left. If the \
                           worker is alive, it registers again. To let its jobs finish, drain it instead.";
-            (html! { "Evict the worker " (text(name)) "?" }, effect, true)
+            (html! { "Evict the worker " (text(name)) "?" }, effect)
         }
-        other => (html! { (other.label()) " " (text(&other.target())) "?" }, "", true),
+        other => (html! { (other.label()) " " (text(&other.target())) "?" }, ""),
     };
-    Ok(Question { title, details: html! { p { (details) } }, action: has_effect.then(|| action.clone()) })
+    Ok(Question { title, details: html! { p { (details) } }, action: Some(action.clone()) })
 }
 
 async fn about_many(source: &Source, change: Change, filter: &JobFilter) -> Result<Question, Failure> {

@@ -11,37 +11,40 @@ use crate::{
     text::{gist, optional, shortened},
     views::Daemon,
     web::dashboard::{
+        failure::Failure,
         parts::{
             age,
             layout::{Page, Tab},
             links,
-            pager::Pager,
+            page_number::PageNumber,
             widgets::{self, badge, empty, heading, key, meter, number, text},
         },
         source::Source,
     },
 };
 
-const PAGE: usize = 100;
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Parameters {
-    page: usize,
+    pub(super) page: PageNumber<100>,
 }
 
 pub(super) async fn page(
     State(source): State<Arc<Source>>,
     ValidQuery(Parameters { page }): ValidQuery<Parameters>,
 ) -> Rendered {
-    let daemons = source.daemons.rows().await?;
-    let pager = Pager::new(&daemons, PAGE, page);
+    let list = list(&source, page).await?;
     let age = age::of_oldest([source.daemons.age()]);
-    let content = html! { (heading("Daemons and services", age)) (table(pager.shown)) (pager.links("daemons", &[])) };
-    Ok(Page::new(Tab::Daemons, "Daemons", content))
+    Ok(Page::new(Tab::Daemons, "Daemons", html! { (heading("Daemons and services", age)) (list) }))
 }
 
-pub(super) fn table(daemons: &[Daemon]) -> Markup {
+pub(super) async fn list(source: &Source, page: PageNumber<100>) -> Result<Markup, Failure> {
+    let daemons = source.daemons.rows().await?;
+    let shown = page.among(&daemons);
+    Ok(html! { (table(shown.rows)) (shown.links("daemons", &[])) })
+}
+
+fn table(daemons: &[Daemon]) -> Markup {
     if daemons.is_empty() {
         let hint = html! { "One keeps a job running on every worker that matches it: " code { "slotwise put-daemon agent monitor" } };
         return empty("There is no daemon", hint);

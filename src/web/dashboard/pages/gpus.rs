@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use maud::{Markup, html};
+use serde::Deserialize;
 
 use super::{
     request::{Rendered, ValidQuery},
@@ -17,29 +18,38 @@ use crate::{
             age, device_units,
             layout::{Page, Tab},
             links,
-            pager::Pager,
+            page_number::PageNumber,
             widgets::{badge, counted, empty, heading, key, number, text},
         },
         source::Source,
     },
 };
 
-const PAGE: usize = 20;
 const MOST_UNITS: usize = 16;
 const MOST_HOLDERS: usize = 4;
 
-pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(filter): ValidQuery<Filter>) -> Rendered {
-    let outline = source.fleet.outline.rows().await?;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Parameters {
+    page: PageNumber<20>,
+}
+
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(filter): ValidQuery<Filter>,
+    ValidQuery(Parameters { page }): ValidQuery<Parameters>,
+) -> Rendered {
+    let (outline, matches) = tokio::try_join!(source.fleet.outline.rows(), filter.search(&source))?;
     let all: Vec<&Outline> = outline.iter().filter(|worker| worker.has_devices && worker.is_online()).collect();
-    let found = filter.apply(&source, all.clone()).await?;
-    let pager = Pager::new(&found.workers, PAGE, filter.page);
-    let names: Vec<String> = pager.shown.iter().map(|worker| worker.name.clone()).collect();
+    let found = filter.apply(&matches, all.iter().copied())?;
+    let shown = page.among(&found);
+    let names: Vec<String> = shown.rows.iter().map(|worker| worker.name.clone()).collect();
     let portraits = source.fleet.portraits.rows(names).await?;
 
-    let gpus: u64 = found.workers.iter().map(|worker| u64::from(worker.gpus)).sum();
+    let gpus: u64 = found.iter().map(|worker| u64::from(worker.gpus)).sum();
     let summary = html! {
         (age::of_oldest([source.fleet.outline.age()]))
-        @if gpus > 0 { span { (counted(gpus, "GPU")) " on " (counted(found.workers.len() as u64, "worker")) } }
+        @if gpus > 0 { span { (counted(gpus, "GPU")) " on " (counted(found.len() as u64, "worker")) } }
     };
     let hint =
         html! { "Declare them with " code { "slotwise worker --kind train --device gpu=0,1 -- python train.py" } };
@@ -47,9 +57,9 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(filter): 
         (heading("GPUs", summary))
         @if all.is_empty() { (empty("No worker that is online has a GPU or another device", hint)) } @else {
             (filter.form("gpus"))
-            @if found.workers.is_empty() { (found.none()) }
+            @if found.is_empty() { (matches.none()) }
             @for portrait in portraits.iter() { (machine(portrait)) }
-            (pager.links("gpus", &filter.parameters()))
+            (shown.links("gpus", &filter.parameters()))
         }
     };
     Ok(Page::new(Tab::Gpus, "GPUs", content))

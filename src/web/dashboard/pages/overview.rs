@@ -130,7 +130,7 @@ async fn fleet(source: &Source, workers: &[&Outline]) -> Result<Markup, Failure>
     let is_large = online.len() > MOST_CARDS;
     let mut shown = online.to_vec();
     if is_large {
-        shown.retain(|worker| worker.trouble == Some(WorkerStatus::Unhealthy));
+        shown.retain(|worker| worker.status == WorkerStatus::Unhealthy);
         shown.truncate(MOST_IN_TROUBLE);
     }
     shown.extend(offline.iter().take(MOST_IN_TROUBLE));

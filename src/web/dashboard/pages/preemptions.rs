@@ -12,20 +12,18 @@ use crate::web::dashboard::{
     parts::{
         age,
         layout::{Page, Tab},
-        pager::Pager,
+        page_number::PageNumber,
         preemption_table,
         widgets::{heading, nothing, number, text_field},
     },
     source::Source,
 };
 
-const PAGE: usize = 50;
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Parameters {
     queue: String,
-    page: usize,
+    page: PageNumber<50>,
 }
 
 pub(super) async fn page(
@@ -34,14 +32,14 @@ pub(super) async fn page(
 ) -> Rendered {
     let all = source.fleet.preemptions.rows().await?;
     let found = preemption_table::of_queue(&all, &queue);
-    let pager = Pager::new(&found, PAGE, page);
+    let shown = page.among(&found);
     let is_cut = all.len() >= usize::from(MOST_PREEMPTIONS);
     let age = age::of_oldest([source.fleet.preemptions.age()]);
     let content = html! {
         (heading("Preemptions", html! { (age) @if is_cut { "Only the " (number(all.len())) " of the newest jobs are read" } }))
         form.filters action="preemptions" { (text_field("queue", "Queue, on either side", &queue)) button { "Filter" } }
-        @if found.is_empty() { (nothing("No job was preempted.")) } @else { (preemption_table::table(pager.shown)) }
-        (pager.links("preemptions", &[("queue", &queue)]))
+        @if found.is_empty() { (nothing("No job was preempted.")) } @else { (preemption_table::table(shown.rows)) }
+        (shown.links("preemptions", &[("queue", &queue)]))
     };
     Ok(Page::new(Tab::Teams, "Preemptions", content))
 }

@@ -12,7 +12,7 @@ use crate::web::dashboard::{
         age,
         layout::{Page, Tab},
         links,
-        pager::Pager,
+        page_number::PageNumber,
         queue_table::{self, QueueRow},
         widgets::{counted, heading, nothing, section, switch, text_field},
     },
@@ -20,15 +20,13 @@ use crate::web::dashboard::{
     span::Span,
 };
 
-const PAGE: usize = 25;
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Parameters {
     search: String,
     sort: Sort,
     span: Span,
-    page: usize,
+    page: PageNumber<25>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -76,13 +74,13 @@ pub(super) async fn page(
     let mut rows: Vec<QueueRow<'_>> = queues.iter().map(|queue| QueueRow::new(queue, &activity)).collect();
     rows.retain(|row| row.queue.name.to_lowercase().contains(&word));
     rows.sort_by_key(|&row| Reverse(sort.rank(row)));
-    let pager = Pager::new(&rows, PAGE, page);
-    let table = queue_table::table(&source, pager.shown, span).await?;
+    let shown = page.among(&rows);
+    let table = queue_table::table(&source, shown.rows, span).await?;
 
     let address = |sort: Sort, span: Span, page: &str| {
         links::address("queues", [("search", &*search), ("sort", sort.word()), ("span", &span.word()), ("page", page)])
     };
-    let this_page = if page > 1 { page.to_string() } else { String::new() };
+    let this_page = page.parameter();
     let switches = html! {
         div.switches {
             span aria-hidden="true" { "Sort by" }
@@ -92,7 +90,7 @@ pub(super) async fn page(
     };
     let list = html! {
         (table)
-        (pager.links("queues", &[("search", &search), ("sort", sort.word()), ("span", &span.word())]))
+        (shown.links("queues", &[("search", &search), ("sort", sort.word()), ("span", &span.word())]))
     };
     let content = html! {
         (heading("Queues", age::of_oldest([source.queues.age(), source.fleet.activity.age()])))

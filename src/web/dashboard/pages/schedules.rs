@@ -17,6 +17,7 @@ use crate::{
     web::dashboard::{
         failure::Failure,
         parts::{
+            age,
             layout::{Page, Tab},
             links,
             page_number::PageNumber,
@@ -37,8 +38,10 @@ pub(super) async fn page(
     State(source): State<Arc<Source>>,
     ValidQuery(parameters): ValidQuery<Parameters>,
 ) -> Rendered {
+    let reading = (parameters.search.clone(), parameters.page.window());
     let list = list(&source, parameters).await?;
-    Ok(Page::new(Tab::Schedules, "Schedules", html! { (heading("Schedules", "")) (list) }))
+    let age = age::of_oldest([source.job_lists.schedules.age(reading)]);
+    Ok(Page::new(Tab::Schedules, "Schedules", html! { (heading("Schedules", age)) (list) }))
 }
 
 pub(super) async fn list(source: &Source, Parameters { search, page }: Parameters) -> Result<Markup, Failure> {

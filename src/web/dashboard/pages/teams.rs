@@ -15,7 +15,7 @@ use crate::{
             chart::Scale,
             layout::{Page, Tab},
             links,
-            pager::Pager,
+            page_number::PageNumber,
             preemption_table, team_table, usage_chart,
             widgets::{empty, heading, nothing, section, text, tile},
         },
@@ -24,14 +24,12 @@ use crate::{
     },
 };
 
-const PAGE: usize = 25;
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Parameters {
     resource: String,
     span: UsageSpan,
-    page: usize,
+    page: PageNumber<25>,
 }
 
 pub(super) async fn page(
@@ -57,12 +55,12 @@ pub(super) async fn page(
         (age::of_oldest([fleet.team_amounts.age()]))
         (usage_chart::resource_switch(&resources, resource, |name| address(name, span.word())))
     };
-    let pager = Pager::new(&amounts, PAGE, page);
+    let shown = page.among(&amounts);
     let longest = amounts.iter().map(|amount| team_table::extent(amount)).fold(0.0, f64::max);
     let standings = html! {
         @if amounts.is_empty() { (nothing("No queue holds any of it now, or has a guarantee of it.")) } @else {
-            (team_table::table("Team", pager.shown, |amount| links::queue(&amount.queue), |_| longest))
-            (pager.links("teams", &[("resource", resource), ("span", span.word())]))
+            (team_table::table("Team", shown.rows, |amount| links::queue(&amount.queue), |_| longest))
+            (shown.links("teams", &[("resource", resource), ("span", span.word())]))
         }
     };
     let preemptions = preemption_table::of_queue(&preemptions, "");

@@ -16,7 +16,7 @@ use crate::{
             demand::advice,
             layout::{Page, Tab},
             links,
-            pager::Pager,
+            page_number::PageNumber,
             widgets::{badge, empty, heading, key, nothing, number, switch, table, text, text_field},
         },
         source::Source,
@@ -24,15 +24,13 @@ use crate::{
     },
 };
 
-const PAGE: usize = 50;
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Parameters {
     reason: String,
     queue: String,
     kind: String,
-    page: usize,
+    page: PageNumber<50>,
 }
 
 pub(super) async fn page(
@@ -49,7 +47,7 @@ pub(super) async fn page(
     });
     let reasons = switch("Reason", reasons);
     groups.retain(|row| is(row.demand.reason.as_str(), &reason));
-    let pager = Pager::new(&groups, PAGE, page);
+    let shown = page.among(&groups);
 
     let in_state = |state: &str| html! { a href=(links::address("jobs", [("state", state), ("queue", &queue), ("kind", &kind)])) { (state) } };
     let headings = ["#Jobs", "Reason", "Kind", "Queue", "Longest wait", "Why, and what to do"];
@@ -69,9 +67,9 @@ pub(super) async fn page(
             @if groups.is_empty() {
                 (nothing("No waiting job matches."))
             } @else {
-                div.demand.stacks { (table(&headings, html! { @for group in pager.shown { (row(group)) } })) }
+                div.demand.stacks { (table(&headings, html! { @for group in shown.rows { (row(group)) } })) }
             }
-            (pager.links("waiting", &[("reason", &reason), ("queue", &queue), ("kind", &kind)]))
+            (shown.links("waiting", &[("reason", &reason), ("queue", &queue), ("kind", &kind)]))
         }
     };
     Ok(Page::new(Tab::Waiting, "Waiting", content))

@@ -72,7 +72,7 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(asked): V
 fn about(source: &Source, portrait: &Portrait) -> Markup {
     let Portrait { worker, units, .. } = portrait;
     let age = age::of_oldest([source.fleet.portraits.age(vec![worker.name.clone()])]);
-    let aside = html! { (age) span { (worker_card::ending(portrait)) } (source.controls.worker(worker)) };
+    let aside = html! { (age) span { (worker_card::ending(portrait)) } (source.controls.worker(portrait)) };
     html! {
         (heading(html! { (text(&worker.name)) " " (badge(worker.status.as_str())) }, aside))
         div.columns {

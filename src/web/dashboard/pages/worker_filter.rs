@@ -1,6 +1,9 @@
 //! Which workers the pages of workers and of GPUs list.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -26,13 +29,14 @@ pub(super) struct Filter {
     search: String,
     pool: String,
     status: String,
-    pub(super) page: usize,
 }
 
-pub(super) struct Found<'a> {
-    pub(super) workers: Vec<&'a Outline>,
-    /// Why the search cannot be read. It is shown below the form, which has the text to mend.
-    mistake: Option<String>,
+/// What the text of a search selects.
+pub(super) enum Matches {
+    All,
+    Names(HashSet<String>),
+    /// Why it cannot be read. That is shown below the form, which has the text to mend.
+    Mistake(String),
 }
 
 impl Filter {
@@ -59,26 +63,16 @@ impl Filter {
         }
     }
 
-    pub(super) async fn apply<'a>(&self, source: &Source, mut workers: Vec<&'a Outline>) -> Result<Found<'a>, Failure> {
-        workers.retain(|worker| self.pool.is_empty() || worker.pool == self.pool);
-        if !self.status.is_empty() {
-            let status: WorkerStatus = self.status.parse()?;
-            if matches!(status, WorkerStatus::Idle | WorkerStatus::Active | WorkerStatus::Busy) {
-                let names = source.fleet.with_status.rows(status).await?;
-                keep(&mut workers, names.iter());
-            } else {
-                workers.retain(|worker| worker.trouble.as_ref() == Some(&status));
-            }
-        }
+    pub(super) async fn search(&self, source: &Source) -> Result<Matches, Arc<Error>> {
         let search = self.search.trim();
         if search.is_empty() {
-            return Ok(Found { workers, mistake: None });
+            return Ok(Matches::All);
         }
         // A name may have spaces, which no selector does.
         let terms = if search.contains(['=', '<', '>', '!', ',', '(']) {
             match source.fleet.search_terms.rows(search.to_owned()).await {
                 Err(error) if matches!(*error, Error::InvalidArgument(_) | Error::LimitExceeded(_)) => {
-                    return Ok(Found { workers: Vec::new(), mistake: Some(error.to_string()) });
+                    return Ok(Matches::Mistake(error.to_string()));
                 }
                 terms => terms?,
             }
@@ -87,32 +81,48 @@ impl Filter {
         };
         let traits = source.fleet.traits.rows().await?;
         let terms = &terms;
-        let names = traits.iter().flat_map(|traits| {
+        let found = traits.iter().flat_map(|traits| {
             let workers = traits.labels_by_worker.iter();
             workers.filter(move |(name, labels)| terms.iter().all(|term| holds(term, name, labels, traits)))
         });
-        keep(&mut workers, names.map(|(name, _)| name));
-        Ok(Found { workers, mistake: None })
+        Ok(Matches::Names(found.map(|(name, _)| name.clone()).collect()))
+    }
+
+    pub(super) fn apply<'a>(
+        &self,
+        matches: &Matches,
+        workers: impl IntoIterator<Item = &'a Outline>,
+    ) -> Result<Vec<&'a Outline>, Failure> {
+        let status = (!self.status.is_empty()).then(|| self.status.parse::<WorkerStatus>()).transpose()?;
+        let is_wanted = |worker: &&Outline| {
+            (self.pool.is_empty() || worker.pool == self.pool)
+                && status.as_ref().is_none_or(|status| worker.status == *status)
+                && matches.include(&worker.name)
+        };
+        Ok(workers.into_iter().filter(is_wanted).collect())
     }
 }
 
-impl Found<'_> {
+impl Matches {
+    fn include(&self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Names(names) => names.contains(name),
+            Self::Mistake(_) => false,
+        }
+    }
+
     /// In place of an empty list.
     pub(super) fn none(&self) -> Markup {
-        match &self.mistake {
-            Some(mistake) => {
+        match self {
+            Self::Mistake(mistake) => {
                 empty("This search cannot be read", html! { (text(mistake)) ". Put a comma between terms." })
             }
-            None => {
+            _ => {
                 empty("No worker matches", "A selector is written as in requires, and also sees devices and resources.")
             }
         }
     }
-}
-
-fn keep<'a>(workers: &mut Vec<&Outline>, names: impl Iterator<Item = &'a String>) {
-    let names: HashSet<&str> = names.map(String::as_str).collect();
-    workers.retain(|worker| names.contains(&*worker.name));
 }
 
 /// A key such as `gpu` may be both a label and a resource. Either meets a term, and either fails a negative one.

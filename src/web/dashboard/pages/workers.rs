@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use maud::html;
+use serde::Deserialize;
 
 use super::{
     request::{Rendered, ValidQuery},
@@ -16,7 +17,7 @@ use crate::{
             age, fleet_map,
             layout::{Page, Tab},
             links,
-            pager::Pager,
+            page_number::PageNumber,
             widgets::{counted, heading, number, section},
             worker_card,
         },
@@ -24,31 +25,41 @@ use crate::{
     },
 };
 
-const PAGE: usize = 48;
+const PAGE: u32 = 48;
 
-pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(filter): ValidQuery<Filter>) -> Rendered {
-    let all = source.fleet.outline.rows().await?;
-    let found = filter.apply(&source, all.iter().collect()).await?;
-    let pager = Pager::new(&found.workers, PAGE, filter.page);
-    let cards = worker_card::grid(&source, pager.shown).await?;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Parameters {
+    page: PageNumber<PAGE>,
+}
 
-    let online: Vec<&Outline> = found.workers.iter().copied().filter(|worker| worker.is_online()).collect();
+pub(super) async fn page(
+    State(source): State<Arc<Source>>,
+    ValidQuery(filter): ValidQuery<Filter>,
+    ValidQuery(Parameters { page }): ValidQuery<Parameters>,
+) -> Rendered {
+    let (all, matches) = tokio::try_join!(source.fleet.outline.rows(), filter.search(&source))?;
+    let found = filter.apply(&matches, all.iter())?;
+    let shown = page.among(&found);
+    let cards = worker_card::grid(&source, shown.rows).await?;
+
+    let online: Vec<&Outline> = found.iter().copied().filter(|worker| worker.is_online()).collect();
     let (held, slots) = fleet_map::slots(&online);
     let summary = html! {
-        (fleet_map::troubles(&found.workers, |status| filter.with_status("workers", status)))
+        (fleet_map::troubles(&found, |status| filter.with_status("workers", status)))
         (number(held)) " of " (number(slots)) " slots in use"
     };
     let list = html! {
-        @if online.len() > PAGE { (fleet_map::map(&online, |position| address_of(position, &filter.parameters()))) }
+        @if online.len() > PAGE as usize { (fleet_map::map(&online, |position| address_of(position, &filter.parameters()))) }
         (cards)
-        (pager.links("workers", &filter.parameters()))
+        (shown.links("workers", &filter.parameters()))
     };
     let content = html! {
         (heading("Workers", age::of_oldest([source.fleet.outline.age()])))
         @if all.is_empty() { (worker_card::none_online()) } @else {
             (filter.form("workers"))
-            @if found.workers.is_empty() { (found.none()) } @else {
-                (section(&counted(found.workers.len() as u64, "worker"), summary, list))
+            @if found.is_empty() { (matches.none()) } @else {
+                (section(&counted(found.len() as u64, "worker"), summary, list))
             }
         }
     };
@@ -57,6 +68,6 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(filter): 
 
 /// The page that has the worker at `position` of those that meet `filters`.
 pub(super) fn address_of(position: usize, filters: &[(&str, &str)]) -> String {
-    let page = (position / PAGE + 1).to_string();
+    let page = (position / PAGE as usize + 1).to_string();
     links::address("workers", filters.iter().copied().chain([("page", &*page)]))
 }

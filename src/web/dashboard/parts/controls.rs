@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use crate::{
     JobFilter,
-    views::{Batch, Job, Queue, Worker, WorkerStatus},
+    client::fleet::Portrait,
+    views::{Batch, Job, Queue, WorkerStatus},
     web::dashboard::actions::{Action, Change},
 };
 
@@ -34,15 +35,10 @@ impl Controls {
         self.buttons([action(queue.name.clone())])
     }
 
-    pub fn worker(self, worker: &Worker) -> Markup {
-        let actions: &[fn(String) -> Action] = match worker.status {
-            WorkerStatus::Draining => &[Action::ResumeWorker, Action::EvictWorker],
-            // These two statuses hide whether the name is drained.
-            WorkerStatus::Offline => &[Action::DrainWorker, Action::ResumeWorker],
-            WorkerStatus::Unhealthy => &[Action::DrainWorker, Action::ResumeWorker, Action::EvictWorker],
-            _ => &[Action::DrainWorker, Action::EvictWorker],
-        };
-        self.buttons(actions.iter().map(|action| action(worker.name.clone())))
+    pub fn worker(self, Portrait { worker, drained, .. }: &Portrait) -> Markup {
+        let drain_or_resume = if *drained { Action::ResumeWorker } else { Action::DrainWorker };
+        let evict = (worker.status != WorkerStatus::Offline).then(|| Action::EvictWorker(worker.name.clone()));
+        self.buttons([drain_or_resume(worker.name.clone())].into_iter().chain(evict))
     }
 
     pub fn batch(self, batch: &Batch) -> Markup {

@@ -45,7 +45,7 @@ pub fn troubles(workers: &[&Outline], address_of: impl Fn(&str) -> String) -> Ma
     html! {
         span.troubles {
             @for status in [WorkerStatus::Unhealthy, WorkerStatus::Draining, WorkerStatus::Paused, WorkerStatus::Offline] {
-                @let count = workers.iter().filter(|worker| worker.trouble.as_ref() == Some(&status)).count();
+                @let count = workers.iter().filter(|worker| worker.status == status).count();
                 @if count > 0 { a.(status) href=(address_of(status.as_str())) { (number(count)) " " (status) } }
             }
         }
@@ -54,10 +54,10 @@ pub fn troubles(workers: &[&Outline], address_of: impl Fn(&str) -> String) -> Ma
 
 /// One worker in trouble colours its square.
 fn colour(group: &[&Outline]) -> &'static str {
-    if group.iter().any(|worker| worker.trouble == Some(WorkerStatus::Unhealthy)) {
+    if group.iter().any(|worker| worker.status == WorkerStatus::Unhealthy) {
         return "bad";
     }
-    if group.iter().any(|worker| worker.trouble.is_some()) {
+    if group.iter().any(|worker| matches!(worker.status, WorkerStatus::Draining | WorkerStatus::Paused)) {
         return "warning";
     }
     match slots(group) {

@@ -14,7 +14,6 @@ pub(super) mod layout;
 pub(super) mod links;
 pub(super) mod log_lines;
 pub(super) mod page_number;
-pub(super) mod pager;
 pub(super) mod preemption_table;
 pub(super) mod problems;
 pub(super) mod queue_charts;

@@ -1,9 +1,9 @@
-//! A page of a list of which the database gives one page at a time.
+//! One page of a long list.
 
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::widgets::number;
+use super::{links::address, widgets::number};
 use crate::client::job_pages::Window;
 
 /// So that the rows before a page can be counted in 32 bits.
@@ -13,7 +13,29 @@ const LAST: u32 = 10_000_000;
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct PageNumber<const ROWS: u32>(u32);
 
+/// A page of a list that is at hand.
+pub struct Shown<'a, T, const ROWS: u32> {
+    pub rows: &'a [T],
+    page: PageNumber<ROWS>,
+    total: u64,
+}
+
+impl<T, const ROWS: u32> Shown<'_, T, ROWS> {
+    /// To the other pages of `list`, with the same `filters`.
+    pub fn links(&self, list: &str, filters: &[(&str, &str)]) -> Markup {
+        self.page.links(list, self.total, |page| address(list, filters.iter().copied().chain([("page", page)])))
+    }
+}
+
 impl<const ROWS: u32> PageNumber<ROWS> {
+    /// A list may shrink while it is being watched, so a page past its end is its last.
+    pub fn among<T>(self, all: &[T]) -> Shown<'_, T, ROWS> {
+        let total = all.len() as u64;
+        let page = Self(self.get().min(Self::last_of(total)));
+        Shown { rows: all.chunks(ROWS as usize).nth(page.get() as usize - 1).unwrap_or_default(), page, total }
+    }
+
+    /// For a list of which the database gives one page at a time.
     pub fn window(self) -> Window {
         Window { skipped: ((self.get() - 1) * ROWS) as i32, rows: ROWS as i32 }
     }
@@ -31,7 +53,7 @@ impl<const ROWS: u32> PageNumber<ROWS> {
     /// `address` gets the parameter of each page that is linked.
     pub fn links(self, of_what: &str, total: u64, address: impl Fn(&str) -> String) -> Markup {
         let (page, skipped) = (self.get(), self.window().skipped as u64);
-        let last = total.div_ceil(ROWS.into()).clamp(1, LAST.into()) as u32;
+        let last = Self::last_of(total);
         let to = |page: u32| address(&Self(page).parameter());
         html! {
             @if page > 1 || last > 1 {
@@ -48,6 +70,10 @@ impl<const ROWS: u32> PageNumber<ROWS> {
                 }
             }
         }
+    }
+
+    fn last_of(total: u64) -> u32 {
+        total.div_ceil(ROWS.into()).clamp(1, LAST.into()) as u32
     }
 
     fn get(self) -> u32 {

@@ -75,6 +75,51 @@ async fn workers_are_searched_by_selectors_that_also_see_devices_and_resources()
 }
 
 #[tokio::test]
+async fn each_status_lists_the_workers_that_have_it_in_the_view() {
+    let db = Db::new().await;
+    let mut fleet = Vec::new();
+    for (name, slots, jobs) in [("idle", 1, 0), ("active", 2, 1), ("busy", 1, 1), ("succeeded", 1, 1)] {
+        fleet.push(db.worker(name, json!({"slots": slots, "labels": {"name": name}})).await);
+        db.enqueue_many(vec![json!({"requires": format!("name={name}")}); jobs]).await;
+    }
+    db.round().await;
+    fleet.push(db.worker("succeeded", json!({"slots": 1, "take_over": true})).await);
+    for name in ["draining", "offline", "unhealthy"] {
+        fleet.push(db.worker(name, json!({})).await);
+        db.call("drain_worker", json!({"name": name})).await;
+    }
+    db.call("evict_worker", json!({"name": "offline"})).await;
+    fleet.last().unwrap().go_silent().await;
+    db.execute(
+        "update slotwise.epoch set hearing_since = now() - interval '1 year';
+        update slotwise.heartbeat set heard_at = now() - interval '1 year'
+        where worker = (select id from slotwise.workers where name = 'unhealthy')",
+    )
+    .await;
+
+    let dashboard = Dashboard::with_actions(&db).await;
+    for status in ["idle", "active", "busy", "draining", "offline", "unhealthy"] {
+        let expected =
+            db.column(format!("select name from slotwise.workers where status = '{status}' order by 1")).await;
+        assert!(expected.contains(&json!(status)), "{status} has {expected:?}");
+        assert_eq!(expected, attributes(&dashboard.page(&format!("workers?status={status}")).await, "worker?name="));
+    }
+    for drained in ["offline", "unhealthy"] {
+        let page = dashboard.page(&format!("worker?name={drained}")).await;
+        assert!(page.contains("do=resume_worker") && !page.contains("do=drain_worker"), "{page}");
+    }
+}
+
+#[tokio::test]
+async fn an_installation_is_small_up_to_ten_thousand_jobs() {
+    let db = Db::new().await;
+    db.enqueue_many(vec![json!({}); 10_000]).await;
+    assert_eq!(db.value("select slotwise._is_small_installation()").await, true);
+    db.enqueue(json!({})).await;
+    assert_eq!(db.value("select slotwise._is_small_installation()").await, false);
+}
+
+#[tokio::test]
 async fn a_worker_shows_the_member_of_a_gang_that_it_holds() {
     let db = Db::new().await;
     let _fleet = (db.worker("a", json!({})).await, db.worker("b", json!({})).await);

@@ -1,0 +1,1 @@
+select slotwise._is_small_installation()
