@@ -3,7 +3,7 @@
 use super::*;
 
 /// Makes the command that `pause_point` names wait, until that row goes.
-const PAUSE: &str = "
+pub const PAUSE: &str = "
     create table pause_point (tag text, query text);
     create function pause() returns event_trigger language plpgsql as $$ begin
         while exists (select from public.pause_point where tag = tg_tag and current_query() like query) loop

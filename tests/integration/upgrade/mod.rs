@@ -12,6 +12,7 @@ mod usage;
 
 use std::{process::Command, sync::LazyLock};
 
+pub use self::interrupted::PAUSE;
 use crate::{migrate::apply_with_psql, support::*};
 
 /// `make test` builds it beforehand; otherwise the first test to ask does.
@@ -22,7 +23,7 @@ static PREVIOUS_RELEASE: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// The previous release's binary, on the database at `url`.
-fn previous(url: &str, arguments: &[&str]) -> Program {
+pub fn previous(url: &str, arguments: &[&str]) -> Program {
     let mut command = Command::new(&*PREVIOUS_RELEASE);
     command.args(arguments).env("DATABASE_URL", url).env_remove("RUST_LOG");
     command.into()
@@ -31,15 +32,19 @@ fn previous(url: &str, arguments: &[&str]) -> Program {
 /// A database that the previous release installed.
 pub async fn previous_db() -> Db {
     let db = Db::empty().await;
+    install_previous(&db).await;
+    db
+}
+
+pub async fn install_previous(db: &Db) {
     // It works in none of the surroundings of `make test-full` that this undoes.
     let plain = format!(
         "drop publication if exists everything; alter database {0} set standard_conforming_strings = on;
          alter database {0} set enable_hashagg = on",
         db.name
     );
-    apply_with_psql(&db, &plain).await;
+    apply_with_psql(db, &plain).await;
     previous(&db.url, &["migrate"]).succeeds().await;
-    db
 }
 
 async fn migration_is_unfinished(db: &Db) -> bool {

@@ -30,10 +30,19 @@ struct Route {
     port: u16,
     silence: CancellationToken,
     trapped_call: Option<&'static str>,
+    held_call: Option<HeldCall>,
     delay: Duration,
     /// If it is there, logins are refused and counted.
     refusals: Option<Arc<AtomicUsize>>,
     requests: Option<Arc<Mutex<String>>>,
+}
+
+/// A statement that waits in the proxy.
+#[derive(Clone, Default)]
+pub struct HeldCall {
+    function: &'static str,
+    pub arrived: CancellationToken,
+    pub release: CancellationToken,
 }
 
 impl Proxy {
@@ -63,6 +72,11 @@ impl Proxy {
     /// Goes silent in place of passing on the commit of a transaction that has called `function`.
     pub fn go_silent_before_commit_of(&self, function: &'static str) {
         self.route.lock().unwrap().trapped_call = Some(function);
+    }
+
+    /// On new connections, holds up the statements that name `function` until they are released.
+    pub fn hold_up(&self, function: &'static str) -> HeldCall {
+        self.route.lock().unwrap().held_call.insert(HeldCall { function, ..HeldCall::default() }).clone()
     }
 
     /// Keeps each new connection waiting, as a database does that has to wake.
@@ -110,6 +124,10 @@ impl Route {
                 if called && text.contains("COMMIT") {
                     self.silence.cancel();
                     return std::future::pending().await;
+                }
+                if let Some(call) = self.held_call.as_ref().filter(|call| text.contains(call.function)) {
+                    call.arrived.cancel();
+                    call.release.cancelled().await;
                 }
                 to_server.write_all(&buffer[..length]).await?;
             }

@@ -1,22 +1,10 @@
 //! The batches of a storm: crawls, each with a waiter for every `run_if`.
 
 use fastrand::Rng;
-use slotwise::JobId;
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgPool;
 
-use crate::support::{KIND, Value, eventually, json, merged};
-
-/// Adds a job like `$1` to its batch, with one less to discover.
-const DISCOVER: &str = "
-    select slotwise.enqueue(
-        kind, payload || jsonb_build_object('discovers', (payload ->> 'discovers')::int - 1), batch => batch,
-        max_attempts => max_attempts, retry_delay => retry_delay, retry_max_delay => retry_max_delay)
-    from slotwise.jobs where id = $1";
-
-/// For the transaction that completes the job, because a lost attempt could otherwise add to a batch that has ended.
-pub async fn discover(transaction: &mut PgConnection, job: JobId) -> sqlx::Result<()> {
-    sqlx::query(DISCOVER).bind(job).execute(transaction).await.map(drop)
-}
+use super::script::job;
+use crate::support::{Value, eventually, json, merged};
 
 pub struct BatchProducer {
     pool: PgPool,
@@ -33,24 +21,22 @@ impl BatchProducer {
     }
 
     /// A list whose answer is lost is followed by one of another name, so that no batch ends twice.
-    pub async fn enqueue_up_to(&mut self, batches: usize) {
-        while self.stored < batches {
-            let mut rng = self.rng.fork();
-            eventually(async || {
-                self.sent += 1;
-                let jobs = crawl(self.sent, self.stored % 3 == 2, &mut rng);
-                let enqueue = sqlx::query_scalar("select id from slotwise.enqueue_many($1)").bind(jobs);
-                let ids: Vec<i64> = match enqueue.fetch_all(&self.pool).await.map_err(slotwise::Error::from) {
-                    Ok(ids) => ids,
-                    Err(error) if error.is_transient() => return false,
-                    Err(error) => panic!("{error}"),
-                };
-                self.acknowledged.extend(ids.into_iter().map(|id| (id, self.sent)));
-                true
-            })
-            .await;
-            self.stored += 1;
-        }
+    pub async fn enqueue_one(&mut self) {
+        let mut rng = self.rng.fork();
+        eventually(async || {
+            self.sent += 1;
+            let jobs = crawl(self.sent, self.stored % 3 == 2, &mut rng);
+            let enqueue = sqlx::query_scalar("select id from slotwise.enqueue_many($1)").bind(jobs);
+            let ids: Vec<i64> = match enqueue.fetch_all(&self.pool).await.map_err(slotwise::Error::from) {
+                Ok(ids) => ids,
+                Err(error) if error.is_transient() => return false,
+                Err(error) => panic!("{error}"),
+            };
+            self.acknowledged.extend(ids.into_iter().map(|id| (id, self.sent)));
+            true
+        })
+        .await;
+        self.stored += 1;
     }
 }
 
@@ -66,11 +52,8 @@ fn crawl(serial: usize, is_doomed: bool, rng: &mut Rng) -> Value {
     let waiters =
         ["completed", "ended", "failed"].map(|when| (json!({}), json!({"after_batch": name, "run_if": when})));
 
-    let mut jobs = Vec::from_iter(members.chain(waiters).map(|(script, options)| {
-        let job = json!({"kind": KIND, "payload": merged(script, json!({"serial": serial}))});
-        let retries = json!({"max_attempts": 1000, "retry_delay": "20 ms", "retry_max_delay": "200 ms"});
-        merged(merged(job, retries), options)
-    }));
+    let to_job = |(script, options)| job(merged(script, json!({"serial": serial})), options);
+    let mut jobs = Vec::from_iter(members.chain(waiters).map(to_job));
     rng.shuffle(&mut jobs);
     jobs.into()
 }

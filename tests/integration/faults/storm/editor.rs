@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use slotwise::Context;
 use sqlx::PgPool;
 
-use crate::support::{Db, KIND, Value, eventually, json};
+use super::script::job;
+use crate::support::{Db, Value, eventually, json};
 
-const TABLES: &str = "
-    create table edit (place bigint generated always as identity, job_id bigint, key text, serial bigint);
-    create table edit_read (job_id bigint, attempt int, serial bigint)";
+const TABLE: &str =
+    "create table edit (place bigint generated always as identity, job_id bigint, key text, serial bigint)";
 
 /// The receipts commit with the jobs, so they are exact also when the answer is lost.
 const EDIT: &str = "
@@ -27,7 +26,7 @@ pub struct Editor {
 
 impl Editor {
     pub async fn new(db: &Db, url: &str, rng: Rng) -> Self {
-        db.execute(TABLES).await;
+        db.execute(TABLE).await;
         Self { pool: slotwise::connect(url).await.unwrap(), rng, made: 0 }
     }
 
@@ -49,17 +48,12 @@ impl Editor {
     fn job(&mut self) -> Value {
         let rng = &mut self.rng;
         self.made += 1;
-        json!({
-            "kind": KIND, "unique_key": format!("document-{}", rng.u32(..4)), "priority": 2,
-            "payload": {"serial": self.made, "millis": rng.u64(5..80), "failures": rng.u32(..2), "is_edit": true},
+        let script = json!({"serial": self.made, "millis": rng.u64(5..80), "failures": rng.u32(..2), "is_edit": true});
+        let options = json!({
+            "unique_key": format!("document-{}", rng.u32(..4)), "priority": 2, "delay": rng.choice(["0", "50 ms"]),
             "on_conflict": rng.choice(["update", "replace"]), "unique_until": rng.choice(["finished", "started"]),
-            "delay": rng.choice(["0", "50 ms"]), "max_attempts": 1000, "retry_delay": "50 ms", "retry_max_delay": "200 ms",
-        })
+            "retry_delay": "50 ms",
+        });
+        job(script, options)
     }
-}
-
-/// For a handler, to say which edit it was given.
-pub async fn note_read(pool: &PgPool, context: &Context, serial: usize) -> sqlx::Result<()> {
-    let insert = sqlx::query("insert into edit_read values ($1, $2, $3)").bind(context.job_id());
-    insert.bind(context.attempt() as i32).bind(serial as i64).execute(pool).await.map(drop)
 }

@@ -5,24 +5,36 @@
 
 mod batches;
 mod checker;
+mod course;
 mod editor;
 mod fault;
+mod fences;
 mod fleet;
-mod handlers;
 mod journal;
+mod migration;
+mod provocations;
+mod script;
+mod service;
+mod setup;
+mod workers;
 mod workload;
 
-use std::{collections::BTreeMap, env, time::Duration};
+use std::{env, time::Instant};
 
 use fastrand::Rng;
-use tokio::time::{Instant, sleep};
 
-use self::{batches::BatchProducer, checker::Evidence, editor::Editor, fault::Fault, fleet::Fleet, workload::Producer};
+use self::{
+    checker::Coverage,
+    course::Storm,
+    fault::Fault,
+    fleet::Release,
+    workers::{UPGRADED_FIRST, WORKERS},
+};
 use super::rig::Cluster;
-use crate::support::{Db, PATIENCE, eventually, json};
+use crate::upgrade::install_previous;
 
-/// A batch is enqueued beside each so many other jobs.
-const JOBS_PER_BATCH: usize = 100;
+/// So many fit an upgrade and, after it, one fault of each kind.
+const FEWEST_FAULTS: usize = 20;
 
 fn setting(name: &str, default: usize) -> usize {
     env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|error| panic!("{name}: {error}")))
@@ -30,77 +42,36 @@ fn setting(name: &str, default: usize) -> usize {
 
 #[tokio::test]
 async fn every_promise_holds_through_a_storm_of_faults() {
-    let (jobs, seed) = (setting("STORM_JOBS", 2000), setting("STORM_SEED", 1));
+    let (jobs, faults) = (setting("STORM_JOBS", 2400), setting("STORM_FAULTS", FEWEST_FAULTS));
+    assert!(faults >= FEWEST_FAULTS, "STORM_FAULTS must be at least {FEWEST_FAULTS}");
+    let (seed, began) = (setting("STORM_SEED", 1), Instant::now());
+    println!("seed {seed}: {jobs} jobs, {faults} faults");
     let mut rng = Rng::with_seed(seed as u64);
-    let faults = Fault::draw(&mut rng, setting("STORM_FAULTS", Fault::ALL.len()));
-    println!("seed {seed}: {jobs} jobs, {} faults", faults.len());
+    let before = Fault::draw(&mut rng, faults / 5);
+    let after = Fault::draw(&mut rng, faults - before.len() - Fault::OF_MIGRATION.len() - 1);
+    let (among_old_workers, after) = after.split_at(after.len() / 4);
 
     let cluster = Cluster::start().await;
-    let db = cluster.db().await;
-    workload::configure(&db).await;
-    let mut fleet = Fleet::start(&cluster, &db).await;
-    let mut producer = Producer::new(&fleet.url, rng.fork()).await;
-    let mut batches = BatchProducer::new(&fleet.url, rng.fork()).await;
-    let mut editor = Editor::new(&db, &fleet.url, rng.fork()).await;
-    let mut overdrawn = Vec::new();
+    let db = cluster.empty_db().await;
+    install_previous(&db).await;
+    let mut storm = Storm::begin(&cluster, &db, Release::Previous, jobs / faults, rng).await;
+    storm.suffer(&before).await;
 
-    for (step, &fault) in faults.iter().enumerate() {
-        db.call("put_daemon", workload::daemon(step / 4)).await;
-        let strike = async {
-            sleep(Duration::from_millis(rng.u64(..400))).await;
-            fault.strike(&mut fleet, &mut rng).await;
-        };
-        let so_far = jobs * (step + 1) / faults.len();
-        tokio::join!(
-            producer.enqueue_up_to(so_far),
-            batches.enqueue_up_to(so_far / JOBS_PER_BATCH),
-            editor.edit_for_a_while(),
-            strike
-        );
-        // A backlog would leave the jobs of low priority for after the last fault.
-        eventually(async || queued(&db).await <= jobs / faults.len() / 2).await;
-        fleet.assert_running();
-        overdrawn.extend(checker::overdrawn_workers(&db).await);
-    }
-    db.call("stop_daemon", json!({"name": workload::DAEMON})).await;
-    drain(&db).await;
-    fleet.assert_predecessors_exit().await;
-    fleet.assert_running();
+    storm.fleet.start_next_replicas().await;
+    storm.suffer(&Fault::OF_MIGRATION).await;
+    tokio::join!(migration::finish(&db), storm.suffer(&[Fault::KillWorker]));
+    storm.fleet.assert_previous_replicas_exit().await;
+    storm.begin_new_features().await;
+    storm.fleet.upgrade_workers(0..UPGRADED_FIRST).await;
+    storm.suffer(among_old_workers).await;
 
-    let acknowledged = [producer.acknowledged, batches.acknowledged].concat();
-    let evidence = Evidence::gather(&db, acknowledged, fleet.journal.read()).await;
-    let violations = [overdrawn, checker::violations(&evidence)].concat();
-    println!("faults: {:?}", count(faults));
-    println!("jobs: {:?}", count(evidence.jobs.values().map(|job| &job.state)));
-    println!("attempts: {:?}", count(evidence.attempts.iter().map(|attempt| &attempt.outcome)));
-    println!("writes: {:?}", count(evidence.writes.iter().map(|write| &write.what)));
-    println!("handler runs: {}; violations: {}", evidence.runs.len(), violations.len());
+    storm.fleet.upgrade_workers(UPGRADED_FIRST..WORKERS.len()).await;
+    storm.suffer(after).await;
+    let evidence = storm.end().await;
+
+    let (coverage, violations) = (Coverage::of(&evidence), Vec::from_iter(checker::violations(&evidence)));
+    println!("{coverage}\nviolations: {}, after {} s", violations.len(), began.elapsed().as_secs());
     assert!(violations.is_empty(), "{:#?}", &violations[..violations.len().min(20)]);
-    checker::assert_notices_forgeries(&evidence);
-}
-
-async fn queued(db: &Db) -> usize {
-    serde_json::from_value(db.value("select coalesce(sum(queued), 0) from slotwise.queues").await).unwrap()
-}
-
-/// Waits for as long as jobs keep finishing. Those that never do are for the checker to find.
-async fn drain(db: &Db) {
-    let (mut fewest, mut progress_at) = (u64::MAX, Instant::now());
-    while fewest > 0 && progress_at.elapsed() < PATIENCE {
-        let asked_at = Instant::now();
-        let left = db.value("select count(*) from slotwise.jobs where finished_at is null").await.as_u64().unwrap();
-        if left < fewest {
-            (fewest, progress_at) = (left, Instant::now());
-        }
-        // The count reads every job, and must leave the machine to the fleet.
-        sleep((asked_at.elapsed() * 5).min(PATIENCE / 10)).await;
-    }
-}
-
-fn count<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, usize> {
-    let mut counts = BTreeMap::new();
-    for item in items {
-        *counts.entry(item).or_default() += 1;
-    }
-    counts
+    assert!(coverage.gaps().is_empty(), "the storm never had: {:#?}", coverage.gaps());
+    println!("forgeries noticed: {}", checker::assert_notices_forgeries(&evidence));
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use sqlx::FromRow;
 
-use super::edits::Edits;
+use super::edits::Edit;
 use crate::{
     faults::storm::{
+        fault::Strike,
         journal::{AttemptKey, Run},
-        workload::{GPU_MEMORY, GPU_PARTS, Script},
+        script::Script,
+        service::Sightings,
+        setup::{GPU_MEMORY, GPU_PARTS},
     },
     support::Db,
 };
@@ -19,7 +22,7 @@ const JOBS: &str = "
         coalesce((resources ->> 'cpu')::bigint, 0) as cpus, coalesce((resources ->> 'gpu')::float8, 0) as gpus,
         coalesce((resources ->> 'gpu.memory')::bigint, 0) as gpu_memory,
         unique_key, concurrency_key, concurrency_limit::bigint, coalesce(depends_on, '{}') as parents,
-        coalesce(gang, 1)::int as members, gang_spread, daemon is not null as of_daemon, batch, after_batch, run_if,
+        coalesce(gang, 1)::int as members, gang_spread, daemon, batch, after_batch, run_if,
         tenant, priority,
         (extract(epoch from finished_at) * 1e6)::bigint as finished_at
     from slotwise.jobs";
@@ -33,15 +36,25 @@ const BATCHES: &str = r#"
     select name, total, waiting, running, completed, failed, cancelled, expired,
         (extract(epoch from finished_at) * 1e6)::bigint as finished_at
     from slotwise.batches order by name collate "C""#;
-/// Each line of a log, and each value, is `ATTEMPT/MEMBER` as its handler knew them.
+/// Each line of a log, and each value, is `ATTEMPT/MEMBER` as its handler knew them, perhaps with a step.
 const WRITES: &str = "
     select job_id, what, split_part(author, '/', 1)::int as attempt, split_part(author, '/', 2)::int as member,
-        (extract(epoch from at) * 1e6)::bigint as at
+        nullif(split_part(author, '/', 3), '')::int as step, (extract(epoch from at) * 1e6)::bigint as at
     from (
         select job_id, what, author, at from written
         union all
         select id, 'log', line[1], at from slotwise.jobs, slotwise.logs(id), regexp_matches(text, 'by ([0-9]+/[0-9]+)', 'g') line
-    ) as write";
+    ) as write order by write.at";
+const MIGRATED_AT: &str = "select (extract(epoch from max(applied_at)) * 1e6)::bigint from slotwise.migration";
+
+/// What the storm itself noted as it went.
+pub struct Receipts {
+    /// The id and serial of each job that the database said it had created.
+    pub acknowledged: Vec<(i64, usize)>,
+    pub strikes: Vec<Strike>,
+    pub overdrawn: Vec<String>,
+    pub service: Sightings,
+}
 
 #[derive(Clone)]
 pub struct Evidence {
@@ -52,8 +65,13 @@ pub struct Evidence {
     pub runs: Vec<Run>,
     pub acknowledged: Vec<(i64, usize)>,
     pub ledger: Vec<i64>,
+    /// In the order in which they were made, like the next.
     pub writes: Vec<Write>,
-    pub edits: Edits,
+    pub edits: Vec<Edit>,
+    pub strikes: Vec<Strike>,
+    pub overdrawn: Vec<String>,
+    pub service: Sightings,
+    pub migrated_at: i64,
 }
 
 /// A line of a log, a progress or a checkpoint that was stored.
@@ -63,6 +81,7 @@ pub struct Write {
     pub what: String,
     pub attempt: i32,
     pub member: i32,
+    pub step: Option<i32>,
     pub at: i64,
 }
 
@@ -84,7 +103,7 @@ pub struct Job {
     pub parents: Vec<i64>,
     pub members: i32,
     pub gang_spread: bool,
-    pub of_daemon: bool,
+    pub daemon: Option<String>,
     pub batch: Option<String>,
     pub after_batch: Option<String>,
     pub run_if: String,
@@ -141,14 +160,30 @@ impl Attempt {
 }
 
 impl Evidence {
-    pub async fn gather(db: &Db, acknowledged: Vec<(i64, usize)>, runs: Vec<Run>) -> Self {
+    pub async fn gather(db: &Db, receipts: Receipts, runs: Vec<Run>) -> Self {
+        let Receipts { acknowledged, strikes, overdrawn, service } = receipts;
         let jobs: Vec<Job> = sqlx::query_as(JOBS).fetch_all(&db.pool).await.unwrap();
         let attempts = sqlx::query_as(ATTEMPTS).fetch_all(&db.pool).await.unwrap();
         let batches = sqlx::query_as(BATCHES).fetch_all(&db.pool).await.unwrap();
         let ledger = sqlx::query_scalar("select job_id from ledger order by 1").fetch_all(&db.pool).await.unwrap();
         let writes = sqlx::query_as(WRITES).fetch_all(&db.pool).await.unwrap();
+        let edits = sqlx::query_as("select * from edit order by place").fetch_all(&db.pool).await.unwrap();
+        let migrated_at = sqlx::query_scalar(MIGRATED_AT).fetch_one(&db.pool).await.unwrap();
         let jobs = jobs.into_iter().map(|job| (job.id, job)).collect();
-        Self { jobs, attempts, batches, runs, acknowledged, ledger, writes, edits: Edits::gather(db).await }
+        Self {
+            jobs,
+            attempts,
+            batches,
+            runs,
+            acknowledged,
+            ledger,
+            writes,
+            edits,
+            strikes,
+            overdrawn,
+            service,
+            migrated_at,
+        }
     }
 
     pub fn attempts_of(&self, job: i64) -> &[Attempt] {

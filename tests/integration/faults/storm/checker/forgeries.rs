@@ -1,8 +1,17 @@
 //! Shows that the checker can fail: each forgery of a storm's evidence must draw the right complaint.
 
+use std::collections::HashSet;
+
 use super::{
+    coverage::Coverage,
     evidence::{Attempt, Evidence, Job},
     violations::violations,
+};
+use crate::faults::storm::{
+    fault::Fault,
+    journal::Run,
+    service::{Endpoint, Look},
+    workers::Runtime,
 };
 
 type Forgery = fn(&mut Evidence);
@@ -24,10 +33,11 @@ const FORGERIES: [(&[&str], Forgery); 15] = [
         evidence.attempts.iter_mut().for_each(|attempt| (attempt.outcome, attempt.finished_at) = ("lost".into(), 0));
     }),
     (STALE_WRITES, |evidence| evidence.writes.iter_mut().for_each(|write| (write.attempt, write.at) = (1, i64::MAX))),
-    (&["missed its last edit"], |evidence| evidence.edits.read.values_mut().for_each(|serial| *serial -= 1)),
+    (&["missed its last edit"], |evidence| evidence.runs.iter_mut().for_each(|run| run.serial += 1)),
     (&["regained its key"], |evidence| {
-        let edit = evidence.edits.made[evidence.edits.first_joined()].clone();
-        evidence.edits.made.push(edit);
+        let mut jobs = HashSet::new();
+        let joined = evidence.edits.iter().find(|edit| !jobs.insert(edit.job_id)).expect("no edit met a waiting job");
+        evidence.edits.push(joined.clone());
     }),
     (&["not placed whole"], |evidence| {
         let id = job(evidence, |job| job.members > 1).id;
@@ -60,7 +70,7 @@ const FORGERIES: [(&[&str], Forgery); 15] = [
         |evidence| evidence.runs.iter_mut().for_each(|run| run.start = 0),
     ),
     (&["journal, the use of the slots of rust", "journal, the use of the gpu 0 of rust"], |evidence| {
-        evidence.runs.iter_mut().for_each(|run| (run.pid, run.start) = (format!("life {}", run.start), 0));
+        evidence.runs.iter_mut().for_each(|run| (run.process, run.start) = (format!("life {}", run.start), 0));
     }),
 ];
 
@@ -119,16 +129,69 @@ const SHARE_FORGERIES: [(&[&str], Forgery); 2] = [
     }),
 ];
 
-/// This also shows that the storm had jobs of every sort: a forgery goes unnoticed where there is nothing to forge.
-pub fn assert_notices_forgeries(evidence: &Evidence) {
-    for (complaints, forge) in [&FORGERIES[..], &BATCH_FORGERIES, &SHARING_FORGERIES, &SHARE_FORGERIES].concat() {
+const CHECKPOINT_FORGERIES: [(&[&str], Forgery); 3] = [
+    (&["did not resume from the last"], |evidence| resumed_run(evidence).resumed_from = Some(0)),
+    (&["did not resume from the last"], |evidence| resumed_run(evidence).resumed_from = Some(usize::MAX)),
+    (&["did not save each step once", "accepted and not stored"], |evidence| {
+        evidence.writes.retain(|write| write.step != Some(2));
+    }),
+];
+
+const SERVICE_FORGERIES: [(&[&str], Forgery); 6] = [
+    (&["too many copies"], |evidence| last_look(evidence).copies += 2),
+    (&["listed before it was ready"], |evidence| last_look(evidence).ended = 0),
+    (&["listed after its stop"], |evidence| endpoint(evidence).is_open = false),
+    (&["listed after its stop"], |evidence| evidence.service.looks.iter_mut().for_each(|look| look.began = i64::MAX)),
+    (&["at another's address"], |evidence| endpoint(evidence).address = None),
+    (&["did not settle"], |evidence| evidence.service.last_revision += 1),
+];
+
+/// Returns how many there are. A forgery goes unnoticed where there is nothing to forge, so this also shows that the
+/// storm had jobs of every sort.
+pub fn assert_notices_forgeries(evidence: &Evidence) -> usize {
+    let forgeries = [
+        &FORGERIES[..],
+        &BATCH_FORGERIES,
+        &SHARING_FORGERIES,
+        &SHARE_FORGERIES,
+        &CHECKPOINT_FORGERIES,
+        &SERVICE_FORGERIES,
+    ]
+    .concat();
+    for (complaints, forge) in &forgeries {
         let mut forged = evidence.clone();
         forge(&mut forged);
-        let violations = violations(&forged);
-        for complaint in complaints {
-            assert!(violations.iter().any(|found| found.contains(complaint)), "the checker missed {complaint:?}");
-        }
+        let mut missed = complaints.to_vec();
+        let is_found_out = violations(&forged).any(|found| {
+            missed.retain(|complaint| !found.contains(complaint));
+            missed.is_empty()
+        });
+        assert!(is_found_out, "the checker missed {missed:?}");
     }
+    assert_notices_gaps(evidence.clone());
+    forgeries.len()
+}
+
+fn assert_notices_gaps(mut evidence: Evidence) {
+    evidence.runs.retain(|run| run.runtime != Runtime::TypeScript);
+    evidence.strikes.retain(|(fault, _)| *fault != Fault::CrashPostgres);
+    evidence.attempts.retain(|attempt| attempt.outcome != "preempted");
+    let coverage = Coverage::of(&evidence);
+    for gap in ["attempts completed by TypeScript", "CrashPostgres", "attempts preempted"] {
+        assert!(coverage.gaps().contains(&gap), "the checker missed that there were no {gap:?}");
+    }
+}
+
+fn resumed_run(evidence: &mut Evidence) -> &mut Run {
+    evidence.runs.iter_mut().find(|run| run.resumed_from > Some(0) && !run.saved.is_empty()).unwrap()
+}
+
+fn last_look(evidence: &mut Evidence) -> &mut Look {
+    evidence.service.looks.last_mut().unwrap()
+}
+
+fn endpoint(evidence: &mut Evidence) -> &mut Endpoint {
+    &mut last_look(evidence).endpoints[0]
 }
 
 fn job(evidence: &mut Evidence, wanted: impl Fn(&Job) -> bool) -> &mut Job {

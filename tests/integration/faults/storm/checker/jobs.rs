@@ -6,7 +6,7 @@ use super::{
     batches::Batches,
     evidence::{Attempt, Evidence, Job},
 };
-use crate::faults::storm::workload::GPU_PARTS;
+use crate::faults::storm::setup::GPU_PARTS;
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let mut violations = Vec::new();
@@ -42,7 +42,10 @@ fn promises(evidence: &Evidence, batches: &Batches, job: &Job, attempts: &[Attem
         true => "completed",
     };
     [
-        (if job.of_daemon { job.finished_at.is_some() } else { job.state == due_state }, "is in the wrong state"),
+        (
+            if job.daemon.is_some() { job.finished_at.is_some() } else { job.state == due_state },
+            "is in the wrong state",
+        ),
         (!tries.iter().rev().skip(1).any(|members| completed(members)), "ran again after it completed"),
         (tries.last().is_some_and(|last| completed(last)) == (job.state == "completed"), "disagrees with its attempts"),
         (tries.is_sorted_by(|earlier, later| follows(earlier, later)), "had two attempts open at once"),

@@ -3,9 +3,12 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use super::evidence::{Evidence, Job};
-use crate::faults::storm::workload::{
-    CONCURRENCY_LIMIT, CPUS, GPU_PARTS, GUARANTEED_GPUS, MAX_SLOTS, RATE_LIMIT, RATE_PERIOD_MICROS, SLOTS,
-    TENANT_MAX_SLOTS,
+use crate::faults::storm::{
+    setup::{
+        CONCURRENCY_LIMIT, CPUS, GPU_PARTS, GUARANTEED_GPUS, MAX_SLOTS, RATE_LIMIT, RATE_PERIOD_MICROS,
+        TENANT_MAX_SLOTS,
+    },
+    workers::WORKERS,
 };
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
@@ -21,7 +24,7 @@ fn by_the_views(evidence: &Evidence) -> Usage {
             usage.hold_in_pool(job, &attempt.gpus, &open);
             // What a worker's last life left open is closed by a sweep, perhaps after its next life has begun.
             if !["lost", "released"].contains(&&*attempt.outcome) {
-                usage.hold_on_worker(job, &attempt.worker, &attempt.gpus, &open);
+                usage.hold_on_worker(job, &attempt.worker, slots_of(&attempt.worker), &attempt.gpus, &open);
             }
             if job.queue == "paced" {
                 usage.hold("the rate limit".into(), RATE_LIMIT, 1, &(open.start..open.start + RATE_PERIOD_MICROS));
@@ -39,15 +42,25 @@ fn by_the_journal(evidence: &Evidence) -> Usage {
     let mut usage = Usage::default();
     for run in &evidence.runs {
         let (Some(job), Some(end)) = (evidence.jobs.get(&run.key.0), run.end) else { continue };
-        usage.hold_on_worker(job, &format!("process {}", run.pid), &run.gpus, &(run.start..end));
+        usage.hold_on_worker(
+            job,
+            &format!("process {}", run.process),
+            slots_of(&run.worker),
+            &run.gpus,
+            &(run.start..end),
+        );
         // Limits count open assignments, and a worker that is cut off may still be running a lost one.
         if evidence.attempt_of(run).is_some_and(|attempt| attempt.outcome != "lost") {
             usage.hold_in_pool(job, &run.gpus, &(run.start..end));
             // After a take-over, several processes share the room of one name.
-            usage.hold_on_worker(job, &run.worker, &run.gpus, &(run.start..end));
+            usage.hold_on_worker(job, &run.worker, slots_of(&run.worker), &run.gpus, &(run.start..end));
         }
     }
     usage
+}
+
+fn slots_of(worker: &str) -> i64 {
+    WORKERS.iter().find(|spec| spec.name == worker).map_or(0, |spec| spec.slots.into())
 }
 
 /// For each thing and its limit, the times at which its use changed, and by how much.
@@ -59,16 +72,16 @@ impl Usage {
         self.0.entry((thing, limit)).or_default().extend([(during.start, amount), (during.end, -amount)]);
     }
 
-    fn hold_on_worker(&mut self, job: &Job, worker: &str, gpus: &[String], during: &Range<i64>) {
-        self.hold(format!("the slots of {worker}"), SLOTS.into(), job.slots, during);
+    fn hold_on_worker(&mut self, job: &Job, worker: &str, slots: i64, gpus: &[String], during: &Range<i64>) {
+        self.hold(format!("the slots of {worker}"), slots, job.slots, during);
         if job.cpus > 0 {
             self.hold(format!("the cpus of {worker}"), CPUS.into(), job.cpus, during);
         }
         for gpu in gpus {
             self.hold(format!("the gpu {gpu} of {worker}"), GPU_PARTS, job.parts_of(gpu), during);
         }
-        if job.of_daemon {
-            self.hold(format!("the daemon of {worker}"), 1, 1, during);
+        if let Some(daemon) = &job.daemon {
+            self.hold(format!("the daemon {daemon} of {worker}"), 1, 1, during);
         }
     }
 

@@ -2,6 +2,8 @@
 //! scheduler.
 
 mod batches;
+mod checkpoints;
+mod coverage;
 mod edits;
 mod evidence;
 mod forgeries;
@@ -10,9 +12,15 @@ mod limits;
 mod preemptions;
 mod records;
 mod runs;
+mod service;
 mod violations;
 
-pub use self::{evidence::Evidence, forgeries::assert_notices_forgeries, violations::violations};
+pub use self::{
+    coverage::Coverage,
+    evidence::{Evidence, Receipts},
+    forgeries::assert_notices_forgeries,
+    violations::violations,
+};
 use crate::support::Db;
 
 /// The workers that hold more than they have at this moment.

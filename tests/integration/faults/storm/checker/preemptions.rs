@@ -1,7 +1,7 @@
 //! Only jobs that allow it were preempted, on good grounds, and not too soon.
 
 use super::evidence::Evidence;
-use crate::faults::storm::workload::MIN_RUNTIME_MICROS;
+use crate::faults::storm::setup::MIN_RUNTIME_MICROS;
 
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let mut violations = Vec::new();

@@ -21,7 +21,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     }
     for job in evidence.jobs.values().filter(|job| job.state == "completed") {
         let last = evidence.attempts_of(job.id).last().and_then(|attempt| runs.get(&(job.id, attempt.number, 0)));
-        if job.result != last.map(|run| format!("{}/{}", run.key.1, run.pid)) {
+        if job.result != last.map(|run| format!("{}/{}", run.key.1, run.process)) {
             violations.push(format!("a result is not that of the last attempt: {job:?}"));
         }
     }
