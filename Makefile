@@ -82,10 +82,12 @@ test-surroundings: sdk/typescript/node_modules
 test-versions:
 	scripts/with-postgres.sh 14 $(MAKE) test; oldest=$$?; scripts/with-postgres.sh 18 $(MAKE) test && exit $$oldest
 
-# The fault test at full size. STORM_SEED chooses other jobs and faults.
-soak:
+# The fault test without each of three fences, and then at full size. STORM_SEED chooses other jobs and faults.
+soak: sdk/typescript/node_modules
 	@scripts/install.sh test
-	STORM_JOBS=100000 STORM_FAULTS=200 cargo test --locked --test integration storm_of_faults -- --nocapture
+	@scripts/build-release.sh >/dev/null
+	$(INTEGRATION) --ignored --nocapture storm::fences::
+	STORM_JOBS=100000 STORM_FAULTS=1000 $(INTEGRATION) --nocapture storm_of_faults
 
 # The fuzzers of the parsers, one at a time. FUZZER=fuzz::selectors chooses one, and FUZZ_SEED repeats a run.
 fuzz:
