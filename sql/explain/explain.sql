@@ -126,7 +126,7 @@ declare
 begin
     perform slotwise._check_job_exists(job_id);
     select j.state, j.run_at, j.attempt, j.finished_at, j.depends_on, j.after_batch, j.run_if, j.concurrency_key, j.daemon,
-        case when j.error is not null then slotwise._quoted(j.error) end as error
+        case when j.error is not null then slotwise._quoted(slotwise._cause(j.error)) end as error
     into job from slotwise.jobs j where j.id = job_id;
     reason := job.state;
 

@@ -116,13 +116,6 @@ begin
         limit filter.max_count);
 end $$;
 
--- How many jobs a change in bulk would meet, and the newest of them, as a pair. `filter` is keyed like its arguments.
-create or replace function slotwise._count_to_change(filter jsonb, states text[]) returns jsonb
-language sql stable security definer as $$
-    select jsonb_build_array(count(*), max(id))
-    from unnest(slotwise._find_jobs(jsonb_populate_record(null::slotwise.job_filter, filter), states)) id
-$$;
-
 create or replace function slotwise.find_jobs(
     queue text = null, kind text = null, state text = null, tenant text = null, worker text = null, before bigint = null,
     max_count int = 50, batch text = null, finished_after timestamptz = null, finished_before timestamptz = null

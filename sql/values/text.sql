@@ -39,3 +39,22 @@ language sql immutable as $$
     order by distance, choice
     limit 1
 $$;
+
+-- The line of an error that names its cause. That is the first, unless the error ends with a program's own output.
+create or replace function slotwise._cause(error text) returns text
+language plpgsql stable strict as $$
+declare
+    whole constant text := btrim(error, E' \t\r\n');
+    line text := split_part(whole, E'\n', 1);
+begin
+    if starts_with(line, 'Traceback (') then
+        line := split_part(whole, E'\n', -1);
+    elsif starts_with(line, 'the command failed (') and line <> whole then
+        line := split_part(line, '): ', 1) || '): ' || ltrim(split_part(whole, E'\n', -1));
+    end if;
+    -- A chain of causes ends with the deepest.
+    if length(line) > 300 then
+        line := slotwise._left(line, 100) || ' ... ' || slotwise._whole_characters(right(line, 195));
+    end if;
+    return btrim(line, E' \t\r');
+end $$;

@@ -123,6 +123,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "operators/bench",
     "dashboard/excerpts",
     "dashboard/search",
+    "dashboard/actions",
     "dashboard/failures",
     "dashboard/job",
     "dashboard/log",

@@ -9,6 +9,7 @@ const STYLE: &str = concat!(
     include_str!("assets/frame.css"),
     include_str!("assets/jobs.css"),
     include_str!("assets/fleet.css"),
+    include_str!("assets/tables.css"),
 );
 
 const FILES: &[(&str, &str, &str)] = &[

@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, Uri},
     response::{IntoResponse, Response},
 };
-use maud::html;
+use maud::{Markup, html};
 
 use super::parts::{layout::Page, widgets::text};
 use crate::{
@@ -21,15 +21,26 @@ pub struct Failure {
     folders: usize,
     /// Whether its page asks again.
     may_pass: bool,
+    /// The form in which the mistake can be mended.
+    form: Markup,
 }
 
 impl Failure {
     pub(super) fn new(status: StatusCode, cause: impl Into<String>) -> Self {
-        Self { status, cause: cause.into(), folders: 0, may_pass: status.is_server_error() }
+        Self { status, cause: cause.into(), folders: 0, may_pass: status.is_server_error(), form: Markup::default() }
     }
 
     pub(super) fn not_found(cause: String) -> Self {
         Self::new(StatusCode::NOT_FOUND, cause)
+    }
+
+    /// It was looked for in a reading that may be older than it is.
+    pub(super) fn not_found_so_far(cause: String) -> Self {
+        Self { may_pass: true, ..Self::not_found(cause) }
+    }
+
+    pub(super) fn in_form(error: &Error, form: Markup) -> Self {
+        Self { form, ..Self::of(error) }
     }
 
     pub(super) fn invalid(cause: String) -> Self {
@@ -108,13 +119,13 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let may_pass = self.may_pass;
         let content = html! {
-            div #failure .panel.message.(if may_pass { "bad" } else { "warning" }) {
+            (self.form)
+            div #failure .panel.message.(if self.status.is_server_error() { "bad" } else { "warning" }) {
                 h1 { (self.title()) }
                 p #cause { (text(&shortened(&self.cause, 2000))) }
                 p.aside {
-                    @if may_pass {
-                        "This page keeps trying."
-                    } @else {
+                    @if may_pass { "This page keeps trying. " }
+                    @if !self.status.is_server_error() || !may_pass {
                         a href={ ("../".repeat(self.folders)) "./" } { "Go to the overview" }
                     }
                 }

@@ -6,14 +6,14 @@ use crate::{
 };
 
 #[tokio::test]
-async fn a_refresh_keeps_the_scroll_positions_and_what_is_being_typed() {
+async fn a_refresh_keeps_the_scroll_position_and_what_is_being_typed() {
     let db = Db::new().await;
-    db.enqueue_many(vec![json!({"queue": "wide".repeat(20)}); 40]).await;
+    db.enqueue_many(vec![json!({}); 40]).await;
     let (dashboard, browser) = (Dashboard::of(&db).await, Browser::start().await);
     browser.resize(710, 600).await;
     browser.open(dashboard.url("jobs")).await;
     browser.type_into("input[name=kind]", "la").await;
-    browser.evaluate("[scrollTo(0, 500), document.querySelector('.scrolls').scrollTo(80, 0)]").await;
+    browser.evaluate("scrollTo(0, 500)").await;
     let row = "document.querySelector('#job-25').getBoundingClientRect().top";
     let place = browser.evaluate(row).await;
 
@@ -21,8 +21,8 @@ async fn a_refresh_keeps_the_scroll_positions_and_what_is_being_typed() {
     browser.shows("tbody", "late").await;
     // The browser scrolls by whole pixels, and a row's height is a fraction.
     let is_in_place = format!("Math.abs({row} - {place}) <= 1");
-    let kept = format!("[{is_in_place}, document.querySelector('.scrolls').scrollLeft, document.activeElement.value]");
-    assert_eq!(browser.evaluate(&kept).await, json!([true, 80, "la"]));
+    let kept = format!("[{is_in_place}, document.activeElement.value]");
+    assert_eq!(browser.evaluate(&kept).await, json!([true, "la"]));
 
     browser.type_into("input[name=kind]", "te\n").await;
     eventually_eq(async || browser.count("tbody tr").await, 1).await;

@@ -28,6 +28,11 @@ async fn fill_with(db: &Db, text: &str) -> (Vec<String>, SqlWorker) {
     db.call("put_daemon", json!({"name": text, "kind": text})).await;
     db.call("put_schedule", json!({"name": text, "cron": "0 3 * * *", "job": job})).await;
 
+    for name in ["drained", "evicted"] {
+        db.worker(name, json!({"pool": "other"})).await;
+    }
+    db.execute("select slotwise.drain_worker('drained'), slotwise.evict_worker('evicted')").await;
+
     let name = utf8_percent_encode(text, NON_ALPHANUMERIC);
     let by_name = ["worker?name", "queue?name", "batch?name", "daemon?name", "confirm?do=evict_worker&to"];
     let pages = LISTS.iter().map(|&page| page.to_owned()).chain(["job", "log"].map(|page| format!("{page}?id={id}")));
@@ -59,7 +64,8 @@ async fn is_accessible(text: &str, scheme: &str, width: u32) {
     let (dashboard, browser) = (Dashboard::with_actions(&db).await, Browser::start().await);
     browser.resize(width, 800).await;
     browser.prefer(scheme).await;
-    let overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
+    let overflow =
+        "Math.max(...[...document.querySelectorAll('html, .table')].map((box) => box.scrollWidth - box.clientWidth))";
     let mut faults = Vec::new();
     for page in pages.into_iter().chain(["preemptions", "confirm?do=update_jobs&to={}", "unknown"].map(str::to_owned)) {
         browser.open(dashboard.url(&page)).await;
@@ -78,7 +84,7 @@ async fn is_accessible(text: &str, scheme: &str, width: u32) {
 
 #[tokio::test]
 async fn in_a_browser_it_meets_wcag_aa_in_light_on_a_wide_screen() {
-    is_accessible("a-name", "light", 1400).await;
+    is_accessible("render-workers-production-7d9f8b6c5d-x2x4z", "light", 1280).await;
 }
 
 #[tokio::test]

@@ -83,6 +83,7 @@ pub(super) const CASES: &[(&str, &str, &str)] = &[
     ("An amount", "10E", r#"enqueue('k', resources => '{"memory": "$nE"}')"#),
     ("The length of an amount", "400", "enqueue('k', resources => jsonb_build_object('cpu', lpad('5', $n, '0')))"),
     ("The year", "run_at", "enqueue('k', run_at => '$n-12-31Z')"),
+    ("A selector in the dashboard", "search", "_parse_worker_search(rpad('a=1', $n))"),
 ];
 
 pub(super) const WORKERS: &str = "The workers of a pool";

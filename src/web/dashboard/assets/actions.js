@@ -43,7 +43,9 @@ async function act(form) {
   if (failure && complaint) return complaint.replaceChildren(failure);
   form.closest("dialog")?.close();
   announce(failure ?? part(page, "#outcome h1").textContent ?? "", failure ? "bad" : "good");
-  refresh();
+  await refresh();
+  // The button that had the focus may have gone with the action.
+  if (document.activeElement === document.body) part(document, "main").focus({ preventScroll: true });
 }
 
 /**

@@ -48,7 +48,7 @@ pub(super) async fn page(
             @if batches.rows.is_empty() {
                 (nothing("No batch matches."))
             } @else {
-                div.batches.stacks { (table(&headings, html! { @for batch in &batches.rows { (row(batch)) } })) }
+                div.batches { (table(&headings, html! { @for batch in &batches.rows { (row(batch)) } })) }
             }
             (page.links("batches", batches.total, |page| links::address("batches", [("search", &*search), ("page", page)])))
         }

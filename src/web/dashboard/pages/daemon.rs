@@ -42,7 +42,7 @@ pub(super) async fn page(
     let (daemons, copies) =
         tokio::try_join!(source.daemons.rows(), source.fleet.copies.rows((name.clone(), page.window())))?;
     let daemon = daemons.iter().find(|daemon| daemon.name == name);
-    let daemon = daemon.ok_or_else(|| Failure::not_found(format!("no daemon is named {name:?}")))?;
+    let daemon = daemon.ok_or_else(|| Failure::not_found_so_far(format!("no daemon is named {name:?}")))?;
 
     let total = copies.first().map_or(0, |copy| copy.total);
     let list = html! {
@@ -90,8 +90,8 @@ fn table(copies: &[ListedCopy]) -> Markup {
                 td { (links::job(copy.job_id)) }
                 td { a href={ "log?id=" (copy.job_id) } { "Log" } }
                 td { (when(copy.started_at)) }
-                td.number { (number(copy.restarts)) }
-                td.error { (fact(optional(copy.error.as_ref()))) }
+                td.number data-label="restarts" { (number(copy.restarts)) }
+                td.note.error { (fact(optional(copy.error.as_ref()))) }
             }
         }
     };

@@ -55,10 +55,10 @@ fn table(daemons: &[Daemon]) -> Markup {
                 td.name { (links::daemon(&daemon.name)) }
                 td { (badge(daemon.status.as_str())) }
                 td.progress { (meter(daemon.ready as f64, daemon.wanted as f64, None)) (of_wanted(daemon.ready, daemon)) }
-                td.number { (number(daemon.running)) }
-                td.number { (number(daemon.outdated)) }
-                td.number.failed[daemon.failing > 0] { (number(daemon.failing)) }
-                td.number { (number(daemon.restarts)) }
+                td.number data-label="running" { (number(daemon.running)) }
+                td.number data-label="outdated" { (number(daemon.outdated)) }
+                td.number.failed[daemon.failing > 0] data-label="failing" { (number(daemon.failing)) }
+                td.number data-label="restarts" { (number(daemon.restarts)) }
                 td.name { (requires(daemon)) }
                 td.note {
                     @if let Some(detail) = &daemon.detail { div { (text(&shortened(detail, 300))) } }

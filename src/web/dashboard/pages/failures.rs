@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::request::{Rendered, ValidQuery};
 use crate::web::dashboard::{
     conditions::Conditions,
+    failure::Failure,
     parts::{
         age, failure_table, job_table,
         layout::{Page, Tab},
@@ -33,7 +34,8 @@ pub(super) async fn page(
 ) -> Rendered {
     let conditions = Conditions { state: String::new(), ..conditions };
     let failed = Conditions { state: "failed".to_owned(), ..conditions.clone() };
-    let filter = failed.filter()?;
+    let form = html! { form.filters.many action="failures" { (conditions.fields("Failed")) button { "Filter" } } };
+    let filter = failed.filter().map_err(|error| Failure::in_form(&error, form.clone()))?;
     let failures = &source.job_lists.failures.rows((conditions.clone(), cause, page.window())).await?[0];
     let age = age::of_oldest([source.job_lists.failures.age((conditions.clone(), cause, page.window()))]);
     let key = cause.map(|key| key.to_string()).unwrap_or_default();
@@ -47,7 +49,7 @@ pub(super) async fn page(
         @if jobs == 0 && cause.is_none() && conditions.are_empty() && !failures.is_cut {
             (empty("Nothing has failed", "Jobs that fail are grouped here by kind and cause, also while they retry."))
         } @else {
-            form.filters.many action="failures" { (conditions.fields("Failed")) button { "Filter" } }
+            (form)
             div.summary {
                 p {
                     b #count { (counted(failures.failed, "job")) " failed, " (number(failures.retrying)) " retrying" }

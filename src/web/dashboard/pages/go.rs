@@ -26,7 +26,7 @@ pub(super) async fn page(
     }
     let page = page_of(&source, name).await?;
     let page =
-        page.ok_or_else(|| Failure::not_found(format!("no worker, queue, daemon or batch is named {name:?}")))?;
+        page.ok_or_else(|| Failure::not_found_so_far(format!("no worker, queue, daemon or batch is named {name:?}")))?;
     Ok(Redirect::to(&address(page, [("name", name)])))
 }
 

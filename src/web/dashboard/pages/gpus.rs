@@ -15,7 +15,7 @@ use crate::{
     text::{pairs, quantity, shortened},
     web::dashboard::{
         parts::{
-            age, device_units,
+            device_units,
             layout::{Page, Tab},
             links,
             page_number::PageNumber,
@@ -48,7 +48,7 @@ pub(super) async fn page(
 
     let gpus: u64 = found.iter().map(|worker| u64::from(worker.gpus)).sum();
     let summary = html! {
-        (age::of_oldest([source.fleet.outline.age()]))
+        (filter.age(&source))
         @if gpus > 0 { span { (counted(gpus, "GPU")) " on " (counted(found.len() as u64, "worker")) } }
     };
     let hint =

@@ -12,6 +12,7 @@ use crate::{
     client::job_pages::FoundJobs,
     web::dashboard::{
         conditions::Conditions,
+        failure::Failure,
         job_lists::Search,
         parts::{
             age, job_table,
@@ -47,7 +48,8 @@ pub(super) async fn page(
     ValidQuery(conditions): ValidQuery<Conditions>,
     ValidQuery(parameters): ValidQuery<Parameters>,
 ) -> Rendered {
-    let (filter, by_end, window) = (conditions.filter()?, parameters.order == Order::Ended, parameters.page.window());
+    let (by_end, window) = (parameters.order == Order::Ended, parameters.page.window());
+    let filter = conditions.filter().map_err(|error| Failure::in_form(&error, form(&conditions, by_end)))?;
     let search = Search { conditions: conditions.clone(), before: parameters.before, by_end, window };
     let quick = source.search(|client| search.clone().within(QUICK_BUDGET, client)).await?;
     let thorough =
@@ -64,18 +66,24 @@ pub(super) async fn page(
         @if is_unused {
             (how_to_enqueue())
         } @else {
-            form.filters.many action="jobs" {
-                (choice("state", "State", JobState::WORDS, &conditions.state))
-                (conditions.fields("Ended"))
-                @if by_end { input type="hidden" name="order" value="ended"; }
-                button { "Filter" }
-            }
+            (form(&conditions, by_end))
             (summary(&conditions, &parameters, found))
             @if jobs.is_empty() { (nothing(none)) } @else { (job_table::table("job", jobs)) }
             (pages(&conditions, &parameters, found, jobs.last().map(|job| job.id)))
         }
     };
     Ok(Page::new(Tab::Jobs, "Jobs", content))
+}
+
+fn form(conditions: &Conditions, by_end: bool) -> Markup {
+    html! {
+        form.filters.many action="jobs" {
+            (choice("state", "State", JobState::WORDS, &conditions.state))
+            (conditions.fields("Ended"))
+            @if by_end { input type="hidden" name="order" value="ended"; }
+            button { "Filter" }
+        }
+    }
 }
 
 fn how_to_enqueue() -> Markup {

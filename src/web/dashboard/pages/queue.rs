@@ -61,7 +61,8 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(asked): V
         source.fleet.preemptions.rows(),
     )?;
     let queue = queues.iter().find(|queue| queue.name == *name);
-    let queue = queue.ok_or_else(|| Failure::not_found(format!("no queue named {name:?} has jobs or settings")))?;
+    let queue =
+        queue.ok_or_else(|| Failure::not_found_so_far(format!("no queue named {name:?} has jobs or settings")))?;
     let amounts: Vec<&TeamAmount> =
         amounts.iter().filter(|amount| amount.queue == *name).take(MOST_RESOURCES).collect();
     let usage = usage(&source, &asked, &amounts, &used).await?;
@@ -105,7 +106,7 @@ fn tiles(row: QueueRow<'_>) -> Markup {
             (tile("Running", jobs(queue.running, "running"), ""))
             (tile("Failed attempts", failed, "in the last hour"))
             (tile("To retry", jobs(activity.retrying, "scheduled"), "after a failed attempt"))
-            (tile("Scheduled", jobs(activity.scheduled, "scheduled"), ""))
+            (tile("Scheduled", jobs(activity.scheduled + activity.retrying, "scheduled"), "retries included"))
             (tile("Blocked", jobs(activity.blocked, "blocked"), ""))
         }
     }

@@ -59,7 +59,7 @@ pub(super) async fn list(source: &Source, Parameters { search, page }: Parameter
         @if schedules.rows.is_empty() {
             (nothing("No schedule matches."))
         } @else {
-            div.schedules.stacks { (table(&["Schedule", "Cron", "Next", "Last", "Job"], rows)) }
+            div.schedules { (table(&["Schedule", "Cron", "Next", "Last", "Job"], rows)) }
         }
         (page.links("schedules", schedules.total, |page| links::address("schedules", [("search", &*search), ("page", page)])))
     })

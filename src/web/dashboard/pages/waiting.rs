@@ -67,7 +67,7 @@ pub(super) async fn page(
             @if groups.is_empty() {
                 (nothing("No waiting job matches."))
             } @else {
-                div.demand.stacks { (table(&headings, html! { @for group in shown.rows { (row(group)) } })) }
+                div.demand { (table(&headings, html! { @for group in shown.rows { (row(group)) } })) }
             }
             (shown.links("waiting", &[("reason", &reason), ("queue", &queue), ("kind", &kind)]))
         }

@@ -10,6 +10,7 @@ use super::request::{Rendered, ValidQuery};
 use crate::{
     client::fleet::{AttemptList, AttemptPage, Portrait},
     text::{amounts, duration, optional, shortened, unless},
+    views::WorkerStatus,
     web::dashboard::{
         failure::Failure,
         parts::{
@@ -72,9 +73,13 @@ pub(super) async fn page(State(source): State<Arc<Source>>, ValidQuery(asked): V
 fn about(source: &Source, portrait: &Portrait) -> Markup {
     let Portrait { worker, units, .. } = portrait;
     let age = age::of_oldest([source.fleet.portraits.age(vec![worker.name.clone()])]);
+    let title = html! {
+        (text(&worker.name)) " " (badge(worker.status.as_str()))
+        @if portrait.drained && worker.status != WorkerStatus::Draining { " " (badge("drained")) }
+    };
     let aside = html! { (age) span { (worker_card::ending(portrait)) } (source.controls.worker(portrait)) };
     html! {
-        (heading(html! { (text(&worker.name)) " " (badge(worker.status.as_str())) }, aside))
+        (heading(title, aside))
         div.columns {
             div.panel.worker data-status=(worker.status) { (worker_card::capacity(portrait, MOST_RESOURCES)) }
             (details(portrait))

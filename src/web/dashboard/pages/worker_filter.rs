@@ -16,7 +16,7 @@ use crate::{
     web::dashboard::{
         failure::Failure,
         parts::{
-            links,
+            age, links,
             widgets::{choice, empty, text, text_field},
         },
         source::Source,
@@ -86,6 +86,12 @@ impl Filter {
             workers.filter(move |(name, labels)| terms.iter().all(|term| holds(term, name, labels, traits)))
         });
         Ok(Matches::Names(found.map(|(name, _)| name.clone()).collect()))
+    }
+
+    /// That of the oldest reading behind the list.
+    pub(super) fn age(&self, source: &Source) -> Markup {
+        let searched = (!self.search.trim().is_empty()).then(|| source.fleet.traits.age());
+        age::of_oldest(searched.into_iter().chain([source.fleet.outline.age()]))
     }
 
     pub(super) fn apply<'a>(

@@ -14,7 +14,7 @@ use crate::{
     client::fleet::Outline,
     web::dashboard::{
         parts::{
-            age, fleet_map,
+            fleet_map,
             layout::{Page, Tab},
             links,
             page_number::PageNumber,
@@ -55,7 +55,7 @@ pub(super) async fn page(
         (shown.links("workers", &filter.parameters()))
     };
     let content = html! {
-        (heading("Workers", age::of_oldest([source.fleet.outline.age()])))
+        (heading("Workers", filter.age(&source)))
         @if all.is_empty() { (worker_card::none_online()) } @else {
             (filter.form("workers"))
             @if found.is_empty() { (matches.none()) } @else {

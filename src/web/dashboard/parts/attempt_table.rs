@@ -3,13 +3,12 @@
 use maud::{Markup, html};
 
 use super::{
-    device_units::share,
-    links,
+    device_units, links,
     widgets::{self, badge, key, text, when},
 };
 use crate::{
     client::fleet::{AttemptList, WorkerAttempt},
-    text::{duration, joined, shortened},
+    text::duration,
     views::Attempt,
 };
 
@@ -22,14 +21,14 @@ pub fn table(list: AttemptList, attempts: &[WorkerAttempt]) -> Markup {
                 td { (state(attempt)) }
                 td.name { (links::kind(kind)) }
                 td.name { (links::queue(queue)) }
-                td.number { (attempt.attempt) }
-                @if has_devices { td.name { (text(&shortened(&devices(attempt), 200))) } }
+                td.number data-label="attempt" { (attempt.attempt) }
+                @if has_devices { td.name { (device_units::held_by(attempt)) } }
                 td { (when(attempt.finished_at.unwrap_or(attempt.assigned_at))) }
                 @if let Some(finished) = attempt.finished_at {
-                    td.number { (duration((finished - attempt.assigned_at).to_std().unwrap_or_default())) }
+                    td.number data-label="took" { (duration((finished - attempt.assigned_at).to_std().unwrap_or_default())) }
                 }
                 @if list == AttemptList::Unsuccessful {
-                    td.error {
+                    td.note.error {
                         @if let Some(job) = attempt.preempted_by { p { "to make room for " (links::job(job)) } }
                         @if let Some(cause) = cause { (text(cause)) }
                     }
@@ -52,12 +51,4 @@ fn state(attempt: &Attempt) -> Markup {
         (None, Some(reason)) => html! { (badge("stopping")) span.aside { " " (reason) } },
         (None, None) => badge("running"),
     }
-}
-
-/// Such as `gpu=0 (25%)`.
-fn devices(attempt: &Attempt) -> String {
-    joined(attempt.devices.iter().map(|(device, units)| {
-        let part = attempt.shares.get(device).map(|&fraction| format!(" ({})", share(fraction)));
-        format!("{device}={}{}", units.join(","), part.unwrap_or_default())
-    }))
 }

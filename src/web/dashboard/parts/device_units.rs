@@ -4,20 +4,26 @@ use maud::{Markup, html};
 
 use super::{
     links,
-    widgets::{key, meter, number, percent, text},
+    widgets::{fact, key, meter, number, percent, text},
 };
 use crate::{
-    text::{controls::harmless, quantity, shortened},
-    views::DeviceUnit,
+    text::{controls::harmless, joined, quantity, shortened},
+    views::{Attempt, DeviceUnit},
 };
 
-/// For a card.
+/// The most characters of a name that fit below a cell.
+const SHORT_NAME: usize = 4;
+
+/// For a card. A unit with a long name, such as a UUID, is shown by its position.
 pub fn cells(units: &[&DeviceUnit]) -> Markup {
     html! {
         span.cells {
-            @for unit in units {
+            @for (position, unit) in units.iter().enumerate() {
                 @let name = shortened(&unit.unit, 40);
-                span title={ (harmless(&name)) ": " (state(unit)) } { (meter(1.0 - unit.free, 1.0, None)) (text(&name)) }
+                span title={ (harmless(&name)) ": " (state(unit)) } {
+                    (meter(1.0 - unit.free, 1.0, None))
+                    @if name.chars().count() <= SHORT_NAME { (text(&name)) } @else { "#" (position + 1) }
+                }
             }
         }
     }
@@ -32,8 +38,17 @@ pub fn grid(units: &[DeviceUnit], most_units: usize, most_holders: usize) -> Mar
     }
 }
 
+/// Such as `gpu=0,1`, or `gpu=3 (25%)`.
+pub fn held_by(attempt: &Attempt) -> Markup {
+    let devices = joined(attempt.devices.iter().map(|(device, units)| {
+        let part = attempt.shares.get(device).map(|&fraction| format!(" ({})", share(fraction)));
+        format!("{device}={}{}", units.join(","), part.unwrap_or_default())
+    }));
+    fact(shortened(&devices, 200))
+}
+
 /// A fraction of a unit.
-pub fn share(fraction: f64) -> String {
+fn share(fraction: f64) -> String {
     format!("{}%", (fraction * 1000.0).round() / 10.0)
 }
 

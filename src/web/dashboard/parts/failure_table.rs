@@ -31,7 +31,7 @@ pub(in crate::web::dashboard) fn table(groups: &[FailureGroup], conditions: &Con
         }
     };
     let headings = ["Cause", "Kind", "#Failed", "#Retrying", "Queue", "Worker", "First", "Last"];
-    html! { div.causes.stacks { (widgets::table(&headings, rows)) } }
+    html! { div.causes { (widgets::table(&headings, rows)) } }
 }
 
 fn others(in_all: u64) -> Markup {

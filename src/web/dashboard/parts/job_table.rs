@@ -32,7 +32,7 @@ pub fn table(list: &str, jobs: &[JobRow]) -> Markup {
         }
     };
     let headings = ["Job", "State", "Kind", "Queue", "Worker", "#Attempts", "Created", "Finished", "Error or progress"];
-    html! { div.jobs.stacks { (widgets::table(&headings, rows)) } }
+    html! { div.jobs { (widgets::table(&headings, rows)) } }
 }
 
 fn place(job: &JobRow) -> Markup {

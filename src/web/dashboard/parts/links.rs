@@ -4,6 +4,9 @@ use maud::{Markup, html};
 
 use crate::{JobId, text::controls::harmless};
 
+/// A table may cut a longer name, which a tooltip then gives whole.
+const LONGEST_UNCUT: usize = 16;
+
 /// Leaves out the empty parameters.
 pub fn address<'a>(page: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
@@ -17,7 +20,8 @@ pub fn job(id: JobId) -> Markup {
 
 /// A link is isolated from its neighbours as `widgets::text` is, so `text` may be a user's.
 pub fn to(address: impl AsRef<str>, text: &str) -> Markup {
-    html! { a href=(address.as_ref()) { (harmless(text)) } }
+    let text = harmless(text);
+    html! { a href=(address.as_ref()) title=[(text.len() > LONGEST_UNCUT).then_some(&text)] { (text) } }
 }
 
 pub fn named(page: &str, name: &str) -> Markup {

@@ -30,10 +30,10 @@ pub fn pairs(preemptions: &[&Preemption]) -> Markup {
         @for (pair, rows) in pairs.iter().take(MOST_PAIRS) {
             @let latest = rows[0];
             tr id=(key("pair", format!("{pair:?}"))) {
-                td.name { (preemptor_queue(latest)) }
-                td.name { (links::queue(&latest.victim_queue)) }
-                td.number { (number(rows.len())) }
-                td { p { (links::job(latest.preemptor)) " stopped " (links::job(latest.victim)) " " (ended(latest)) } }
+                td.name data-label="jobs of" { (preemptor_queue(latest)) }
+                td.name data-label="preempted those of" { (links::queue(&latest.victim_queue)) }
+                td.number data-label="times" { (number(rows.len())) }
+                td.wraps { p { (links::job(latest.preemptor)) " stopped " (links::job(latest.victim)) " " (ended(latest)) } }
             }
         }
     };
@@ -44,13 +44,13 @@ pub fn table(preemptions: &[&Preemption]) -> Markup {
     let rows = html! {
         @for row in preemptions {
             tr id=(key("preemption", format!("{}-{}", row.victim, row.attempt))) {
-                td { (links::job(row.preemptor)) }
+                td data-label="room for" { (links::job(row.preemptor)) }
                 td.name { (preemptor_queue(row)) }
-                td { (links::job(row.victim)) }
+                td data-label="victim" { (links::job(row.victim)) }
                 td.name { (links::queue(&row.victim_queue)) }
-                td.name { (links::worker(&row.worker)) }
+                td.name data-label="on" { (links::worker(&row.worker)) }
                 td { @if let Some(outcome) = &row.outcome { (badge(outcome.as_str())) " " } (ended(row)) }
-                td.number {
+                td.number data-label=[row.finished_at.map(|_| "had run")] {
                     @if let Some(end) = row.finished_at { (duration((end - row.assigned_at).to_std().unwrap_or_default())) }
                 }
             }

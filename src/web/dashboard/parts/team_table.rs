@@ -20,11 +20,11 @@ pub fn table(
             @let show = |value: Option<f64>| value.map_or_else(|| "–".to_owned(), |value| Scale::of(&amount.resource).show(value));
             tr id=(key("team", format!("{} {}", amount.queue, amount.resource))) {
                 td.name { (name(amount)) }
-                td.number { b { (show(Some(amount.held))) } }
-                td.number { (show(amount.guaranteed)) }
-                td.number.borrowed[amount.borrowed > Some(0.0)] { (show(amount.borrowed)) }
-                td.number { (show(amount.maximum)) }
-                td.standing { (bar(amount, scale(amount))) }
+                td.number data-label="held" { b { (show(Some(amount.held))) } }
+                td.number data-label="guaranteed" { (show(amount.guaranteed)) }
+                td.number.borrowed[amount.borrowed > Some(0.0)] data-label="borrowed" { (show(amount.borrowed)) }
+                td.number data-label="maximum" { (show(amount.maximum)) }
+                td.holding { (bar(amount, scale(amount))) }
             }
         }
     };
@@ -35,6 +35,9 @@ pub fn table(
                 (swatch("series-1", html! { "within the guarantee" }))
                 (swatch("lent", html! { "borrowed" }))
                 (swatch("unused", html! { "guaranteed and unused" }))
+                @if amounts.iter().any(|amount| amount.borrowed.is_none()) {
+                    (swatch("others", html! { "held without a guarantee" }))
+                }
             }
         }
     }

@@ -49,7 +49,7 @@ pub fn badge(word: &str) -> Markup {
     let tone = match word {
         "completed" => "good",
         "running" | "active" | "busy" => "working",
-        "paused" | "draining" | "stopping" | "released" | "reserved" | "sticky" => "warning",
+        "paused" | "draining" | "drained" | "stopping" | "released" | "reserved" | "sticky" => "warning",
         "concurrency_limit" | "rate_limit" | "quota" | "preempting" | "preempted" => "warning",
         "failed" | "expired" | "timed_out" | "lost" | "unhealthy" => "bad",
         "no_scheduler" | "no_worker" | "labels" | "too_large" => "bad",
@@ -115,11 +115,11 @@ pub fn switch(label: &str, options: impl IntoIterator<Item = (impl Render, Strin
     }
 }
 
-/// Scrolls sideways where the screen is narrow. A heading that starts with `#` is that of a column of numbers, and an
-/// empty one that of buttons.
+/// A heading that starts with `#` is that of a column of numbers, and an empty one that of buttons. On a narrow screen
+/// the rows wrap and the headings go, so a cell that needs one has a `data-label`.
 pub fn table(headings: &[&str], rows: Markup) -> Markup {
     html! {
-        div.panel.scrolls tabindex="0" {
+        div.panel.table tabindex="0" {
             table {
                 thead { tr {
                     @for heading in headings {

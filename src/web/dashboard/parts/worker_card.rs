@@ -37,7 +37,7 @@ fn card(portrait: &Portrait) -> Markup {
     let labels = shortened(&pairs(&worker.labels), 200);
     html! {
         article.panel.worker id=(key("worker", &worker.name)) data-status=(worker.status) {
-            header { h3 title=(harmless(&worker.name)) { (links::worker(&worker.name)) } (badge(worker.status.as_str())) }
+            header { h3 { (links::worker(&worker.name)) } (badge(worker.status.as_str())) }
             p.labels title=(harmless(&labels)) {
                 @if worker.pool != "default" { (links::pool(&worker.pool)) " " }
                 (text(&labels))
@@ -53,11 +53,13 @@ pub fn ending(portrait: &Portrait) -> Markup {
     html! { @if let (Some(reason), Some(time)) = (&portrait.end_reason, portrait.ended_at) { (reason) " " (when(time)) } }
 }
 
-/// Devices come first, so that they are the last to be left out.
+/// Devices come first, then CPU and memory, so that they are the last to be left out.
 pub fn capacity(portrait: &Portrait, most_resources: usize) -> Markup {
     let worker = &portrait.worker;
     let mut resources: Vec<(&String, &f64)> = worker.resources.iter().collect();
-    resources.sort_by_key(|&(name, _)| (!worker.devices.contains_key(name), name != "gpu"));
+    resources.sort_by_key(|&(name, _)| {
+        (!worker.devices.contains_key(name), !["gpu", "cpu", "memory"].contains(&name.as_str()))
+    });
     let (held, hidden) = (worker.slots - worker.free_slots, resources.len().saturating_sub(most_resources));
     html! {
         div.capacity {

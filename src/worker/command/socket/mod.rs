@@ -99,5 +99,5 @@ async fn answer(line: Vec<u8>, context: &Context, probe: &CurrentProbe) -> anyho
 }
 
 fn cause(error: &anyhow::Error) -> String {
-    harmless(&shortened(&format!("{error:#}"), MAX_ERROR_CHARACTERS))
+    shortened(&harmless(&format!("{error:#}")), MAX_ERROR_CHARACTERS)
 }

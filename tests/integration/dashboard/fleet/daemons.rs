@@ -22,6 +22,8 @@ async fn a_daemon_lists_its_copies_with_the_failing_ones_first() {
         &[&format!("b ended #{}", failed["job_id"]), "no socket", &format!("a up #{}", running["job_id"])],
     );
     assert_eq!(get(dashboard.url("daemon?name=none")).await.status, 404);
+    // A daemon's failed job is not retried, so it is not counted either.
+    Dashboard::with_actions(&db).await.shows("confirm?do=retry_jobs&to=%7B%7D", &["No job to retry"]).await;
 }
 
 #[tokio::test]

@@ -21,7 +21,7 @@ async fn a_queue_whose_attempts_all_fail_does_not_look_idle() {
         assert_reads(part(&page, "id=\"queue-mail\"", "</article>"), &["queued 0", "failed attempts 3 to retry 3"]);
     }
     assert_eq!(attributes(&dashboard.page("queues?sort=failures").await, "queue?name=")[0], "mail");
-    assert_reads(&dashboard.page("queue?name=mail").await, &["Failed attempts 3", "To retry 3", "Scheduled 1"]);
+    assert_reads(&dashboard.page("queue?name=mail").await, &["Failed attempts 3", "To retry 3", "Scheduled 4"]);
 }
 
 #[tokio::test]
@@ -41,7 +41,8 @@ async fn queues_are_sorted_searched_and_paged() {
     }
     assert_eq!(attributes(&dashboard.page("queues?sort=wait").await, "queue?name=")[0], "q-oldest");
     dashboard.shows("queues?sort=depth&search=q-", &["queues?search=q-&amp;sort=depth&amp;span=1h&amp;page=2"]).await;
-    assert_eq!(get(dashboard.url("queue?name=none")).await.status, 404);
+    let missing = get(dashboard.url("queue?name=none")).await;
+    assert!(missing.status == 404 && missing.body.contains("keeps trying"), "{missing:?}");
 }
 
 #[tokio::test]

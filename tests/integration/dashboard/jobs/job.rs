@@ -64,7 +64,7 @@ async fn it_shows_its_share_progress_and_checkpoints_and_links_every_name() {
 
     let dashboard = Dashboard::of(&db).await;
     let page = dashboard.page(&format!("job?id={job}")).await;
-    assert!(["gpu=7 (25% of it)", "half way", "[1, 2]"].iter().all(|text| page.contains(text)), "{page}");
+    assert!(["gpu=7 (25%)", "half way", "[1, 2]"].iter().all(|text| page.contains(text)), "{page}");
     let links = [KIND, "q", "t", "b", "a"].map(|name| link(&page, name).unwrap());
     assert_eq!(links, ["jobs?kind=task", "queue?name=q", "jobs?tenant=t", "batch?name=b", "worker?name=a"]);
     assert_eq!(get(dashboard.url(&link(&page, "a&amp;b").unwrap())).await.body, "[1, 2]");

@@ -80,6 +80,7 @@ async fn a_bad_parameter_is_named_and_an_extreme_one_is_harmless() {
     dashboard.page("jobs").await;
     for (page, status, cause) in [
         ("jobs?finished_after=yesterday", 400, "how long ago"),
+        ("jobs?finished_after=yesterday", 400, "value=\"yesterday\""),
         ("jobs?order=size", 400, "ended"),
         ("failures?finished_before=x", 400, "finished_before cannot be"),
         ("job?id=1&children=x", 400, "children cannot be"),

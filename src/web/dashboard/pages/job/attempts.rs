@@ -7,10 +7,10 @@ use maud::{Markup, html};
 use super::anchored;
 use crate::{
     client::job_pages::{AttemptRow, Listed},
-    text::{duration, joined, shortened, took},
+    text::{duration, shortened, took},
     views::Attempt,
     web::dashboard::parts::{
-        links,
+        device_units, links,
         widgets::{badge, key, lines, nothing, number, table, text, when},
     },
 };
@@ -24,7 +24,7 @@ pub(super) fn section(attempts: &Listed<AttemptRow>, pages: Markup) -> Markup {
     let rows = html! { @for attempt in &attempts.rows { (row(attempt)) } };
     let table = table(&["Attempt", "Outcome", "Worker", "Devices", "Started", "#Took", "Log", "Error"], rows);
     let aside = html! { @if attempts.total > 1 { (number(attempts.total)) ", the latest first" } };
-    anchored("attempts", "Attempts", aside, html! { div.attempts.stacks { (table) } (pages) })
+    anchored("attempts", "Attempts", aside, html! { div.attempts { (table) } (pages) })
 }
 
 fn row(AttemptRow { attempt, cause, has_log }: &AttemptRow) -> Markup {
@@ -42,7 +42,7 @@ fn row(AttemptRow { attempt, cause, has_log }: &AttemptRow) -> Markup {
                 @if let Some(status) = attempt.exit_status { span.aside { " exit " (status) } }
             }
             td.name { (links::worker(&attempt.worker)) }
-            td.name { @if !attempt.devices.is_empty() { (text(&shortened(&devices(attempt), 200))) } }
+            td.name { (device_units::held_by(attempt)) }
             td.time { (when(attempt.assigned_at)) }
             td.number data-label="took" { @if attempt.finished_at.is_some() { (took(attempt)) } @else { (so_far()) } }
             td {
@@ -56,14 +56,6 @@ fn row(AttemptRow { attempt, cause, has_log }: &AttemptRow) -> Markup {
             td.note { @if let (Some(error), Some(cause)) = (&attempt.error, cause) { (error_of(attempt, error, cause)) } }
         }
     }
-}
-
-/// Such as `gpu=0,1`, or `gpu=3 (25% of it)`.
-fn devices(attempt: &Attempt) -> String {
-    joined(attempt.devices.iter().map(|(name, units)| {
-        let share = attempt.shares.get(name).map(|share| format!(" ({}% of it)", (share * 1000.0).round() / 10.0));
-        format!("{name}={}{}", units.join(","), share.unwrap_or_default())
-    }))
 }
 
 fn error_of(attempt: &Attempt, error: &str, cause: &str) -> Markup {

@@ -51,7 +51,7 @@ pub(super) fn checkpoints(job: JobId, saved: &Listed<CheckpointRow>, pages: Mark
             }
         }
     };
-    let content = html! { div.checkpoints.stacks { (table(&["Name", "Value"], rows)) } (pages) };
+    let content = html! { div.checkpoints { (table(&["Name", "Value"], rows)) } (pages) };
     html! { @if saved.total > 0 { (anchored("checkpoints", "Checkpoints", number(saved.total), content)) } }
 }
 
