@@ -30,10 +30,12 @@ begin
                 where h.job_id = any (job_ids) and (h.state = 'completed') is false order by h.job_id
             loop
                 perform from slotwise.history h where h.ctid = ending.ctid and h.state is not null for update;
-                if not found then
+                if found then
+                    locked := locked || ending.job_id;
+                -- A job that retention has removed leaves no lock behind.
+                elsif exists (select from slotwise.job j where j.id = ending.job_id) then
                     raise sqlstate 'SWUND';
                 end if;
-                locked := locked || ending.job_id;
             end loop;
             return locked;
         exception when sqlstate 'SWUND' then

@@ -38,10 +38,13 @@ begin
         order by j.unique_key collate "C", j.kind collate "C", j.id
     loop
         select j.class into its_class from slotwise.job j where j.id = job for no key update;
-        perform from slotwise.deferred_item d where d.job_id = job for update;
-        if not found then
+        loop
+            perform from slotwise.deferred_item d where d.job_id = job for update;
+            exit when found;
             perform from slotwise.queue_item i where (i.class, i.job_id) = (its_class, job) for update;
-        end if;
+            -- Settling a dependency may have replaced the deferred item.
+            exit when found or not exists (select from slotwise.deferred_item d where d.job_id = job);
+        end loop;
         if found then
             locked := locked || job;
         end if;

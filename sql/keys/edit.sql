@@ -108,15 +108,16 @@ language plpgsql as $$
 declare
     holder bigint;
 begin
-    loop
+    while holder is null loop
         begin
             holder := slotwise._claim_key_to_edit(job.kind, job.unique_key, claimant, action);
-            if holder <> claimant then
-                perform slotwise._edit_input(holder, payload, metadata);
-                perform slotwise._edit_run_at(holder, job.run_at) where action = 'replace';
-            end if;
-            return holder;
         exception when sqlstate 'SWKEY' then
         end;
     end loop;
+    -- Outside that block, since many edits of one job are far slower if each is a subtransaction.
+    if holder <> claimant then
+        perform slotwise._edit_input(holder, payload, metadata);
+        perform slotwise._edit_run_at(holder, job.run_at) where action = 'replace';
+    end if;
+    return holder;
 end $$;

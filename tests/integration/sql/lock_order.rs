@@ -95,3 +95,20 @@ async fn a_bulk_update_does_not_go_back_for_a_job_that_waits_again() {
     };
     assert_eq!(tokio::join!(db.call("update_jobs", json!({"changes": {"priority": 2}})), meanwhile).0, 3);
 }
+
+#[tokio::test]
+async fn an_update_finds_a_job_whose_parent_is_being_settled() {
+    let db = Db::new().await;
+    let parent = db.enqueue(json!({})).await;
+    let child = db.enqueue(keyed("a", json!({"depends_on": [parent], "run_if": "ended", "delay": "1 hour"}))).await;
+    assert!(operate(&db, "cancel", parent).await);
+    let settling = db.begin().await;
+    settling.execute(format!("select slotwise._settle_dependencies('{{{parent}}}')")).await;
+
+    let meanwhile = async {
+        until_blocked_by(&db, &settling).await;
+        settling.commit().await;
+    };
+    tokio::join!(update(&db, child), meanwhile);
+    assert_eq!(db.job(child).await["priority"], 1);
+}
