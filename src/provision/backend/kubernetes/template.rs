@@ -27,10 +27,12 @@ pub(crate) struct PodTemplate {
 impl PodTemplate {
     /// `manifest` is a pod in YAML or JSON.
     pub(crate) fn new(manifest: &str, worker: Worker) -> anyhow::Result<Self> {
-        let mut pod: Value =
-            serde_saphyr::from_str(manifest).map_err(|error| anyhow!("{}", error.without_snippet()))?;
+        // As Kubernetes reads a file mode, such as `defaultMode: 0400`.
+        let options = serde_saphyr::options! { legacy_octal_numbers: true };
+        let mut pod: Value = serde_saphyr::from_str_with_options(manifest, options)
+            .map_err(|error| anyhow!("{}", error.without_snippet()))?;
         // Once this has passed, all that is indexed below has the right type.
-        let typed: Pod = serde_json::from_value(pod.clone()).context("it is not a Pod")?;
+        let typed: Pod = serde_path_to_error::deserialize(&pod).context("it is not a Pod")?;
         let containers = typed.spec.map(|spec| spec.containers).unwrap_or_default();
         let container = containers.iter().position(|container| container.name == CONTAINER);
         let container =
@@ -91,4 +93,26 @@ fn escaped(mut arguments: Vec<String>) -> Vec<String> {
         }
     }
     arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn template(spec: &str) -> anyhow::Result<PodTemplate> {
+        let worker = Worker { arguments: Vec::new(), secret: Default::default(), stop_timeout: Duration::ZERO };
+        PodTemplate::new(&format!("apiVersion: v1\nkind: Pod\nspec: {spec}"), worker)
+    }
+
+    #[test]
+    fn a_file_mode_is_octal() {
+        let spec = "{containers: [{name: worker}], volumes: [{name: keys, secret: {defaultMode: 0400}}]}";
+        assert_eq!(template(spec).unwrap().pod["spec"]["volumes"][0]["secret"]["defaultMode"], 0o400);
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_type_is_named_by_its_field() {
+        let error = template("{containers: [{name: worker, env: [{name: A, value: 1}]}]}").err().unwrap();
+        assert!(format!("{error:#}").contains("spec.containers[0].env[0].value"), "{error:#}");
+    }
 }

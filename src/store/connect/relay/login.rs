@@ -72,8 +72,11 @@ async fn authenticate(wire: &mut Wire, channel: Option<&Channel>, settings: &Set
         return Err(cannot_bind());
     }
     let password = || {
-        let missing =
-            || Failure::new("the server wants a password, and the URL, PGPASSWORD and password file have none");
+        let missing = || {
+            Failure::new(
+                "the server wants a password, and the URL, PGPASSWORD and password file (read as UTF-8) have none",
+            )
+        };
         settings.password_for(host).map(String::into_bytes).ok_or_else(missing)
     };
     match request {

@@ -71,5 +71,7 @@ pub(super) fn service(name: &str) -> Result<Pairs> {
         let lines = Vec::from_iter(lines.take_while(|line| !line.starts_with('[')));
         return lines.into_iter().rev().map(pair).collect();
     }
-    Err(refusal(format_args!("names the service {name:?}, which no service file has; set PGSERVICEFILE")))
+    Err(refusal(format_args!(
+        "names the service {name:?}, which no service file has; set PGSERVICEFILE to one that has it, saved as UTF-8"
+    )))
 }
