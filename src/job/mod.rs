@@ -19,6 +19,12 @@ pub use self::{
     values::{LabelValue, Quantity},
     words::{JobState, OnConflict, Outcome, RunIf, Sticky, UniqueUntil},
 };
+
+/// The most that a jsonb value holds.
+pub(crate) const MAX_JSONB_BYTES: usize = 256 << 20;
+
+/// `enqueue_many` checks this too, but an endless iterator would never get there.
+pub(crate) const MAX_LIST_JOBS: usize = 100_000;
 use crate::JobId;
 
 /// A kind of job. The value, as JSON, is the job's payload.

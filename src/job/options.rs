@@ -311,11 +311,10 @@ impl Arguments {
 
     /// The name and the length of an argument that is too large even to send, so that Postgres could not name it.
     pub(super) fn unsendable(&self) -> Option<(&'static str, usize)> {
-        const JSONB_BYTES: usize = 256 << 20;
         let given = [("payload", &self.payload), ("metadata", &self.metadata)].into_iter();
         given
             .filter_map(|(name, json)| Some((name, json.as_ref()?.0.get().len())))
-            .find(|(_, bytes)| *bytes >= JSONB_BYTES)
+            .find(|(_, bytes)| *bytes >= super::MAX_JSONB_BYTES)
     }
 
     #[cfg(feature = "cli")]

@@ -74,7 +74,7 @@ def test_a_large_id_and_a_long_number_keep_every_digit(app: App, sql: psycopg.Co
 
     SqlWorker(sql, "add").call("complete", job.id, f'{{"amount": {amount}}}')
     assert job.wait() == asyncio.run(job.wait_async()) == Total(amount)
-    assert app.client.wait(job) == job.fetch().result == {"amount": amount}
+    assert app.client.wait(job) == job.fetch().result == asyncio.run(job.fetch_async()).result == {"amount": amount}
 
 
 def test_a_list_is_stored_whole_and_in_order_or_not_at_all(app: App) -> None:

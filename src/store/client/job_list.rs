@@ -8,15 +8,12 @@ use sqlx::{
     postgres::{PgArgumentBuffer, PgTypeInfo},
 };
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    job::{MAX_JSONB_BYTES, MAX_LIST_JOBS},
+};
 
 const JSONB_VERSION: u8 = 1;
-
-/// The most that a jsonb value holds.
-const MAX_BYTES: usize = 256 << 20;
-
-/// `enqueue_many` checks this too, but an endless iterator would never get there.
-const MAX_JOBS: usize = 100_000;
 
 /// Holds only the JSON text, so that a large list costs no more memory than it takes to send.
 #[derive(Default)]
@@ -28,14 +25,14 @@ pub(crate) struct JobList {
 impl JobList {
     pub(crate) fn push(&mut self, job: &(impl Serialize + ?Sized)) -> Result<()> {
         self.count += 1;
-        if self.count > MAX_JOBS {
-            return Err(Error::LimitExceeded(format!("a list may have at most {MAX_JOBS} jobs; split it")));
+        if self.count > MAX_LIST_JOBS {
+            return Err(Error::LimitExceeded(format!("a list may have at most {MAX_LIST_JOBS} jobs; split it")));
         }
         if !self.elements.is_empty() {
             self.elements.push(b',');
         }
         serde_json::to_writer(&mut self.elements, job).map_err(|error| Error::InvalidArgument(error.to_string()))?;
-        if self.elements.len() >= MAX_BYTES {
+        if self.elements.len() >= MAX_JSONB_BYTES {
             return Err(too_large());
         }
         Ok(())

@@ -78,6 +78,7 @@ const DEFINITIONS: &[&str] = files!["sql":
     "batches/waiters",
     "batches/circles",
     "enqueue/store",
+    "enqueue/checks",
     "enqueue/enqueue",
     "enqueue/own_options",
     "keys/lists",

@@ -8,45 +8,27 @@ mod cron;
 mod daemons;
 mod deadlines;
 mod dependencies;
-mod encodings;
 mod enqueue;
 mod explain;
-mod extremes;
-mod fairness;
-mod families;
 mod filters;
-mod gangs;
 mod housekeeping;
 mod input;
 mod isolation;
 mod kept_parents;
-mod key_conflicts;
-mod key_races;
-mod limits;
+mod keys;
 mod lists;
-mod lock_order;
-mod malformed;
 mod open_transactions;
 mod placement;
-mod prefetch;
-mod racks;
 mod records;
 mod released;
-mod rendezvous;
-mod reports;
-mod reservation;
 mod retention;
 mod retries;
-mod returning_workers;
 mod schedules;
 mod services;
 mod settings;
 mod shares;
 mod sharing;
-mod stickiness;
 mod sweeps;
-mod take_over;
-mod unique_keys;
 mod update;
 mod usage;
 mod workers;
@@ -172,4 +154,18 @@ async fn someone_waits(db: &Db) {
     let waiting =
         "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
     eventually_eq(async || db.value(waiting).await, 1).await;
+}
+
+/// The most attempts that were ever open at once.
+const PEAK: &str = "
+    select max((select count(*) from slotwise.attempts other
+        where other.assigned_at <= one.assigned_at and one.assigned_at < coalesce(other.finished_at, 'infinity')))
+    from slotwise.attempts one";
+
+async fn work_off(db: &Db, worker: &SqlWorker, jobs: u64) {
+    let completed = async || {
+        worker.complete_all().await;
+        db.count("completed").await
+    };
+    eventually_eq(completed, jobs).await;
 }

@@ -104,6 +104,12 @@ def total(context: Context, batch: str) -> int:
     return sum(job.result for job in context.batch_results(batch))
 
 
+@app.job
+async def gather(context: Context, batch: str) -> list[Any]:
+    members = [job.result async for job in context.batch_results_async(batch)]
+    return [*(await context.parent_results_async()).values(), *members]
+
+
 @app.job(max_attempts=1)
 def end(context: Context, how: str) -> Any:
     print("ending")

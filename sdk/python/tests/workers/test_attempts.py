@@ -26,6 +26,7 @@ def test_an_attempt_needs_no_database() -> None:
     assert (seen["devices"], seen["peers"], seen["parents"]) == ({"gpu": ["1"]}, ["a"], ["seven"])
     batch = [BatchResult(number, "completed", number, None) for number in (1, 2)]
     assert Attempt(batches={"b": batch}).run(tasks.total, "b").result == 3
+    assert Attempt(batches={"b": batch}, parent_results={7: 0}).run(tasks.gather, "b").result == [0, 1, 2]
 
 
 def test_an_attempt_shows_how_it_ended_and_can_be_resumed() -> None:

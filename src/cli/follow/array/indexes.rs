@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeSet, str::FromStr};
 
-/// What one list of jobs holds.
-const MAX_JOBS: u32 = 100_000;
+use crate::job::MAX_LIST_JOBS;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::cli) struct Array {
@@ -29,9 +28,9 @@ impl FromStr for Array {
             let step = step.map_or(Ok(1), |step| positive("a step", step))?;
             let span = last.checked_sub(first).ok_or_else(|| format!("the range {range} runs backwards"))?;
             listed += u64::from(span / step) + 1;
-            if listed > MAX_JOBS.into() {
+            if listed > MAX_LIST_JOBS as u64 {
                 return Err(format!(
-                    "an array has at most {MAX_JOBS} jobs, counting repeats; send several with one --batch"
+                    "an array has at most {MAX_LIST_JOBS} jobs, counting repeats; send several with one --batch"
                 ));
             }
             indexes.extend((first..=last).step_by(step as usize));

@@ -70,8 +70,8 @@ async fn racing_replicas_never_pass_a_maximum() {
     db.enqueue_many((0..24).map(|n| gpus(2, "default", json!({"priority": n % 4, "tenant": format!("t{}", n % 3)}))))
         .await;
     let _replicas = [replica(&db), replica(&db)];
-    tokio::join!(limits::work_off(&db, &worker, 24), db.round(), db.round());
-    assert_eq!(db.value(limits::PEAK).await, 2);
+    tokio::join!(work_off(&db, &worker, 24), db.round(), db.round());
+    assert_eq!(db.value(PEAK).await, 2);
 }
 
 #[tokio::test]

@@ -2,20 +2,6 @@
 
 use super::*;
 
-/// The most attempts that were ever open at once.
-pub(super) const PEAK: &str = "
-    select max((select count(*) from slotwise.attempts other
-        where other.assigned_at <= one.assigned_at and one.assigned_at < coalesce(other.finished_at, 'infinity')))
-    from slotwise.attempts one";
-
-pub(super) async fn work_off(db: &Db, worker: &SqlWorker, jobs: u64) {
-    let completed = async || {
-        worker.complete_all().await;
-        db.count("completed").await
-    };
-    eventually_eq(completed, jobs).await;
-}
-
 #[tokio::test]
 async fn racing_replicas_never_pass_a_keys_limit() {
     let db = Db::new().await;

@@ -1,0 +1,9 @@
+//! Workers, as the database sees them.
+
+mod lives;
+mod prefetch;
+mod reports;
+mod returning;
+mod take_over;
+
+use super::*;
