@@ -25,7 +25,7 @@ language sql stable as $$
             or ending.outcome is null and ending.worker is not null and slotwise._is_on_worker(ending.job_id, filter.worker))
 $$;
 
-create or replace function slotwise._running_on(worker_name text) returns setof bigint
+create or replace function slotwise._jobs_running_on(worker_name text) returns setof bigint
 language sql stable as $$
     select a.job_id
     from slotwise.worker w, lateral (select a.job_id from slotwise.assignment a where a.worker = w.id offset 0) a
@@ -98,7 +98,7 @@ begin
     if num_nonnulls(filter.finished_after, filter.finished_before) > 0 or filter.worker is not null and filter.state <> 'running' then
         job_ids := '{}';
     elsif filter.worker is not null then
-        job_ids := array(select id from slotwise._running_on(filter.worker) id where id between first_id and last_id order by id desc);
+        job_ids := array(select id from slotwise._jobs_running_on(filter.worker) id where id between first_id and last_id order by id desc);
     -- A state's jobs come in no order, so where there are very many it is quicker to ask each of the newest jobs.
     elsif (
         select true from (
@@ -143,7 +143,7 @@ begin
             where h.job_id between first_id and last_id and slotwise._end_matches(h, filter)
                 and coalesce(h.state = 'completed' or h.state is not null and filter.state is null, false)
             union all
-            select id, null from slotwise._running_on(filter.worker) id where not must_have_ended and id between first_id and last_id
+            select id, null from slotwise._jobs_running_on(filter.worker) id where not must_have_ended and id between first_id and last_id
         ) as hit (id, finished_at)
         where not slotwise._has_names(filter)
             or hit.id in (select j.id from slotwise.job j where j.id between first_id and last_id and slotwise._matches(j, names))

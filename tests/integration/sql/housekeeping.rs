@@ -1,12 +1,18 @@
 //! Large backlogs and bulk work hold nothing up.
 
 use super::*;
+use crate::support::eventually;
 
 /// How many pages of the schema have been read. A backend reports its reads when it ends.
 async fn pages_read(db: &Db) -> i64 {
     let observer = db.connect().await;
     let backends = "select count(*) from pg_stat_activity where datname = current_database()";
     eventually_eq(async || observer.value(backends).await, 1).await;
+    // Up to PostgreSQL 14 the reports arrive late, but in order. So once a later one is there, they all are.
+    let rollbacks = "select xact_rollback from pg_stat_database where datname = current_database()";
+    let before = observer.value(rollbacks).await;
+    db.connect().await.execute("begin; rollback").await;
+    eventually(async || observer.value(rollbacks).await != before).await;
     let pages = "select sum(heap_blks_hit + heap_blks_read + coalesce(idx_blks_hit + idx_blks_read, 0))
         from pg_statio_user_tables where schemaname = 'slotwise'";
     observer.value(pages).await.as_i64().unwrap()

@@ -1,3 +1,5 @@
+//! Extra slots, in which jobs wait on a worker.
+
 use super::*;
 
 #[tokio::test]
