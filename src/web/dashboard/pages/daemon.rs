@@ -86,7 +86,7 @@ fn table(copies: &[ListedCopy]) -> Markup {
                     @if copy.outdated { " " (badge("outdated")) }
                     @if let Some(time) = copy.stop_at.filter(|_| copy.state == CopyState::Leaving) { span.aside { " stops " (when(time)) } }
                 }
-                td.name { (fact(optional(copy.address.as_ref()))) }
+                td.wraps { (fact(optional(copy.address.as_ref()))) }
                 td { (links::job(copy.job_id)) }
                 td { a href={ "log?id=" (copy.job_id) } { "Log" } }
                 td { (when(copy.started_at)) }
