@@ -24,9 +24,9 @@ def test_an_evicted_worker_stops_its_jobs_and_registers_again_and_a_replaced_one
     assert (second.attempt, second.checkpoint()) == (2, None)
     rig.sql.execute("select slotwise.register_worker('w', '{other}')")
     assert second.wait_for_stop() == "evicted"
+    eventually(job.outcomes, ["lost", "lost"])
     second.fail()
     assert worker.exit_status() == 1
-    eventually(job.outcomes, ["lost", "lost"])
 
 
 @pytest.mark.not_for("python_light")

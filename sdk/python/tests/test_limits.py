@@ -1,5 +1,6 @@
 """What is past a limit is refused by name, in a process that has a cap on its memory."""
 
+import os
 import subprocess
 import sys
 
@@ -32,5 +33,6 @@ except LimitExceeded as refusal:
 )
 def test_a_refusal_names_the_limit(slotwise_database: Database, app: App, call: str, naming: str) -> None:
     command = [sys.executable, "-c", PROGRAM.format(call=call), slotwise_database.url]
-    assert naming in subprocess.check_output(command, text=True)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert naming in subprocess.check_output(command, env=environment, text=True)
     assert app.client.jobs() == []

@@ -92,7 +92,8 @@ async fn an_operator_runs_a_real_fleet_from_the_browser() {
     eventually_eq(status, "busy").await;
     press_button(&browser, "Evict…").await;
     confirm(&browser, "Evict the worker node?", "Evicted the worker node.").await;
-    eventually(async || db.outcomes(job).await.contains(&json!("lost"))).await;
+    // The worker hands the job back, unless the scheduler is first.
+    eventually(async || db.outcomes(job).await.iter().any(|outcome| outcome == "lost" || outcome == "released")).await;
 }
 
 #[tokio::test]
