@@ -20,7 +20,7 @@ def words_in_code(*pages: str) -> set[str]:
 
 
 def test_it_names_each_function_view_and_column() -> None:
-    public = snapshot("schema.txt", r"^(?:function|view) (\w+)") | snapshot("schema.txt", r"^view \w+\.(\w+)")
+    public = snapshot("schema.txt", r"^(?:function|view) ([a-z]\w*)") | snapshot("schema.txt", r"^view \w+\.(\w+)")
     assert public - words_in_code("sql.md", "worker-protocol.md", "workers.md", "daemons.md", "schedules.md") == set()
 
 
