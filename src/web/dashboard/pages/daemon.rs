@@ -18,10 +18,10 @@ use crate::{
         failure::Failure,
         parts::{
             age,
-            demand::with_command,
             layout::{Page, Tab},
             links,
             page_number::PageNumber,
+            sentences::with_command,
             widgets::{self, badge, fact, facts, heading, key, meter, nothing, number, section, text, tile, when},
         },
         source::Source,

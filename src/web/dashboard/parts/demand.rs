@@ -7,6 +7,7 @@ use maud::{Markup, html};
 
 use super::{
     links,
+    sentences::{with_command, with_links},
     widgets::{badge, key, nothing, number, text},
 };
 use crate::{
@@ -36,14 +37,6 @@ pub fn advice(remedy: Option<&str>) -> Markup {
     html! { @if let Some(remedy) = remedy { p.remedy { (with_command(remedy)) } } }
 }
 
-/// A remedy, with its command set as code.
-pub fn with_command(remedy: &str) -> Markup {
-    match remedy.rsplit_once("run: ") {
-        Some((purpose, command)) => html! { (text(purpose)) "run: " code { (text(command)) } },
-        None => text(remedy),
-    }
-}
-
 fn group(reason: &Reason, rows: &[&Waiting], most_rows: usize) -> Markup {
     let (shown, rest) = rows.split_at(most_rows.min(rows.len()));
     html! {
@@ -66,7 +59,7 @@ fn line(Waiting { demand: row, remedy }: &Waiting) -> Markup {
                 span.aside { (links::job(row.example_job)) " · up to " (duration(row.oldest_wait)) }
             }
             p.aside { (text(&shortened(&needs(row), 200))) }
-            p.detail { (text(&shortened(&row.detail, 500))) }
+            p.detail { (with_links(&shortened(&row.detail, 500))) }
             (advice(remedy.as_deref()))
         }
     }

@@ -18,6 +18,7 @@ pub(super) mod preemption_table;
 pub(super) mod problems;
 pub(super) mod queue_charts;
 pub(super) mod queue_table;
+pub(super) mod sentences;
 mod tabs;
 pub(super) mod team_table;
 pub(super) mod usage_chart;

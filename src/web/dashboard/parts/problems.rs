@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{
-    demand::with_command,
+    sentences::with_command,
     widgets::{counted, key, number},
 };
 use crate::{

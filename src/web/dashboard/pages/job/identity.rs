@@ -10,6 +10,7 @@ use crate::{
     web::dashboard::parts::{
         demand::advice,
         links,
+        sentences::with_links,
         widgets::{self, badge, counted, text},
     },
 };
@@ -21,7 +22,7 @@ pub(super) fn explained(job: &Job, Explanation { reason, detail, remedy, .. }: &
         div.panel.explanation {
             p {
                 @if reason.as_str() != job.state.as_str() { (badge(reason.as_str())) " " }
-                (text(&shortened(detail, MOST_CHARACTERS)))
+                (with_links(&shortened(detail, MOST_CHARACTERS)))
             }
             @if let Some(progress) = &job.progress {
                 p #progress { span.aside { "Progress " } code { (text(progress.get())) } }
