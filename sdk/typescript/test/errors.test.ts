@@ -54,6 +54,16 @@ test("a server that is not there, and a stale snapshot, are transient", async (t
   await assert.rejects(stale, { name: "DatabaseError", code: "40001", transient: true });
 });
 
+test("a connection that is ended as the pool hands it over does not end the process", async (t) => {
+  const { app } = await fixture(t);
+  const ended = new Error("terminating connection due to administrator command");
+  const heard = new Promise((resolve) =>
+    app.database.pool.once("acquire", (client) => queueMicrotask(() => resolve(client.emit("error", ended)))),
+  );
+  await app.database.query("select 1", [], { cutOn: new AbortController().signal });
+  assert.equal(await heard, true);
+});
+
 test("a call that meets a read-only connection is made again on another", async (t) => {
   const { app } = await fixture(t);
   await app.database.query("set default_transaction_read_only = on", []);

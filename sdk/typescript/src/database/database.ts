@@ -99,10 +99,13 @@ export class Database {
 }
 
 async function queryUnlessCut(pool: Pool, statement: QueryConfig, signal: AbortSignal) {
-  const client = await pool.connect();
-  const [onAbort, ignore] = [() => cut(client), () => {}];
-  // The query fails too, and without a listener the error would end the process.
-  client.on("error", ignore);
+  // The query fails too, and without a listener the error would end the process. It may come in the same packet as the
+  // server's greeting, and so before a promise could hand the connection over.
+  const ignore = () => {};
+  const client = await new Promise<PoolClient>((resolve, reject) =>
+    pool.connect((error, opened) => (opened ? resolve(opened.on("error", ignore)) : reject(error))),
+  );
+  const onAbort = () => cut(client);
   signal.addEventListener("abort", onAbort);
   let hasFailed = true;
   try {
