@@ -123,10 +123,10 @@ impl<T: Send + Sync + 'static> Cached<T> {
         self.newest().map(|reading| reading.finished.elapsed()).unwrap_or_default()
     }
 
-    /// The rows that are at hand. Nobody waits for the read that this may start.
+    /// The rows that are at hand, unless they are too old to show. Nobody waits for the read that this may start.
     pub(super) fn glance(&self) -> Option<Arc<[T]>> {
         drop(self.refresh());
-        self.newest().and_then(|reading| reading.rows.clone().ok())
+        self.newest().filter(|reading| reading.finished.elapsed() < USABLE_FOR)?.rows.clone().ok()
     }
 
     /// The next caller gets a reading that begins after this.

@@ -88,9 +88,10 @@ async fn work_beside(testbed: &mut Testbed, open_pages: &[&'static str]) -> Resu
     let server = Server::start(testbed.url()).await?;
     let mut viewers = JoinSet::from_iter(open_pages.iter().map(|page| server.keep_open(page, UPDATE_EVERY)));
     sleep(SETTLING).await;
-    let (started, before) = (Instant::now(), Server::cpu_seconds(&testbed.pool).await?);
+    let (started, before) = (Instant::now(), Server::cpu_seconds(&testbed.pool, !open_pages.is_empty()).await?);
     let rate = rate(testbed).await?;
-    let cores_used = (Server::cpu_seconds(&testbed.pool).await? - before) / started.elapsed().as_secs_f64();
+    let cores_used =
+        (Server::cpu_seconds(&testbed.pool, !open_pages.is_empty()).await? - before) / started.elapsed().as_secs_f64();
     if let Some(failure) = viewers.try_join_next() {
         failure??;
     }

@@ -19,7 +19,7 @@ use crate::{
             layout::{Page, Tab},
             links, problems, queue_charts,
             queue_table::{self, QueueRow},
-            widgets::{heading, meter, number, section, text, tile},
+            widgets::{heading, meter, nothing, number, section, text, tile},
             worker_card,
         },
         source::Source,
@@ -32,14 +32,15 @@ const MOST_CARDS: usize = 24;
 const MOST_IN_TROUBLE: usize = 3;
 const MOST_QUEUES: usize = 6;
 const ROWS_A_REASON: usize = 2;
+/// Beyond so many workers, the first screen does not wait for the reasons below it. An update brings them.
+const HUGE_FLEET: usize = 2000;
 
 pub(super) async fn page(State(source): State<Arc<Source>>) -> Rendered {
-    let (workers, queues, activity, steps, waiting, problems, schedulers) = tokio::try_join!(
+    let (workers, queues, activity, steps, problems, schedulers) = tokio::try_join!(
         source.fleet.outline.rows(),
         source.queues.rows(),
         source.fleet.activity.rows(),
         source.fleet.steps.rows((None, Span::Hour)),
-        source.demand.rows(),
         source.health.rows(),
         source.schedulers.rows(),
     )?;
@@ -48,7 +49,14 @@ pub(super) async fn page(State(source): State<Arc<Source>>) -> Rendered {
     let (fleet, busiest) =
         tokio::try_join!(fleet(&source, &workers), queue_table::table(&source, &busiest, Span::Hour))?;
 
-    let ages = [source.fleet.outline.age(), source.queues.age(), source.health.age(), source.demand.age()];
+    let waiting = if workers.len() > HUGE_FLEET { source.demand.glance() } else { Some(source.demand.rows().await?) };
+
+    let ages = [source.fleet.outline.age(), source.queues.age(), source.health.age()];
+    let ages = ages.into_iter().chain(waiting.is_some().then(|| source.demand.age()));
+    let waiting = match waiting {
+        Some(rows) => (!rows.is_empty()).then(|| demand::by_reason(&rows, ROWS_A_REASON)),
+        None => Some(nothing("The reasons are being counted.")),
+    };
     let all = |address: &str, text: &str| html! { a href=(address) { (text) } };
     let content = html! {
         (heading("Overview", html! { (age::of_oldest(ages)) (problems::verdict(&problems)) }))
@@ -60,9 +68,7 @@ pub(super) async fn page(State(source): State<Arc<Source>>) -> Rendered {
                 (scheduler_tile(&schedulers))
             }
             (section("Fleet", all("workers", "All workers"), fleet))
-            @if !waiting.is_empty() {
-                (section("Waiting", all("waiting", "All waiting work"), demand::by_reason(&waiting, ROWS_A_REASON)))
-            }
+            @if let Some(waiting) = waiting { (section("Waiting", all("waiting", "All waiting work"), waiting)) }
             @if queues.len() > 1 { (section("The last hour", "", queue_charts::pair(&steps, Span::Hour))) }
             (section("Queues", all("queues", "All queues"), if queues.is_empty() { queue_table::none_yet() } else { busiest }))
         }

@@ -17,6 +17,7 @@ use crate::{
             layout::{Page, Tab},
             links,
             page_number::PageNumber,
+            sentences::with_links,
             widgets::{badge, empty, heading, key, nothing, number, switch, table, text, text_field},
         },
         source::Source,
@@ -97,7 +98,7 @@ fn row(Waiting { demand, remedy }: &Waiting) -> Markup {
             td.name { (links::queue(&demand.queue)) }
             td data-label="longest wait" { (duration(demand.oldest_wait)) }
             td.note {
-                p { (text(&shortened(&demand.detail, 500))) }
+                p { (with_links(&shortened(&demand.detail, 500))) }
                 p.aside {
                     @if !needs.is_empty() { "Each needs " (text(&shortened(&needs, 200))) ". " }
                     "The first is " (links::job(demand.example_job)) "."

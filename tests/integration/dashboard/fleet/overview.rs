@@ -21,3 +21,13 @@ async fn every_problem_comes_with_its_remedy() {
     assert_reads(&page, &["9 problems", "no_scheduler", "4 more"]);
     assert_eq!(page.matches("<code><bdi>slotwise configure-pool --min-workers=0").count(), 8, "{page}");
 }
+
+#[tokio::test]
+async fn a_huge_fleet_gets_the_reasons_for_waiting_with_an_update() {
+    let db = Db::new().await;
+    db.execute("select count(slotwise.register_worker('w' || n, '{other}')) from generate_series(1, 2001) n").await;
+    db.enqueue(json!({})).await;
+    let dashboard = Dashboard::of(&db).await;
+    dashboard.shows("", &["2,001", "The reasons are being counted."]).await;
+    eventually(async || dashboard.page("").await.contains("no_scheduler</span>")).await;
+}
