@@ -65,12 +65,13 @@ begin
         ), wanted as (
             select * from failure f where f.key = chosen is not false order by f.failed_at desc, f.id desc
         ), alike as (
-            select kind, key, (array_agg(cause))[1] as cause, count(distinct cause collate "C") > 1 as varies,
+            select kind, key, (array_agg(cause order by failed_at desc, id desc))[1] as cause,
+                count(distinct cause collate "C") > 1 as varies,
                 count(*) filter (where not retries) as failed, count(*) filter (where retries) as retrying,
-                (array_agg(queue))[1] as queue, count(distinct queue collate "C") as queues,
-                (array_agg(worker))[1] as worker, count(distinct worker collate "C") as workers,
+                (array_agg(queue order by failed_at desc, id desc))[1] as queue, count(distinct queue collate "C") as queues,
+                (array_agg(worker order by failed_at desc, id desc))[1] as worker, count(distinct worker collate "C") as workers,
                 min(failed_at) as first_at, max(failed_at) as last_at
-            from (select * from wanted order by key, kind, failed_at desc, id desc) ordered group by key, kind
+            from wanted group by key, kind
         )
         select json_build_object(
             'groups', array(
