@@ -158,8 +158,10 @@ check-package: dist
 	scripts/check-package.sh
 
 # Measures slotwise beside its peers. ROWS="work-off latency --runs 5" chooses what; ROWS=--help lists the rows.
+# Not with `cargo run`, whose variables would reach the build that two rows start, and make it compile everything again.
 compare: target/python-compare/requirements.txt
 	@scripts/install.sh compare
 	cd benches/compare/node && npm ci --silent
 	$(MAKE) sdk/typescript/node_modules && cd sdk/typescript && npm run --silent build
-	cargo run --release $(COMPARE) -- $(ROWS)
+	cargo build --release $(COMPARE)
+	target/release/compare $(ROWS)
