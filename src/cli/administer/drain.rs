@@ -45,7 +45,7 @@ impl Drain {
         if self.wait {
             until_empty(client, &name, self.timeout.unwrap_or(Duration::MAX)).await?;
         }
-        let jobs = if self.wait { "holds no job" } else { "finishes its jobs" };
+        let jobs = if self.wait { "holds no job" } else { "finishes any jobs that it holds" };
         output.done(
             json!({"worker": name}),
             format_args!("Worker {name} {jobs} and gets no more, until `slotwise resume`."),

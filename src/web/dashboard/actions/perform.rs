@@ -84,7 +84,7 @@ async fn call(client: &Client, action: &Action, changes: JobChanges) -> crate::R
         }
         Action::DrainWorker(name) => {
             client.drain_worker(name).await?;
-            format!("Draining the worker {name}. It finishes its jobs and gets no more.")
+            format!("Draining the worker {name}. It finishes any jobs that it holds, and gets no more.")
         }
         Action::ResumeWorker(name) => {
             client.resume_worker(name).await?;
