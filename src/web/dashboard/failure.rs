@@ -118,6 +118,8 @@ impl From<Arc<Error>> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let may_pass = self.may_pass;
+        // Then the overview would fail as well.
+        let is_outage = may_pass && self.status.is_server_error();
         let content = html! {
             (self.form)
             div #failure .panel.message.(if self.status.is_server_error() { "bad" } else { "warning" }) {
@@ -125,7 +127,7 @@ impl IntoResponse for Failure {
                 p #cause { (text(&shortened(&self.cause, 2000))) }
                 p.aside {
                     @if may_pass { "This page keeps trying. " }
-                    @if !self.status.is_server_error() || !may_pass {
+                    @if !is_outage {
                         a href={ ("../".repeat(self.folders)) "./" } { "Go to the overview" }
                     }
                 }

@@ -71,6 +71,8 @@ async fn an_operator_runs_a_real_fleet_from_the_browser() {
 
     press_button(&browser, "Retry").await;
     browser.shows("h1", "queued").await;
+    // The button has gone, so the keyboard goes on from the page's content.
+    eventually_eq(async || browser.evaluate("document.activeElement.localName").await, "main").await;
     press_button(&browser, "Update…").await;
     browser.shows("dialog[open]", "Priority").await;
     browser.type_into("dialog [name=priority]", "7").await;
