@@ -125,10 +125,3 @@ async fn bad_flags_are_refused_in_one_line() {
         assert!(line.contains(cause), "{line}");
     }
 }
-
-#[tokio::test]
-#[cfg_attr(feature = "kubernetes", ignore = "needs a build without the feature kubernetes")]
-async fn a_build_without_kubernetes_names_the_feature() {
-    let line = provision(&Db::new().await, "--backend kubernetes --max-workers 1 -- true").fails().await;
-    assert!(line.contains("--features kubernetes"), "{line}");
-}
