@@ -99,7 +99,7 @@ async fn a_call_works_at_its_limit_and_is_refused_by_name_past_it() {
     db.round().await;
     db.execute(INPUTS).await;
 
-    let (sql, mut previous) = (db.connect().await, "");
+    let (sql, mut previous) = (db.read_committed().await, "");
     for &(what, naming, call) in CASES {
         let Limit { most, past_it, .. } = Limit::of(what);
         let of_size = |size: u64| format!("select count(*) from slotwise.{}", call.replace("$n", &size.to_string()));

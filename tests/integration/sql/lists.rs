@@ -64,7 +64,7 @@ async fn a_list_stores_what_lists_of_one_would() {
         let ids = together.enqueue_many(jobs.clone()).await;
         let one_by_one = "
             select (select id from slotwise.enqueue_many(jsonb_build_array(job))) from jsonb_array_elements";
-        let alone = singly.column(format!("{one_by_one}('{}') job", json!(jobs))).await;
+        let alone = singly.column(format!("{one_by_one}($${}$$) job", json!(jobs))).await;
         let alone = Vec::from_iter(alone.iter().map(|id| id.as_i64().unwrap()));
         assert_eq!(ids, alone, "list {list}");
         let (ours, theirs) = (stored(&together, &ids).await, stored(&singly, &alone).await);

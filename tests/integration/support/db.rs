@@ -54,6 +54,13 @@ impl Db {
         Sql::connect(&self.url).await
     }
 
+    /// A connection whose calls see what changed while they waited, whatever the database's default isolation is.
+    pub async fn read_committed(&self) -> Sql {
+        let connection = self.connect().await;
+        connection.execute("set default_transaction_isolation = 'read committed'").await;
+        connection
+    }
+
     /// A transaction that stays open until `commit` or `rollback`.
     pub async fn begin(&self) -> Sql {
         let connection = self.connect().await;

@@ -8,6 +8,12 @@ fn keyed(key: &str, arguments: Value) -> Value {
     eager(merged(json!({"kind": "task", "unique_key": key}), arguments))
 }
 
+async fn begin(db: &Db) -> Sql {
+    let transaction = db.read_committed().await;
+    transaction.execute("begin").await;
+    transaction
+}
+
 async fn cancelled(db: &Db, key: &str) -> i64 {
     let job = db.enqueue(keyed(key, json!({}))).await;
     assert!(operate(db, "cancel", job).await);
@@ -19,7 +25,7 @@ async fn update(sql: &Sql, job: i64) {
 }
 
 async fn updating(db: &Db, job: i64) -> Sql {
-    let transaction = db.begin().await;
+    let transaction = begin(db).await;
     update(&transaction, job).await;
     transaction
 }
@@ -34,7 +40,7 @@ async fn until_blocked_by(db: &Db, transaction: &Sql) {
 async fn a_retry_lets_go_of_a_job_that_another_has_put_back() {
     let db = Db::new().await;
     let (put_back, _) = (cancelled(&db, "b").await, cancelled(&db, "a").await);
-    let (first_retry, list) = (db.begin().await, db.begin().await);
+    let (first_retry, list) = (begin(&db).await, begin(&db).await);
     assert!(operate(&first_retry, "retry", put_back).await);
     list.enqueue(keyed("a", json!({}))).await;
 
@@ -45,7 +51,8 @@ async fn a_retry_lets_go_of_a_job_that_another_has_put_back() {
         assert_eq!(list.enqueue(keyed("b", json!({"on_conflict": "replace"}))).await, put_back);
         list.commit().await;
     };
-    assert_eq!(tokio::join!(db.call("retry_jobs", json!({})), meanwhile).0, 0);
+    let waiter = db.read_committed().await;
+    assert_eq!(tokio::join!(waiter.call("retry_jobs", json!({})), meanwhile).0, 0);
 }
 
 #[tokio::test]
@@ -60,7 +67,8 @@ async fn an_edit_lets_go_of_a_job_that_has_lost_the_key() {
         let obstacle = updating(&db, newer).await;
 
         let job = keyed("a", json!({"on_conflict": "update", "payload": "edited"}));
-        let edit = async { if is_in_a_list { db.enqueue_many([job]).await[0] } else { db.enqueue(job).await } };
+        let editor = db.read_committed().await;
+        let edit = async { if is_in_a_list { editor.enqueue_many([job]).await[0] } else { editor.enqueue(job).await } };
         let meanwhile = async {
             until_blocked_by(&db, &obstacle).await;
             assert!(operate(&db, "retry", older).await);
@@ -80,7 +88,7 @@ async fn a_bulk_update_does_not_go_back_for_a_job_that_waits_again() {
     let db = Db::new().await;
     let until_started = |key| keyed(key, json!({"unique_until": "started"}));
     let jobs = db.enqueue_many(["a", "b", "c", "d"].map(until_started)).await;
-    let (at_a, at_d, list) = (updating(&db, jobs[0]).await, updating(&db, jobs[3]).await, db.begin().await);
+    let (at_a, at_d, list) = (updating(&db, jobs[0]).await, updating(&db, jobs[3]).await, begin(&db).await);
 
     let meanwhile = async {
         until_blocked_by(&db, &at_a).await;
@@ -93,7 +101,8 @@ async fn a_bulk_update_does_not_go_back_for_a_job_that_waits_again() {
         assert_eq!(list.enqueue(until_started("c")).await, jobs[2]);
         list.commit().await;
     };
-    assert_eq!(tokio::join!(db.call("update_jobs", json!({"changes": {"priority": 2}})), meanwhile).0, 3);
+    let waiter = db.read_committed().await;
+    assert_eq!(tokio::join!(waiter.call("update_jobs", json!({"changes": {"priority": 2}})), meanwhile).0, 3);
 }
 
 #[tokio::test]
@@ -102,13 +111,14 @@ async fn an_update_finds_a_job_whose_parent_is_being_settled() {
     let parent = db.enqueue(json!({})).await;
     let child = db.enqueue(keyed("a", json!({"depends_on": [parent], "run_if": "ended", "delay": "1 hour"}))).await;
     assert!(operate(&db, "cancel", parent).await);
-    let settling = db.begin().await;
+    let settling = begin(&db).await;
     settling.execute(format!("select slotwise._settle_dependencies('{{{parent}}}')")).await;
 
     let meanwhile = async {
         until_blocked_by(&db, &settling).await;
         settling.commit().await;
     };
-    tokio::join!(update(&db, child), meanwhile);
+    let waiter = db.read_committed().await;
+    tokio::join!(update(&waiter, child), meanwhile);
     assert_eq!(db.job(child).await["priority"], 1);
 }
