@@ -30,7 +30,7 @@ read -r DATABASE_URL <"$scratch/url"
 export DATABASE_URL
 
 # The tests have every feature, so only here can a binary be asked for one that it lacks.
-"$scratch/bin/slotwise" provision --backend kubernetes --max-workers 1 -- true 2>&1 | grep -e '--features kubernetes'
+"$scratch/bin/slotwise" provision --backend kubernetes --kind k --max-workers 1 -- true 2>&1 | grep -e '--features kubernetes'
 
 cp "$root/Cargo.lock" "$root/tests/consumer/"
 cargo run --quiet --manifest-path "$root/tests/consumer/Cargo.toml"
